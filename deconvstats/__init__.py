@@ -1,0 +1,40 @@
+"""Estimate the distribution of X from observations W = X + U that carry measurement error."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from deconvstats._bandwidth.base import Selection
+from deconvstats._bandwidth.cross_validation import CrossValidation
+from deconvstats._bandwidth.plug_in import Bootstrap, NormalReference, PlugIn
+from deconvstats._data.custom_error import CustomError
+from deconvstats._data.errors import ErrorModel, Laplace, Normal
+from deconvstats._models.kde import DeconvKDE, DeconvKDEResults
+from deconvstats._models.results import load
+
+if TYPE_CHECKING:
+    from deconvstats import simulate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Bootstrap",
+    "CrossValidation",
+    "CustomError",
+    "DeconvKDE",
+    "DeconvKDEResults",
+    "ErrorModel",
+    "Laplace",
+    "Normal",
+    "NormalReference",
+    "PlugIn",
+    "Selection",
+    "load",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The simulator needs scipy.stats, which takes longer to import than everything else.
+    if name == "simulate":
+        return importlib.import_module("deconvstats.simulate")
+    raise AttributeError(f"module 'deconvstats' has no attribute {name!r}")

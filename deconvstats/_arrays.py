@@ -1,0 +1,55 @@
+"""Array types, and the few array idioms that the whole package shares."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Complexes: TypeAlias = NDArray[np.complex128]
+Numbers: TypeAlias = NDArray[np.inexact]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Function: TypeAlias = Callable[[Floats], Floats]
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+
+# Temporaries of this many values stay in the processor's cache.
+CHUNK = 1 << 15
+
+
+def chunks(length: int, width: int = 1) -> Iterator[slice]:
+    """Slices of `range(length)`, for work that takes `width` values per item."""
+    size = max(CHUNK // max(width, 1), 1)
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+def in_chunks(function: Function, x: Floats, width: int = 1) -> Floats:
+    """Apply an elementwise function to a flat array without large temporaries."""
+    result = np.empty(len(x))
+    for part in chunks(len(x), width):
+        result[part] = function(x[part])
+    return result
+
+
+def read_only(array: Floats) -> Floats:
+    array.flags.writeable = False
+    return array
+
+
+def powers(u: Floats, count: int) -> Floats:
+    """Rows u**0 to u**(count - 1)."""
+    result = np.empty((count, len(u)))
+    result[0] = 1.0
+    for k in range(1, count):
+        np.multiply(result[k - 1], u, out=result[k])
+    return result
+
+
+def even(start: float, stop: float, count: int) -> Floats:
+    """`np.linspace` at a fraction of its overhead, which a small fit would notice."""
+    return start + np.arange(count) * ((stop - start) / (count - 1))
+
+
+def squared_modulus(z: Numbers) -> Floats:
+    return np.asarray((z * z.conj()).real, dtype=np.float64)

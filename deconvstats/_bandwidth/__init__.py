@@ -1,0 +1,32 @@
+"""Bandwidth selectors, and the names that `fit` knows them by."""
+
+from typing import Any
+
+from deconvstats._arrays import Function
+from deconvstats._bandwidth.base import Selector
+from deconvstats._bandwidth.cross_validation import CrossValidation
+from deconvstats._bandwidth.given import Fixed, Given
+from deconvstats._bandwidth.plug_in import Bootstrap, NormalReference, PlugIn
+from deconvstats._data.checks import look_up, positive
+
+Bandwidth = float | str | Function | Selector
+
+SELECTORS: dict[str, Selector] = {
+    selector.name: selector
+    for selector in (
+        PlugIn(),
+        CrossValidation(),
+        NormalReference(),
+        Bootstrap(),
+    )
+}
+
+
+def as_selector(bw: Any) -> Selector:
+    if isinstance(bw, Selector):
+        return bw
+    if isinstance(bw, str):
+        return look_up(bw, "bw", SELECTORS)
+    if isinstance(bw, type):
+        raise TypeError(f"bw is the class {bw.__name__}. Call it: bw={bw.__name__}().")
+    return Given(bw) if callable(bw) else Fixed(positive(bw, "bw"))

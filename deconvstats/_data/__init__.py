@@ -1,0 +1,1 @@
+"""What goes into a fit: checked rows, error models and kernels."""

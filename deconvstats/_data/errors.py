@@ -1,0 +1,211 @@
+"""The error model interface, and the normal and Laplace families."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from deconvstats._arrays import Floats, Numbers, Seed, read_only
+from deconvstats._data.checks import as_column, as_floats, index_of
+from deconvstats._storage import Savable
+
+Shape = int | tuple[int, ...]
+
+
+class ErrorModel(Savable, ABC):
+    """The distribution of the measurement error U in W = X + U.
+
+    A family gives its characteristic function, density and sampler for an error of mean zero and
+    a given sd. Everything else, one sd per observation included, follows from those.
+    """
+
+    _sd: float | Floats | str
+    _index: "pd.Index[Any] | None" = None
+    #: The mean of the error, which the estimators subtract.
+    mean: float = 0.0
+    #: The frequency at which the characteristic function first vanishes.
+    frequency_limit: float = math.inf
+
+    @abstractmethod
+    def cf_given(self, t: Floats, sd: float | Floats) -> Numbers:
+        """The characteristic function of the centred error, broadcast over `t` and `sd`."""
+
+    @abstractmethod
+    def pdf_given(self, u: Floats, sd: float | Floats) -> Floats:
+        """The density of the centred error, broadcast over `u` and a positive `sd`."""
+
+    @abstractmethod
+    def rvs_given(self, sd: Floats, rng: np.random.Generator) -> Floats:
+        """One centred error for each value of `sd`."""
+
+    @property
+    def sd(self) -> float | Floats:
+        """The standard deviation: a number, or one per observation."""
+        if isinstance(self._sd, str):
+            raise ValueError(
+                f"The error sd is the text {self._sd!r}. A column name works only with "
+                "from_formula; otherwise pass a number, or the column itself."
+            )
+        return self._sd
+
+    @property
+    def variance(self) -> float | Floats:
+        return self.sd**2
+
+    def cf(self, t: ArrayLike) -> Numbers:
+        """E exp(itU). With one sd per observation, the first axis runs over observations."""
+        t = as_floats(t, "t")
+        centred = self.cf_given(t, self._sd_against(t))
+        return centred * np.exp(1j * self.mean * t) if self.mean else centred
+
+    def pdf(self, u: ArrayLike) -> Floats:
+        """The density. With one sd per observation, the first axis runs over observations."""
+        u = as_floats(u, "u")
+        if np.any(self.sd == 0):
+            raise ValueError("An error with sd 0 has no density. Use cf() instead.")
+        return self.pdf_given(u - self.mean, self._sd_against(u))
+
+    def rvs(self, size: Shape | None = None, rng: Seed = None) -> Floats:
+        """Random errors. With one sd per observation, the last axis runs over observations."""
+        sd = np.asarray(self.sd) if size is None else np.broadcast_to(self.sd, size)
+        return self.mean + self.rvs_given(sd, np.random.default_rng(rng))
+
+    def _sd_against(self, x: Floats) -> Floats:
+        return np.reshape(self.sd, np.shape(self.sd) + (1,) * x.ndim)
+
+    def _set(self, **attributes: Any) -> None:
+        self.__dict__.update(attributes)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Error models are immutable. Make a new {type(self).__name__}.")
+
+    def _set_sd(self, sd: Any, name: str = "sd", factor: float = 1.0) -> None:
+        if isinstance(sd, str):
+            self._set(_sd=sd)
+            return
+        single = isinstance(sd, float) or np.ndim(sd) == 0
+        values = as_floats(sd, name) if single else as_column(sd, name)
+        if single and not np.isfinite(values):
+            raise ValueError(f"The error {name} must be a finite number, but is {values}.")
+        if (values < 0).any():
+            raise ValueError(
+                f"The error {name} must not be negative, but has the value {np.nanmin(values):g}. "
+                "Replace missing-value codes with NaN, or correct the sign."
+            )
+        scaled = float(values) * factor if single else read_only(values * np.float64(factor))
+        self._set(_sd=scaled, _index=index_of(sd))
+
+    def _with_rows(self, sd: Floats) -> Self:
+        """The same family, for rows whose sds are already checked and aligned."""
+        other = copy.copy(self)
+        other._set(_sd=read_only(sd), _index=None)
+        return other
+
+    def _with_columns(self, data: pd.DataFrame) -> Self:
+        """The same error, with a column name replaced by that column."""
+        return self
+
+    def __repr__(self) -> str:
+        if isinstance(self._sd, np.ndarray):
+            low, high = np.nanmin(self._sd, initial=np.inf), np.nanmax(self._sd, initial=0.0)
+            sd = f"{low:.4g} to {high:.4g}"
+        else:
+            sd = repr(self._sd) if isinstance(self._sd, str) else f"{self._sd:.4g}"
+        return f"{type(self).__name__}(sd={sd})"
+
+
+class ScaleFamily(ErrorModel):
+    """An error that is fixed by its sd, which may be the name of a column."""
+
+    _keyword = "sd"
+
+    def _with_columns(self, data: pd.DataFrame) -> Self:
+        if not isinstance(self._sd, str):
+            return self
+        return type(self)(
+            **{self._keyword: column_of(data, self._sd, "The error " + self._keyword)}
+        )
+
+    def _state(self) -> dict[str, Any]:
+        return {"sd": self.sd}
+
+
+def column_of(data: pd.DataFrame, name: str, role: str) -> Any:
+    if name not in data.columns:
+        raise ValueError(
+            f"{role} names the column {name!r}, which data lacks. Choose from {list(data.columns)}."
+        )
+    return data[name]
+
+
+class Normal(ScaleFamily, saved_as="Normal"):
+    """Normal measurement error.
+
+    Parameters
+    ----------
+    sd : float, array-like or str
+        The standard deviation: a number, one per observation, or a column name for
+        `from_formula`. Zero means no error, and gives the ordinary kernel estimate.
+
+    Examples
+    --------
+    >>> ds.Normal(sd=2).variance
+    4.0
+    """
+
+    def __init__(self, *, sd: ArrayLike | str) -> None:
+        self._set_sd(sd)
+
+    def cf_given(self, t: Floats, sd: float | Floats) -> Floats:
+        return np.exp(-0.5 * (sd * t) ** 2)
+
+    def pdf_given(self, u: Floats, sd: float | Floats) -> Floats:
+        return np.exp(-0.5 * (u / sd) ** 2) / (sd * math.sqrt(2 * math.pi))
+
+    def rvs_given(self, sd: Floats, rng: np.random.Generator) -> Floats:
+        return sd * rng.standard_normal(sd.shape)
+
+
+class Laplace(ScaleFamily, saved_as="Laplace"):
+    """Laplace (double exponential) measurement error.
+
+    Parameters
+    ----------
+    sd, scale : float, array-like or str
+        Exactly one of the two, where ``sd = scale * sqrt(2)``: a number, one per observation,
+        or a column name for `from_formula`.
+
+    Examples
+    --------
+    >>> ds.Laplace(scale=1)
+    Laplace(sd=1.414)
+    """
+
+    def __init__(
+        self, *, sd: ArrayLike | str | None = None, scale: ArrayLike | str | None = None
+    ) -> None:
+        if (sd is None) == (scale is None):
+            raise TypeError("Laplace takes exactly one of sd= and scale=; sd = scale * sqrt(2).")
+        if scale is None:
+            self._set_sd(sd)
+        else:
+            self._set(_keyword="scale")
+            self._set_sd(scale, "scale", math.sqrt(2))
+
+    @property
+    def scale(self) -> float | Floats:
+        return self.sd / math.sqrt(2)
+
+    def cf_given(self, t: Floats, sd: float | Floats) -> Floats:
+        return 1 / (1 + 0.5 * (sd * t) ** 2)
+
+    def pdf_given(self, u: Floats, sd: float | Floats) -> Floats:
+        scale = sd / math.sqrt(2)
+        return np.exp(-np.abs(u) / scale) / (2 * scale)
+
+    def rvs_given(self, sd: Floats, rng: np.random.Generator) -> Floats:
+        return sd * rng.laplace(scale=math.sqrt(0.5), size=sd.shape)

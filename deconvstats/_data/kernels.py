@@ -1,0 +1,86 @@
+"""Kernels, each given by its Fourier transform."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from deconvstats._arrays import Floats
+
+
+class Kernel(ABC):
+    name: ClassVar[str]
+    #: The kernel's variance. Zero marks a kernel of infinite order.
+    mu2: ClassVar[float]
+    #: The transform is zero, or negligible, beyond this.
+    cutoff: ClassVar[float] = 1.0
+    #: Whether the transform is exactly zero beyond the cutoff.
+    band_limited: ClassVar[bool] = True
+    #: Whether the transform jumps at the cutoff, so that the kernel decays only as 1/x.
+    sharp: ClassVar[bool] = False
+
+    @abstractmethod
+    def ft(self, u: Floats) -> Floats:
+        """The Fourier transform at u >= 0."""
+
+    @cached_property
+    def quadrature(self) -> tuple[Floats, Floats]:
+        """Gauss-Legendre nodes and weights from zero to the cutoff."""
+        nodes, weights = np.polynomial.legendre.leggauss(40)
+        return (nodes + 1) * self.cutoff / 2, weights * self.cutoff / 2
+
+
+class FourierTriweight(Kernel):
+    name = "fourier-triweight"
+    mu2 = 6.0
+
+    def ft(self, u: Floats) -> Floats:
+        base = np.maximum(1 - u * u, 0.0)
+        return np.asarray(base * base * base)
+
+
+class Gaussian(Kernel):
+    name = "gaussian"
+    mu2 = 1.0
+    cutoff = 8.0
+    band_limited = False
+
+    def ft(self, u: Floats) -> Floats:
+        return np.exp(-0.5 * u * u)
+
+
+class Sinc(Kernel):
+    name = "sinc"
+    mu2 = 0.0
+    sharp = True
+
+    def ft(self, u: Floats) -> Floats:
+        return (u <= 1).astype(np.float64)
+
+
+class FlatTop(Kernel):
+    """One up to 1/2, then falling to zero at 1 with three continuous derivatives."""
+
+    name = "flat-top"
+    mu2 = 0.0
+
+    def ft(self, u: Floats) -> Floats:
+        return smooth_step(2 - 2 * u)
+
+
+def smooth_step(v: Floats) -> Floats:
+    """Zero up to v = 0 and one from v = 1, joined by a polynomial of degree seven."""
+    v = np.minimum(np.maximum(v, 0.0), 1.0)
+    square = v * v
+    return square * square * (35 + v * (-84 + v * (70 - 20 * v)))
+
+
+def normal_roughness(order: int) -> float:
+    """The integral of the squared derivative of this order of the standard normal density."""
+    return math.gamma(order + 0.5) / (2 * math.pi)
+
+
+TRIWEIGHT = FourierTriweight()
+KERNELS: dict[str, Kernel] = {k.name: k for k in (TRIWEIGHT, Gaussian(), Sinc(), FlatTop())}

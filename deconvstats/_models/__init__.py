@@ -1,0 +1,1 @@
+"""The models, and the results that they return."""

@@ -1,0 +1,103 @@
+"""What the results of all kernel estimators share: a bandwidth, and how it was chosen."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from deconvstats._arrays import Floats, read_only
+from deconvstats._bandwidth.base import Selection, Selector, VaryingSelection
+from deconvstats._bandwidth.problem import Problem
+from deconvstats._models.results import Results, at_points
+from deconvstats._output.chart import ORANGE, Chart, Layer
+
+_AT_BOUNDARY = (
+    "The selector {!r} found no minimum inside the bandwidths that these data allow, and took "
+    "{:.4g}. See plot(kind='criterion')."
+)
+
+
+def choose(selector: Selector, problem: Problem) -> Selection:
+    with np.errstate(over="ignore"):
+        selection = selector.select(problem)
+    if selection.at_boundary and not _held_by_rounding(selection, problem):
+        from statsmodels.tools.sm_exceptions import ConvergenceWarning
+
+        if isinstance(selection.bw, float):
+            message = _AT_BOUNDARY.format(selection.method, selection.bw)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return selection
+
+
+def _held_by_rounding(selection: Selection, problem: Problem) -> bool:
+    return bool(problem.core.rounding and np.min(selection.bw) < 1.01 * problem.smallest)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SmoothingResults(Results):
+    selection: Selection
+
+    @cached_property
+    def bw(self) -> float | Floats:
+        """The bandwidth h: a number, or its values on `support` if it is local."""
+        if isinstance(self.selection, VaryingSelection):
+            return read_only(self.bw_at(self.support))
+        return self.selection.bw
+
+    @property
+    def bw_method(self) -> str:
+        """The selector's name, or "fixed" or "function" for a bandwidth that was given."""
+        return self.selection.method
+
+    def bw_at(self, x: ArrayLike) -> Floats:
+        """The bandwidth used at `x`."""
+        ends = np.ravel(self.selection.bw)
+        return at_points(self.selection.bw_at, x, (ends[0], ends[-1]))
+
+    def _columns(self) -> dict[str, Floats]:
+        return super()._columns() | {"bw": self.bw_at(self.support)}
+
+    def _summary_rows(self) -> dict[str, str]:
+        low, high = np.min(self.bw), np.max(self.bw)
+        return super()._summary_rows() | {
+            "Kernel": self.model.kernel,  # type: ignore[attr-defined]
+            "Bandwidth": f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}",
+            "Bandwidth method": self.bw_method,
+        }
+
+    def _notes(self) -> list[str]:
+        notes = super()._notes()
+        if self.selection.at_boundary and isinstance(self.bw, float):
+            notes.append(_AT_BOUNDARY.format(self.bw_method, self.bw))
+            if step := self.model._core.rounding:
+                notes.append(f"The data are rounded to {step:.3g}, which limits the bandwidth.")
+        return notes
+
+    def _charts(self) -> dict[str, Callable[[], Chart]]:
+        charts = {"criterion": self._criterion_chart, "bandwidth": self._bandwidth_chart}
+        return super()._charts() | charts
+
+    def _bandwidth_chart(self) -> Chart:
+        h = self.bw_at(self.support)
+        layers = [Layer("line", self.support, h, self.bw_method)]
+        return Chart(self.model._variable, "Bandwidth", layers, ylim=(0.0, 1.3 * h.max()))
+
+    def _criterion_chart(self) -> Chart:
+        h, values = self.selection.candidates, self.selection.criterion
+        if not len(h):
+            raise ValueError(
+                "The bandwidth was given, so it has no criterion. Fit with a selector."
+            )
+        chosen = np.array([self.bw])
+        level = np.interp(chosen, h, values)
+        layers = [
+            Layer("line", h, values, self.bw_method),
+            Layer("points", chosen, level, f"chosen: {chosen[0]:.4g}", ORANGE),
+        ]
+        # Criteria explode at one end, which would flatten the valley.
+        rise = np.quantile(np.abs(values - level), 0.7)
+        ylim = (max(values.min(), level[0] - rise) - rise / 10, level[0] + rise)
+        return Chart("Bandwidth", "Criterion", layers, log_x=True, ylim=ylim)

@@ -1,0 +1,63 @@
+"""A statsmodels summary in which users' text stays text in every format."""
+
+import csv
+import html
+import io
+import re
+import textwrap
+from collections.abc import Callable
+
+from statsmodels.iolib.summary import Summary as StatsmodelsSummary
+from statsmodels.iolib.table import SimpleTable
+
+_LATEX = str.maketrans(
+    {mark: "\\" + mark for mark in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+class Summary(StatsmodelsSummary):  # type: ignore[misc]
+    """Labelled values and notes, with `as_text`, `as_html`, `as_latex` and `as_csv`."""
+
+    def __init__(self, title: str, rows: dict[str, str], notes: list[str]) -> None:
+        super().__init__()
+        self.title, self.notes = title, notes
+        self.rows = {label: " ".join(value.split()) for label, value in rows.items()}
+        self.tables.append(self._table(str))
+        if notes:
+            self.add_extra_txt([textwrap.fill(note, 78) for note in notes])
+
+    def _table(self, escape: Callable[[str], str]) -> SimpleTable:
+        return SimpleTable(
+            [[escape(value)] for value in self.rows.values()],
+            stubs=[escape(label) + ":" for label in self.rows],
+            title=self.title,
+            txt_fmt={"data_aligns": "r", "colsep": "   ", "table_dec_below": "="},
+        )
+
+    def as_html(self) -> str:
+        notes = "".join(f"\n<p>{html.escape(note)}</p>" for note in self.notes)
+        return str(self._table(html.escape).as_html()) + notes
+
+    def as_latex(self) -> str:
+        rows = [f"{k.translate(_LATEX)} & {v.translate(_LATEX)} \\\\" for k, v in self.rows.items()]
+        head = rf"\multicolumn{{2}}{{c}}{{{self.title}}} \\"
+        table = [r"\begin{tabular}{lr}", head, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+        return "\n\n".join(["\n".join(table), *(note.translate(_LATEX) for note in self.notes)])
+
+    def as_csv(self) -> str:
+        rows = [(self.title, ""), *self.rows.items(), *(("Note", note) for note in self.notes)]
+        text = io.StringIO()
+        # A leading quote keeps spreadsheets from running a name such as "=A1" as a formula.
+        csv.writer(text, lineterminator="\n").writerows(
+            (label, re.sub(r"^(?![-+]?[\d.]+(e[-+]?\d+)?$)(?=[-+=@])", "'", value))
+            for label, value in rows
+        )
+        return text.getvalue()

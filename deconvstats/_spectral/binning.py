@@ -1,0 +1,160 @@
+"""The one pass over the data: any number of rows become a bounded number of weighted points."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from deconvstats._arrays import CHUNK, Floats, Indices, chunks
+from deconvstats._spectral.levels import Levels
+
+# Up to this many rows, each row is its own point.
+_FEW_ROWS = 20_000
+_FEWEST_BINS = 1 << 14
+_MOST_BINS = 1 << 19
+_MOST_CELLS = 1 << 22
+MAX_UNBINNED = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Signed weights that give the same sum as the rows for any smooth function of W and its sd."""
+
+    #: Sorted, and measured from the centre of the data.
+    position: Floats
+    panel: Indices
+    #: Nodes of the panel by points.
+    weight: Floats
+    #: The width of a bin; zero when nothing was binned.
+    step: float = 0.0
+
+    def level_sums(self, panels: int, factor: Floats | None = None) -> Floats:
+        """The sum of weight times `factor` at each level, panels by nodes."""
+        terms = self.weight if factor is None else self.weight * factor
+        return np.array([np.bincount(self.panel, row, panels) for row in terms], np.float64).T
+
+
+class Layout:
+    """Where the data lie, judged from a small subsample. It affects speed, not results."""
+
+    def __init__(self, values: Floats) -> None:
+        self.binned = len(values) > _FEW_ROWS
+        stride = len(values) // 4096 | 1 if self.binned else 1
+        self.subsample = ordered = np.sort(values[::stride]).astype(np.float64, copy=False)
+        self.centre = float(ordered[len(ordered) // 2])
+        low, high = float(values.min()), float(values.max())
+        if low == high:
+            raise ValueError(
+                f"The observations are constant (all {low:g}), so there is no distribution to "
+                "estimate. Check that this is the right column."
+            )
+        if not self.binned:
+            return
+        marks = ordered[np.arange(1, 20) * len(ordered) // 20]
+        margin = 3 * (marks[-1] - marks[0])
+        start, stop = max(low, marks[0] - margin), min(high, marks[-1] + margin)
+        if start == stop:
+            start, stop = low, high
+        gaps = np.diff(marks)
+        typical = np.median(gaps[gaps > 0]) if gaps.any() else stop - start
+        self.width = stop - start
+        self.step = self.width / _FEWEST_BINS
+        self.step /= 2.0 ** max(math.ceil(math.log2(self.step / typical * 100)), 0)
+        if self.width <= self.step * _MOST_BINS:
+            # The extremes, unlike the subsample, do not depend on the order of the rows.
+            self.centre = start / 2 + stop / 2
+
+
+class Rows:
+    """The observations with one multiplier each, such as a weight or a weighted response."""
+
+    def __init__(
+        self, values: Floats, multiplier: float | Floats, levels: Levels, layout: Layout
+    ) -> None:
+        self.values, self.multiplier, self.levels, self.layout = values, multiplier, levels, layout
+        self._points: dict[float, Points] = {}
+
+    def times(self, factor: float | Floats) -> "Rows":
+        return Rows(self.values, self.multiplier * factor, self.levels, self.layout)
+
+    def points(self, widest_step: float = math.inf) -> Points:
+        """Points from bins no wider than this. One reading of the rows serves most requests."""
+        step = self.layout.step if self.layout.binned else 0.0
+        while step > widest_step:
+            step /= 2
+        if step not in self._points:
+            self._points[step] = self._bin(step) if step else self._exact(np.argsort(self.values))
+        return self._points[step]
+
+    def _multipliers(self, rows: slice | Indices, count: int) -> Floats:
+        if isinstance(self.multiplier, float):
+            return np.full(count, self.multiplier)
+        return self.multiplier[rows]
+
+    def _exact(self, rows: Indices) -> Points:
+        position = np.subtract(self.values[rows], self.layout.centre, dtype=np.float64)
+        return Points(position, *self.levels.spread(rows, self._multipliers(rows, len(rows))))
+
+    def _bin(self, step: float) -> Points:
+        """Keep three moments per bin and level; rows beyond the bins stay as they are."""
+        panels, nodes = self.levels.sd.shape
+        most = min(_MOST_BINS, _MOST_CELLS // self.levels.sd.size)
+        half = min(round(self.layout.width / step), most) // 2 + 2
+        size = 2 * half + 1
+        moments = np.zeros((3, nodes, panels * size))
+        # Equal weights are applied afterwards, which saves a third of the time.
+        plain = self.multiplier if isinstance(self.multiplier, float) and nodes == 1 else None
+        strays: list[Indices] = [np.empty(0, np.intp)]
+        for part in chunks(len(self.values)):
+            rows: slice | Indices = part
+            u = np.subtract(self.values[part], self.layout.centre, dtype=np.float64)
+            if max(-u.min(), u.max()) > (half - 1) * step:
+                inside = np.abs(u) <= (half - 1) * step
+                strays.append(part.start + np.flatnonzero(~inside))
+                rows, u = part.start + np.flatnonzero(inside), u[inside]
+                if len(strays) * CHUNK > MAX_UNBINNED:
+                    _check_strays(sum(map(len, strays)))
+            u *= 1 / step
+            nearest = np.rint(u)
+            u -= nearest
+            cell = nearest.astype(np.intp)
+            cell += half
+            if plain is not None:
+                np.add.at(moments[0, 0], cell, 1.0)
+                np.add.at(moments[1, 0], cell, u)
+                np.add.at(moments[2, 0], cell, u * u)
+                continue
+            panel, terms = self.levels.spread(rows, self._multipliers(rows, len(u)))
+            cell += panel * size
+            for node, term in enumerate(terms):
+                for power in range(3):
+                    term = term * u if power else term
+                    np.add.at(moments[power, node], cell, term)
+
+        # Quadratic interpolation shares each bin among its centre and its two neighbours.
+        total, first, second = moments
+        weight = total - second
+        weight[:, 1:] += (second + first)[:, :-1] / 2
+        weight[:, :-1] += (second - first)[:, 1:] / 2
+        weight *= 1.0 if plain is None else plain
+        place, panel = np.nonzero(weight.any(axis=0).reshape(panels, size).T)
+        binned = Points((place - half) * step, panel, weight[:, panel * size + place], step)
+        return _joined(binned, self._exact(np.concatenate(strays)))
+
+
+def _check_strays(count: int) -> None:
+    if count > MAX_UNBINNED:
+        raise ValueError(
+            f"More than {MAX_UNBINNED:,} observations lie far from the bulk of the data, at this "
+            "bandwidth. Fit distant groups separately, or use a larger bandwidth."
+        )
+
+
+def _joined(binned: Points, strays: Points) -> Points:
+    if not len(strays.position):
+        return binned
+    position = np.concatenate([binned.position, strays.position])
+    order = np.argsort(position)
+    panel = np.concatenate([binned.panel, strays.panel])[order]
+    weight = np.concatenate([binned.weight, strays.weight], axis=1)[:, order]
+    return Points(position[order], panel, weight, binned.step)

@@ -1,0 +1,101 @@
+"""The deconvolution kernel estimate, as the papers define it, for any kernel and bandwidth."""
+
+import math
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Function, chunks
+from deconvstats._data.kernels import Kernel
+from deconvstats._spectral.binning import Rows
+from deconvstats._spectral.core import Core
+from deconvstats._spectral.curves import Band, Curve, Sum, bands, deconvolved, low_pass
+
+MAX_SINC_CELLS = 60_000
+# Bandwidths within this ratio of each other share one spectrum.
+_GROUP_RATIO = 2.5
+
+
+def kernel_estimate(core: Core, kernel: Kernel, h: float, rows: Rows | None = None) -> Curve:
+    top = core.top_frequency(kernel, h)
+    if kernel.sharp:
+        return _SincEstimate(core, h, rows)
+    return deconvolved(core, lambda t: kernel.ft(h * t), top, rows)
+
+
+class _SincEstimate:
+    """The sinc kernel decays as 1/x, so no reach is long enough for it.
+
+    Instead, an estimate with a slightly wider, smooth band is sampled, and the samples are
+    convolved with the sinc kernel. By the sampling theorem that sum is exact at any distance.
+    """
+
+    def __init__(self, core: Core, h: float, rows: Rows | None) -> None:
+        self.h = h
+        self.wide, *lower = bands(core, low_pass(1 / h, 1.1 / h), 1.1 / h, rows)
+        self.lower = Sum(list(lower)) if lower else None
+        lattice = self.wide.spectrum.lattice
+        self.step = 4 * lattice.step
+        starts = core.origin + lattice.start_of(self.wide.spectrum.targets)
+        nodes = (starts[:, None] + self.step * np.arange(lattice.cells // 4)).ravel()
+        size = np.abs(self.wide(nodes))
+        self.nodes = nodes[size > 1e-10 * size.max()]
+        if len(self.nodes) > MAX_SINC_CELLS:
+            raise ValueError(
+                f"The data are too spread out for the sinc kernel, whose tails link every pair of "
+                f"points: it needs {len(self.nodes):,} cells, and the limit is {MAX_SINC_CELLS:,}. "
+                "Use kernel='flat-top'."
+            )
+
+    def __call__(self, x: Floats, deriv: int = 0, h: Floats | None = None) -> Floats:
+        from scipy.special import sici
+
+        samples = self.wide(self.nodes, max(deriv, 0)) * self.step
+        h = np.full(len(x), self.h) if h is None else h
+        values = np.empty(len(x))
+        for part in chunks(len(x), len(self.nodes)):
+            u = np.clip(x[part, None] - self.nodes, -1e30 * self.h, 1e30 * self.h) / h[part, None]
+            if deriv < 0:
+                values[part] = (0.5 + sici(u)[0] / math.pi) @ samples
+            else:
+                values[part] = np.sinc(u / math.pi) @ samples / (math.pi * h[part])
+        return values + self.lower(x, deriv) if self.lower else values
+
+
+class LocalEstimate:
+    """The estimate at x with bandwidth h(x). Derivatives hold the bandwidth fixed."""
+
+    def __init__(self, core: Core, kernel: Kernel, bandwidth: Function, smallest: float) -> None:
+        self.core, self.kernel, self.bandwidth = core, kernel, bandwidth
+        self._anchor = smallest * (1 - 1e-9)
+        self._groups: dict[int, list[Band] | _SincEstimate] = {}
+
+    def __call__(self, x: Floats, deriv: int = 0) -> Floats:
+        h = self.bandwidth(x)
+        group = np.floor(np.log(h / self._anchor) / math.log(_GROUP_RATIO)).astype(int)
+        values = np.zeros(len(x))
+        for number in np.unique(group):
+            here = group == number
+            values[here] = self._within(int(number), x[here], h[here], deriv)
+        return values
+
+    def _within(self, number: int, x: Floats, h: Floats, deriv: int) -> Floats:
+        if number not in self._groups:
+            self._groups[number] = self._prepare(self._anchor * _GROUP_RATIO**number)
+        prepared = self._groups[number]
+        if isinstance(prepared, _SincEstimate):
+            return prepared(x, deriv, h)
+        values = np.zeros(len(x))
+        for band in prepared:
+            t = band.spectrum.t[:, None]
+            values += band.reweighted(x, deriv, lambda part, t=t: self.kernel.ft(t * h[part]))  # type: ignore[misc]
+        return values
+
+    def _prepare(self, low: float) -> list[Band] | _SincEstimate:
+        top = self.core.top_frequency(self.kernel, low)
+        if self.kernel.sharp:
+            return _SincEstimate(self.core, low, None)
+        extremes = (
+            lambda t: self.kernel.ft(low * t),
+            lambda t: self.kernel.ft(low * _GROUP_RATIO * t),
+        )
+        return list(bands(self.core, np.ones_like, top, extremes=extremes))

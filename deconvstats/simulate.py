@@ -1,0 +1,135 @@
+"""Samples from the eight densities of Achilleos and Delaigle's simulation study.
+
+Examples
+--------
+>>> data = ds.simulate.sample("bimodal", n=250, error="laplace", nsr=0.25, rng=1)
+>>> res = ds.DeconvKDE(data.w, data.error).fit()
+>>> grid = data.density.grid()
+>>> bool(np.mean((res.evaluate(grid) - data.density.pdf(grid)) ** 2) < 0.01)
+True
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, stats
+
+from deconvstats._arrays import Floats, Seed
+from deconvstats._data.checks import look_up, positive, whole
+from deconvstats._data.errors import ErrorModel, Laplace, Normal
+
+__all__ = ["DENSITIES", "Density", "Simulation", "density", "sample"]
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A mixture, given as pairs of a weight and a frozen scipy.stats distribution."""
+
+    name: str
+    components: tuple[tuple[float, Any], ...]
+
+    def pdf(self, x: ArrayLike) -> Floats:
+        return np.asarray(sum(weight * part.pdf(x) for weight, part in self.components))
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return np.asarray(sum(weight * part.cdf(x) for weight, part in self.components))
+
+    def quantile(self, q: float) -> float:
+        ends = [part.ppf(q) for _, part in self.components]
+        return float(
+            optimize.brentq(lambda x: float(self.cdf(x)) - q, min(ends) - 1, max(ends) + 1)
+        )
+
+    @cached_property
+    def mean(self) -> float:
+        return float(sum(weight * part.mean() for weight, part in self.components))
+
+    @cached_property
+    def variance(self) -> float:
+        return float(sum(w * (p.var() + (p.mean() - self.mean) ** 2) for w, p in self.components))
+
+    def grid(self, size: int = 80) -> Floats:
+        """Even points from the 0.001 to the 0.999 quantile."""
+        return np.linspace(*self._extent, size)
+
+    @cached_property
+    def _extent(self) -> tuple[float, float]:
+        return self.quantile(0.001), self.quantile(0.999)
+
+    def rvs(self, size: int, rng: Seed = None) -> Floats:
+        generator = np.random.default_rng(rng)
+        which = generator.choice(len(self.components), size, p=[w for w, _ in self.components])
+        draws = np.empty(size)
+        for number, (_, part) in enumerate(self.components):
+            draws[which == number] = part.rvs(np.sum(which == number), random_state=generator)
+        return draws
+
+
+def _normal(mean: float, variance: float) -> Any:
+    return stats.norm(mean, math.sqrt(variance))
+
+
+_COMB = tuple(
+    (2 ** (5 - k) / 63, _normal((65 - 96 / 2**k) / 21, (32 / 63 / 2**k) ** 2)) for k in range(6)
+)
+_COMPONENTS = {
+    "comb": _COMB,
+    "gammas-normal": ((0.3, stats.gamma(10)), (0.4, _normal(40, 25)), (0.3, stats.gamma(70))),
+    "three-normals": (
+        (0.5, _normal(0, 0.25)),
+        (0.3, _normal(1.5, 0.01)),
+        (0.2, _normal(-1, 0.025)),
+    ),
+    "beta-normals": ((0.35, stats.beta(2, 2)), (0.3, _normal(4, 0.25**2)), (0.35, _normal(-3, 1))),
+    "gamma-mixture": ((0.4, stats.gamma(5)), (0.6, stats.gamma(13))),
+    "kurtotic": ((2 / 3, _normal(0, 1)), (1 / 3, _normal(0, 0.1**2))),
+    "bimodal": ((0.5, _normal(-3, 1)), (0.5, _normal(2, 1))),
+    "normal": ((1.0, _normal(0, 1)),),
+}
+#: By name, in the paper's order.
+DENSITIES = {name: Density(name, components) for name, components in _COMPONENTS.items()}
+
+
+def density(which: int | str | Density) -> Density:
+    """One of the densities, by its number in the paper (1 to 8) or its name in `DENSITIES`."""
+    if isinstance(which, Density):
+        return which
+    if isinstance(which, str):
+        return look_up(which, "density", DENSITIES)
+    return list(DENSITIES.values())[whole(which, "density", 1, len(DENSITIES)) - 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """Observations `w`, their true values `x`, and the `error` and `density` behind them."""
+
+    w: Floats
+    x: Floats
+    error: ErrorModel
+    density: Density
+
+
+def sample(
+    which: int | str | Density, n: int, error: str = "normal", nsr: float = 0.1, rng: Seed = None
+) -> Simulation:
+    """Draw W = X + U.
+
+    Parameters
+    ----------
+    which : int, str or Density
+        The density of X, as for `density`.
+    n : int
+        The number of observations.
+    error : {"normal", "laplace"}
+    nsr : float
+        The noise-to-signal ratio var(U) / var(X).
+    """
+    truth, generator = density(which), np.random.default_rng(rng)
+    families: dict[str, type[Normal | Laplace]] = {"normal": Normal, "laplace": Laplace}
+    model = look_up(error, "error", families)(sd=math.sqrt(positive(nsr, "nsr") * truth.variance))
+    x = truth.rvs(whole(n, "n", 1, 100_000_000), generator)
+    return Simulation(x + model.rvs(len(x), generator), x, model, truth)

@@ -1,0 +1,1 @@
+"""Evidence for the package: cross-checks, simulation studies and benchmarks."""
