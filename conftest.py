@@ -1,0 +1,20 @@
+"""Settings for the tests and for the examples in docstrings."""
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import deconvstats as ds
+
+mpl.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _examples_and_figures(doctest_namespace):
+    doctest_namespace.update(ds=ds, np=np)
+    yield
+    plt.close("all")

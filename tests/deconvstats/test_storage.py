@@ -1,0 +1,83 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import deconvstats as ds
+
+W = ds.simulate.sample(7, 60, rng=0).w
+SD = np.linspace(0.3, 1, 60)
+X = np.linspace(-9, 9, 41)
+
+
+def reloaded(res, folder):
+    res.save(folder / "fit")
+    return ds.load(folder / "fit")
+
+
+def test_round_trip_is_exact(tmp_path):
+    w = pd.Series(W, name="größe")
+    res = ds.DeconvKDE(w, ds.Laplace(scale=SD), kernel="flat-top", weights=SD).fit("cv")
+    for copy in (reloaded(res, tmp_path), pickle.loads(pickle.dumps(res))):
+        np.testing.assert_array_equal(copy.evaluate(X, raw=True), res.evaluate(X, raw=True))
+        np.testing.assert_array_equal(copy.selection.criterion, res.selection.criterion)
+        assert str(copy.summary()) == str(res.summary())
+        assert copy.model.fit().bw == res.model.fit().bw
+
+
+def test_functions_are_saved_as_tables(tmp_path):
+    error = ds.CustomError(lambda t: np.exp(-0.1 * t**2) / (1 - 0.5j * t), sd=0.67)
+    res = ds.DeconvKDE(W, error).fit(lambda x: 0.3 + 0.1 * np.sin(x))
+    copy = reloaded(res, tmp_path)
+    np.testing.assert_allclose(copy.evaluate(X), res.evaluate(X), atol=1e-6)
+    np.testing.assert_allclose(copy.model.error.cf(X), error.cf(X), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(5, 125, 2, name="row"),
+        pd.Index([f"id{i}" for i in range(60)]),
+        pd.Index([*range(59), "last"]),
+        pd.date_range("2020", periods=60, tz="Europe/Paris", name="day"),
+        pd.period_range("2020", periods=60, freq="M"),
+        pd.CategoricalIndex(["b", "a"] * 30, ["b", "a"], ordered=True),
+        pd.MultiIndex.from_product([["a", "b"], range(30)], names=["site", None]),
+    ],
+)
+def test_row_labels_survive(index, tmp_path):
+    res = ds.DeconvKDE(pd.Series(W, index), ds.Normal(sd=1)).fit()
+    assert reloaded(res, tmp_path).model._sample.index.equals(index)
+
+
+def test_damaged_foreign_and_newer_files(tmp_path):
+    path = tmp_path / "fit.npz"
+    ds.DeconvKDE(W, ds.Normal(sd=1)).fit().save(path)
+    whole = path.read_bytes()
+    for content in (whole[:-50], whole[:300] + b"?" + whole[301:], b"", pickle.dumps([1])):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="damaged or was not written"):
+            ds.load(path)
+    np.savez(path, other=W)
+    with pytest.raises(ValueError, match="not written by deconvstats"):
+        ds.load(path)
+    text = json.dumps({"format": "deconvstats", "version": 99}).encode()
+    np.savez(path, description=np.frombuffer(text, np.uint8))
+    with pytest.raises(ValueError, match="Upgrade"):
+        ds.load(path)
+
+
+def test_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def fail(file, **arrays):
+        file.write(b"partial")
+        raise OSError("disk full")
+
+    model = ds.DeconvKDE(W, ds.Normal(sd=1))
+    model.fit(0.5).save(tmp_path / "fit")
+    monkeypatch.setattr(np, "savez", fail)
+    with pytest.raises(OSError, match="disk full"):
+        model.fit(0.7).save(tmp_path / "fit")
+    assert ds.load(tmp_path / "fit").bw == 0.5
+    assert [path.name for path in tmp_path.iterdir()] == ["fit"]
