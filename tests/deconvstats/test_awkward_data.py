@@ -59,14 +59,13 @@ def test_cauchy_tails(n, bw):
     rng = np.random.default_rng(2)
     w = rng.standard_cauchy(n) + rng.normal(0, 0.4, n)
     res = ds.DeconvKDE(w, ds.Normal(sd=0.4)).fit(bw)
-    # The best bandwidth and the peak that it can reach, from the Cauchy cf exp(-|t|).
+    # The best bandwidth, and the peak after smoothing, from the Cauchy cf exp(-|t|).
     h, t = np.linspace(0.08, 0.4, 100)[:, None], np.linspace(0, 12.5, 2000)
     ft = np.maximum(1 - (h * t) ** 2, 0) ** 3
     best = np.trapezoid(ft**2 * np.exp(0.16 * t**2) / n + (1 - ft) ** 2 * np.exp(-2 * t)).argmin()
     assert res.bw == pytest.approx(h[best, 0], rel=0.2)
-    assert res.evaluate(0) == pytest.approx(
-        np.trapezoid(ft[best] * np.exp(-t), t) / np.pi, abs=0.025
-    )
+    smoothed_peak = np.trapezoid(np.maximum(1 - (res.bw * t) ** 2, 0) ** 3 * np.exp(-t), t) / np.pi
+    assert res.evaluate(0) == pytest.approx(smoothed_peak, abs=0.025)
 
 
 @pytest.mark.parametrize("bw", SELECTORS)
