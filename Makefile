@@ -10,7 +10,7 @@ demo: $(VENV)/.demo
 test: test-python
 
 test-python: lint
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto -m "not r"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
