@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from deconvstats._bandwidth.base import Selection
 from deconvstats._bandwidth.cross_validation import CrossValidation
+from deconvstats._bandwidth.local_bias import EBBS, IPI
 from deconvstats._bandwidth.plug_in import Bootstrap, NormalReference, PlugIn
+from deconvstats._bandwidth.simex import GlobalSIMEX, LocalSIMEX
 from deconvstats._data.custom_error import CustomError
 from deconvstats._data.errors import ErrorModel, Laplace, Normal
 from deconvstats._models.kde import DeconvKDE, DeconvKDEResults
@@ -17,13 +19,17 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "EBBS",
+    "IPI",
     "Bootstrap",
     "CrossValidation",
     "CustomError",
     "DeconvKDE",
     "DeconvKDEResults",
     "ErrorModel",
+    "GlobalSIMEX",
     "Laplace",
+    "LocalSIMEX",
     "Normal",
     "NormalReference",
     "PlugIn",

@@ -6,7 +6,9 @@ from deconvstats._arrays import Function
 from deconvstats._bandwidth.base import Selector
 from deconvstats._bandwidth.cross_validation import CrossValidation
 from deconvstats._bandwidth.given import Fixed, Given
+from deconvstats._bandwidth.local_bias import EBBS, IPI
 from deconvstats._bandwidth.plug_in import Bootstrap, NormalReference, PlugIn
+from deconvstats._bandwidth.simex import GlobalSIMEX, LocalSIMEX
 from deconvstats._data.checks import look_up, positive
 
 Bandwidth = float | str | Function | Selector
@@ -18,6 +20,14 @@ SELECTORS: dict[str, Selector] = {
         CrossValidation(),
         NormalReference(),
         Bootstrap(),
+        *(
+            family(integral, diagonals)
+            for family in (EBBS, IPI)
+            for integral in (False, True)
+            for diagonals in ("in", "out")
+        ),
+        LocalSIMEX(),
+        GlobalSIMEX(),
     )
 }
 

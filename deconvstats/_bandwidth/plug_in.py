@@ -41,13 +41,7 @@ class PlugIn(Selector):
     def select(self, problem: Problem) -> Selection:
         if not problem.kernel.mu2:
             return _minimise_exact_mise(self.name, problem, self.stages)
-        theta, _ = roughness(problem, self.stages)
-        squared_bias = problem.kernel.mu2**2 * theta / 4
-        return minimise(
-            self.name,
-            problem,
-            lambda h: squared_bias * (h / problem.scale) ** 4 + problem.variance(h),
-        )
+        return minimise_amise(self.name, problem, roughness(problem, self.stages)[0])
 
 
 @dataclass(frozen=True)
@@ -113,6 +107,14 @@ def minimise(name: str, problem: Problem, criterion: Function) -> Selection:
     bw = refine(criterion, candidates, values, int(values.argmin()))
     at_boundary = not coarse[0] * 1.001 < bw < coarse[-1] / 1.001
     return Selection(name, bw, candidates, values / problem.scale, bool(at_boundary))
+
+
+def minimise_amise(name: str, problem: Problem, theta: float) -> Selection:
+    """`theta` is the integral of the density's squared second derivative."""
+    squared_bias = problem.kernel.mu2**2 * theta / 4
+    return minimise(
+        name, problem, lambda h: squared_bias * (h / problem.scale) ** 4 + problem.variance(h)
+    )
 
 
 def plug_in_bandwidth(problem: Problem) -> float:

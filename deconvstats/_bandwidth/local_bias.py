@@ -1,0 +1,229 @@
+"""Local selectors that estimate the bias from a window of bandwidths around each candidate."""
+
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from deconvstats._arrays import Floats, chunks
+from deconvstats._bandwidth.local import (
+    LocalSelection,
+    LocalSelector,
+    flag,
+    least_bandwidth,
+    require_second_order,
+)
+from deconvstats._bandwidth.plug_in import plug_in_bandwidth
+from deconvstats._bandwidth.problem import Problem
+from deconvstats._data.checks import one_of, positive, whole
+from deconvstats._data.kernels import Kernel
+from deconvstats._spectral.pointwise import extent, sums_and_squares
+
+# Five nodes integrate h^2 times the default kernel's transform exactly, as its degree in h is 8.
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BiasSelection(LocalSelection, saved_as="BiasSelection"):
+    """The choice of `EBBS` or `IPI`.
+
+    Attributes
+    ----------
+    variance, bias2 : ndarray
+        The two terms of the estimated AMSE, candidates by grid points, before any floor.
+    """
+
+    variance: Floats
+    bias2: Floats
+
+
+class _DiscreteWindows:
+    """Means over the rungs of the ladder that lie in each candidate's window.
+
+    `square` and `fourth` are the means of (h / candidate)^2 and of its square.
+    """
+
+    def __init__(self, h: Floats, low: Floats, high: Floats, ladder: Floats) -> None:
+        inside = (ladder >= low[:, None] * (1 - 1e-9)) & (ladder <= high[:, None] * (1 + 1e-9))
+        used = inside.any(axis=0)
+        self._rungs = ladder[used]
+        self._shares = inside[:, used] / inside.sum(axis=1, keepdims=True)
+        self._squares = (self._rungs / h[:, None]) ** 2
+        self.square, self.fourth = ((self._shares * self._squares**k).sum(axis=1) for k in (1, 2))
+
+    def means(self, kernel: Kernel, t: Floats) -> tuple[Floats, Floats]:
+        """The means of ft(ht), and of that times (h / candidate)^2: candidates by frequencies."""
+        ft = kernel.ft(self._rungs[:, None] * t)
+        return self._shares @ ft, (self._shares * self._squares) @ ft
+
+
+class _IntegralWindows:
+    """The same means, over the whole of each window."""
+
+    def __init__(self, h: Floats, low: Floats, high: Floats) -> None:
+        self._h, self._low, self._high = h, low / h, high / h
+        self._width = self._high - self._low
+        self.square, self.fourth = (
+            (self._high**k - self._low**k) / (k * self._width) for k in (3, 5)
+        )
+
+    def means(self, kernel: Kernel, t: Floats) -> tuple[Floats, Floats]:
+        means = np.zeros((2, len(self._h), len(t)))
+        # Each integral stops where the transform does, so that no node straddles its kink.
+        row, column = np.nonzero((self._low * self._h)[:, None] * t < kernel.cutoff)
+        for part in chunks(len(row), len(_NODES)):
+            rows, columns = row[part], column[part]
+            u, low = self._h[rows] * t[columns], self._low[rows]
+            half = (np.minimum(self._high[rows], kernel.cutoff / np.maximum(u, 1e-9)) - low) / 2
+            nodes = low + half * (_NODES[:, None] + 1)
+            ft = kernel.ft(nodes * u)
+            half /= self._width[rows]
+            means[0, rows, columns] = _WEIGHTS @ ft * half
+            means[1, rows, columns] = _WEIGHTS @ (ft * nodes * nodes) * half
+        return means[0], means[1]
+
+
+_Windows = _DiscreteWindows | _IntegralWindows
+
+
+@dataclass(frozen=True)
+class _BiasSelector(LocalSelector):
+    """Takes the first local minimiser of the estimated variance plus squared bias."""
+
+    integral: bool = False
+    diagonals: str = "out"
+    _: KW_ONLY
+    windows: tuple[tuple[int, int], ...] = ((6, 3), (3, 1))
+    switch: float = 2 / 3
+    _family: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if np.shape(self.windows) != (2, 2):
+            raise ValueError("windows must be two pairs of steps (down, up), as ((6, 3), (3, 1)).")
+        self._set(
+            integral=flag(self.integral, "integral"),
+            diagonals=one_of(self.diagonals, "diagonals", ("in", "out")),
+            windows=tuple(
+                (whole(down, "A window's steps down", 0, 50), whole(up, "Its steps up", 1, 50))
+                for down, up in self.windows
+            ),
+            switch=positive(self.switch, "switch"),
+        )
+
+    @property
+    def name(self) -> str:
+        return self._family + "di"[self.integral] + ("1" if self.diagonals == "out" else "")
+
+    @abstractmethod
+    def _bias(self, windows: _Windows, kernel: Kernel, h: Floats, t: Floats) -> Floats:
+        """The weights that turn the spectrum into the bias, candidates by frequencies."""
+
+    def _window_ends(self, h: Floats, pilot: float) -> tuple[Floats, Floats]:
+        down, up = np.array(self.windows)[(h >= self.switch * pilot).astype(np.intp)].T
+        return h / self.ratio**down, h * self.ratio**up
+
+    def select(self, problem: Problem) -> BiasSelection:
+        require_second_order(problem, self.name)
+        core, kernel = problem.core, problem.kernel
+        pilot = plug_in_bandwidth(problem)
+        floor = least_bandwidth(problem, pilot)
+        h = ladder = self._ladder(pilot)
+        if not self.integral:
+            low, high = self._window_ends(h, pilot)
+            h = h[(low > h[0] * (1 - 1e-9)) & (high < h[-1] * (1 + 1e-9))]
+        h = self._admitted(problem, h, pilot, floor)
+        low, high = self._window_ends(h, pilot)
+        low = np.maximum(low, floor)
+        windows = (
+            _IntegralWindows(h, low, high)
+            if self.integral
+            else _DiscreteWindows(h, low, high, ladder)
+        )
+
+        def weights(t: Floats) -> Floats:
+            return np.vstack([kernel.ft(h[:, None] * t), self._bias(windows, kernel, h, t)])
+
+        grid = self._points(problem, pilot)
+        top, reach = extent(core, kernel, float(low.min()), float(high.max()))
+        sums, squares = sums_and_squares(core, weights, grid, top, reach)
+        variance, diagonal = np.split(squares, 2)
+        bias2 = sums[len(h) :] ** 2
+        if self.diagonals == "out":
+            bias2 = (bias2 - diagonal) / (1 - 1 / core.effective_rows)
+        criterion = variance + (np.maximum(bias2, 0.0) if self.safeguard else bias2)
+
+        rises = np.vstack([criterion[1:] > criterion[:-1], np.ones(len(grid), np.bool_)])
+        unit = problem.scale**2
+        return BiasSelection(
+            **self._choice(grid, h, pilot, h[rises.argmax(axis=0)]),
+            criterion=criterion / unit,
+            variance=variance / unit,
+            bias2=bias2 / unit,
+        )
+
+
+@dataclass(frozen=True)
+class EBBS(_BiasSelector):
+    """Achilleos and Delaigle's local empirical-bias bandwidth selector.
+
+    At each point, the bias comes from regressing the estimate on h^2 over a window of bandwidths.
+
+    Parameters
+    ----------
+    integral : bool
+        Use every bandwidth in the window, rather than the rungs of the ladder in it.
+    diagonals : {"out", "in"}
+        Whether the squared bias includes each observation's product with itself.
+    grid : int or array-like, optional
+        The points at which the bandwidth is chosen, on the scale on which the error is additive,
+        or their number. By default, 80 points over the bulk of the data.
+    safeguard : bool
+        Floor the squared bias at zero, and drop the candidates whose integrated variance is over
+        10 times the plug-in estimate's. False is the paper read literally, which can blow up.
+    ratio : float
+        The ratio of neighbouring candidates.
+    limits : (float, float)
+        The range of the candidates, in multiples of the plug-in bandwidth.
+    span : float
+        The share of the grid, on each side of a point, over which the bandwidth is smoothed.
+    windows : ((int, int), (int, int))
+        How many steps of `ratio` a window reaches down and up, below and above `switch`.
+    switch : float
+        The multiple of the plug-in bandwidth from which the second window is used.
+
+    Examples
+    --------
+    >>> data = ds.simulate.sample(3, n=200, error="laplace", rng=0)
+    >>> res = ds.DeconvKDE(data.w, data.error).fit(bw=ds.EBBS(integral=True))
+    >>> res.bw_method, res.selection.raw_bw.shape
+    ('ebbsi1', (80,))
+    """
+
+    _family = "ebbs"
+
+    def _bias(self, windows: _Windows, kernel: Kernel, h: Floats, t: Floats) -> Floats:
+        plain, weighted = windows.means(kernel, t)
+        square, fourth = windows.square[:, None], windows.fourth[:, None]
+        return np.asarray((weighted - square * plain) / (fourth - square**2))
+
+
+@dataclass(frozen=True)
+class IPI(_BiasSelector):
+    """Achilleos and Delaigle's local integrated plug-in bandwidth selector.
+
+    At each point, the bias comes from the estimate's second derivative, averaged over a window
+    of bandwidths. The parameters are those of `EBBS`.
+
+    Examples
+    --------
+    >>> data = ds.simulate.sample(3, n=200, error="laplace", rng=0)
+    >>> ds.DeconvKDE(data.w, data.error).fit(bw=ds.IPI(diagonals="in")).bw_method
+    'ipid'
+    """
+
+    _family = "ipi"
+
+    def _bias(self, windows: _Windows, kernel: Kernel, h: Floats, t: Floats) -> Floats:
+        return np.asarray(-kernel.mu2 / 2 * (h[:, None] * t) ** 2 * windows.means(kernel, t)[0])

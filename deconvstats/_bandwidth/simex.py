@@ -1,0 +1,193 @@
+"""Selectors that add more error twice, see how the best bandwidth grows, and extrapolate back."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from deconvstats._arrays import Floats
+from deconvstats._bandwidth.base import Selection, Selector
+from deconvstats._bandwidth.local import (
+    LocalSelection,
+    LocalSelector,
+    least_bandwidth,
+    require_second_order,
+)
+from deconvstats._bandwidth.plug_in import minimise_amise, plug_in_bandwidth
+from deconvstats._bandwidth.problem import Problem
+from deconvstats._bandwidth.sheather_jones import SheatherJones
+from deconvstats._data.checks import whole
+from deconvstats._data.errors import ErrorModel
+from deconvstats._spectral.core import Core
+from deconvstats._spectral.pointwise import extent
+
+MAX_REPS = 10_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SIMEXSelection(LocalSelection, saved_as="SIMEXSelection"):
+    """The choice of `LocalSIMEX`. `criterion` is the mean squared distance D* of the first level.
+
+    Attributes
+    ----------
+    second_criterion : ndarray
+        The mean squared distance D** of the second level, candidates by grid points.
+    """
+
+    second_criterion: Floats
+
+
+def contaminated(core: Core, errors: Floats, sd: Floats | None = None) -> Core:
+    """The sample with these centred pseudo-errors added, one per row that carries weight.
+
+    With one sd per row, `sd` holds those of the pseudo-errors. By default they are the rows' own.
+    """
+    return _sample(core, core.rows.values + errors, core.levels.row_sd if sd is None else sd)
+
+
+def _sample(
+    core: Core, values: Floats, sd: float | Floats, rows: slice | np.ndarray = slice(None)
+) -> Core:
+    error: ErrorModel = core.error if isinstance(sd, float) else core.error._with_rows(sd[rows])
+    share = core.rows.multiplier
+    return Core(values[rows], error, None if isinstance(share, float) else share[rows])
+
+
+def _in_order(core: Core) -> Core:
+    """The rows sorted, so that the draw that a row gets does not depend on where it stood."""
+    values, sd = core.rows.values, core.levels.row_sd
+    ties = [key for key in (core.rows.multiplier, sd) if not isinstance(key, float)]
+    if not ties:
+        return _sample(core, np.sort(values), sd)
+    return _sample(core, values, sd, np.lexsort([*ties, values]))
+
+
+def _redrawn(core: Core, rng: np.random.Generator) -> Core:
+    sd = core.levels.row_sd
+    if isinstance(sd, float):
+        return contaminated(core, core.error.rvs_given(np.full(len(core.rows.values), sd), rng))
+    # The estimator assumes that the sd says nothing about the true value. Here W is the true
+    # value, and a row's own sd does say something about it, so the sds are dealt out afresh.
+    sd = rng.permutation(sd)
+    return contaminated(core, core.error.rvs_given(sd, rng), sd)
+
+
+def _first_level(problem: Problem, reps: int) -> Iterator[Core]:
+    core = _in_order(problem.core)
+    return (_redrawn(core, problem.rng) for _ in range(reps))
+
+
+def error_free(problem: Problem, sample: Core) -> SheatherJones:
+    """The pilot estimates for W or W*, which neither resolve rounding nor span distant groups."""
+    spread = problem.core.spread
+    widest = 3 * math.sqrt(spread.scale**2 + 2 * spread.error_variance)
+    return SheatherJones(sample, max(0.8 * problem.core.rounding, widest / 3000), widest)
+
+
+def local_distances(
+    problem: Problem, h: Floats, grid: Floats, samples: Iterable[tuple[Core, Core]]
+) -> tuple[Floats, Floats]:
+    """D* and D**, candidates by grid points, averaged over pairs of samples W* and W**.
+
+    Make the pairs from given pseudo-errors with `contaminated`.
+    """
+    top, reach = extent(problem.core, problem.kernel, float(h[0]), float(h[-1]))
+    observed = error_free(problem, problem.core).density(grid)
+    filters = None
+    totals, count = np.zeros((2, len(h), len(grid))), 0
+    for pair in samples:
+        targets = observed, error_free(problem, pair[0]).density(grid)
+        for total, sample, target in zip(totals, pair, targets, strict=True):
+            spectrum = sample.spectrum(top, reach, precise=False)
+            if filters is None:
+                filters = problem.kernel.ft(h[:, None, None, None] * spectrum.t)
+            estimates = spectrum.at(grid - sample.origin, filters * sample.inverse(spectrum.t))
+            total += (estimates - target) ** 2
+        count += 1
+    return totals[0] / count, totals[1] / count
+
+
+def global_choices(problem: Problem, samples: Iterable[Core]) -> tuple[Selection, Selection]:
+    """The minimisers h* and h** of the estimated AMISEs for the densities of W and W*."""
+    first = error_free(problem, problem.core).roughness(problem.scale)
+    second = np.mean([error_free(problem, sample).roughness(problem.scale) for sample in samples])
+    name = GlobalSIMEX.name
+    return minimise_amise(name, problem, first), minimise_amise(name, problem, float(second))
+
+
+@dataclass(frozen=True)
+class LocalSIMEX(LocalSelector):
+    """Achilleos and Delaigle's local simulation-extrapolation selector.
+
+    Pass `rng` to `fit` for a reproducible result.
+
+    Parameters
+    ----------
+    reps : int
+        The number of simulated samples, the paper's B.
+    safeguard : bool
+        Drop the candidates whose integrated variance is over 10 times the plug-in estimate's, and
+        keep the extrapolated bandwidth among the rest. False is the paper read literally, which
+        can blow up.
+    grid, ratio, limits, span
+        As for `EBBS`.
+
+    Examples
+    --------
+    >>> data = ds.simulate.sample(3, n=200, error="laplace", rng=0)
+    >>> ds.DeconvKDE(data.w, data.error).fit(bw=ds.LocalSIMEX(reps=5), rng=1).bw.shape
+    (512,)
+    """
+
+    reps: int = 15
+    name = "lsimex"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(reps=whole(self.reps, "reps", 1, MAX_REPS))
+
+    def select(self, problem: Problem) -> SIMEXSelection:
+        pilot = plug_in_bandwidth(problem)
+        floor = least_bandwidth(problem, pilot)
+        h = self._admitted(problem, self._ladder(pilot), pilot, floor)
+        grid = self._points(problem, pilot)
+        pairs = ((once, _redrawn(once, problem.rng)) for once in _first_level(problem, self.reps))
+        first, second = local_distances(problem, h, grid, pairs)
+        raw = h[first.argmin(axis=0)] ** 2 / h[second.argmin(axis=0)]
+        raw = np.clip(raw, h[0], h[-1]) if self.safeguard else np.maximum(raw, floor)
+        choice = self._choice(grid, h, pilot, raw)
+        return SIMEXSelection(**choice, criterion=first, second_criterion=second)
+
+
+@dataclass(frozen=True)
+class GlobalSIMEX(Selector):
+    """Achilleos and Delaigle's global simulation-extrapolation selector.
+
+    The recorded criterion is the estimated AMISE for the density of W. The bandwidth is
+    extrapolated from its minimiser, and so lies below it. Pass `rng` to `fit` for a reproducible
+    result.
+
+    Parameters
+    ----------
+    reps : int
+        The number of simulated samples, the paper's B.
+
+    Examples
+    --------
+    >>> data = ds.simulate.sample(8, n=200, rng=0)
+    >>> ds.DeconvKDE(data.w, data.error).fit(bw=ds.GlobalSIMEX(reps=5), rng=1).bw_method
+    'gsimex'
+    """
+
+    reps: int = 15
+    name = "gsimex"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reps", whole(self.reps, "reps", 1, MAX_REPS))
+
+    def select(self, problem: Problem) -> Selection:
+        require_second_order(problem, self.name)
+        first, second = global_choices(problem, _first_level(problem, self.reps))
+        bw = max(float(first.bw) ** 2 / float(second.bw), problem.smallest)
+        return replace(first, bw=bw, at_boundary=first.at_boundary or bw == problem.smallest)
