@@ -10,7 +10,10 @@ from deconvstats._bandwidth.plug_in import Bootstrap, NormalReference, PlugIn
 from deconvstats._bandwidth.simex import GlobalSIMEX, LocalSIMEX
 from deconvstats._data.custom_error import CustomError
 from deconvstats._data.errors import ErrorModel, Laplace, Normal
+from deconvstats._estimated.empirical import EmpiricalError
+from deconvstats._models.cdf import DeconvCDF, DeconvCDFResults
 from deconvstats._models.kde import DeconvKDE, DeconvKDEResults
+from deconvstats._models.prediction import Prediction
 from deconvstats._models.results import load
 
 if TYPE_CHECKING:
@@ -24,8 +27,11 @@ __all__ = [
     "Bootstrap",
     "CrossValidation",
     "CustomError",
+    "DeconvCDF",
+    "DeconvCDFResults",
     "DeconvKDE",
     "DeconvKDEResults",
+    "EmpiricalError",
     "ErrorModel",
     "GlobalSIMEX",
     "Laplace",
@@ -33,6 +39,7 @@ __all__ = [
     "Normal",
     "NormalReference",
     "PlugIn",
+    "Prediction",
     "Selection",
     "load",
     "simulate",

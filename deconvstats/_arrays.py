@@ -53,3 +53,13 @@ def even(start: float, stop: float, count: int) -> Floats:
 
 def squared_modulus(z: Numbers) -> Floats:
     return np.asarray((z * z.conj()).real, dtype=np.float64)
+
+
+def interpolated(smooth: Function, x: Floats, step: float) -> Floats:
+    """A costly, smooth function at sorted points; from nodes `step` apart if far fewer."""
+    if len(x) > 2048:
+        cells = np.unique(np.floor(np.clip(x, -1e300 * step, 1e300 * step) / step))
+        if 4 * len(cells) < len(x):
+            nodes = np.union1d(cells, cells + 1) * step
+            return np.asarray(np.interp(x, nodes, smooth(nodes)))
+    return smooth(x)

@@ -49,6 +49,7 @@ class NormalReference(Selector):
     """The bandwidth that would be best if X were normal. It oversmooths other shapes."""
 
     name = "normal_reference"
+    stages = 0
 
     def select(self, problem: Problem) -> Selection:
         return replace(PlugIn(stages=0).select(problem), method=self.name)
@@ -98,9 +99,9 @@ def exact_mise(problem: Problem, t: Floats, signal: Floats) -> Function:
     )
 
 
-def minimise(name: str, problem: Problem, criterion: Function) -> Selection:
+def minimise(name: str, problem: Problem, criterion: Function, least: float = 0.0) -> Selection:
     """The global minimiser of a criterion that has one broad valley, and the curve around it."""
-    coarse = geometric(problem.smallest, problem.largest, 1.5)
+    coarse = geometric(max(problem.smallest, least), problem.largest, 1.5)
     near = coarse[criterion(coarse).argmin()]
     candidates = geometric(max(near / 2.25, coarse[0]), min(near * 3.375, coarse[-1]), 1.055)
     values = criterion(candidates)
@@ -122,18 +123,19 @@ def plug_in_bandwidth(problem: Problem) -> float:
 
 
 def _minimise_exact_mise(name: str, problem: Problem, stages: int) -> Selection:
+    return minimise(name, problem, exact_mise(problem, *pilot_signal(problem, stages)))
+
+
+def pilot_signal(problem: Problem, stages: int) -> tuple[Floats, Floats]:
+    """|cf of X|^2 up to where it sinks into the noise for good, and a decaying tail beyond.
+
+    With no stages, it is that of the normal reference.
+    """
     if stages == 0:
-        t = even(0.0, 8 / problem.scale, 4000)
-        signal = np.exp(-((t * problem.scale) ** 2))
-    else:
-        t, signal = resolved_signal(problem)
-    return minimise(name, problem, exact_mise(problem, t, signal))
-
-
-def resolved_signal(problem: Problem) -> tuple[Floats, Floats]:
-    """|cf of X|^2 up to where it sinks into the noise for good, and a decaying tail beyond."""
-    anchor = plug_in_bandwidth(Problem(problem.core, TRIWEIGHT))
-    t, power = problem.power(max(anchor / 1.5, problem.smallest), max(anchor, problem.smallest))
+        t = even(0.0, 40 * problem.kernel.cutoff / problem.scale, 16_000)
+        return t, np.exp(-((t * problem.scale) ** 2))
+    anchor = plug_in_bandwidth(Problem(problem.core, TRIWEIGHT)) * problem.kernel.cutoff
+    t, power = problem.power(max(anchor / 2, problem.smallest), 2 * max(anchor, problem.smallest))
     noise = problem.core.noise(t)
     signal = problem.unbiased_power(t, power)
     # Under pure noise the ratio is exponential, and larger samples look at more frequencies.

@@ -69,7 +69,7 @@ class Problem:
         """Even frequencies and |estimated cf of X|^2, for bandwidths from `low` to `high`."""
         top = self.kernel.cutoff / low
         # A jump in the kernel's transform needs closely spaced frequencies.
-        reach = high / self.kernel.cutoff * (3000 if self.kernel.sharp else 240)
+        reach = high / self.kernel.cutoff * (3000 if self.kernel.sharp else 120)
         if self._power is None or top > self._power[0] or reach > self._power[1]:
             # The next request is usually for a somewhat smaller bandwidth.
             covered = top * (1.5 if low == high else 1.0)

@@ -34,7 +34,7 @@ def root(decreasing: Function, low: float, high: float) -> float:
 
 def refine(criterion: Function, h: Floats, values: Floats, best: int) -> float:
     """The continuous minimiser next to `h[best]`, on a geometric grid."""
-    while h[1] / h[0] > 1.008:
+    while h[1] / h[0] > 1.002:
         left, right = h[max(best - 1, 0)], h[min(best + 1, len(h) - 1)]
         h = left * (right / left) ** _ZOOM
         values = criterion(h)

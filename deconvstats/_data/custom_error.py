@@ -17,26 +17,38 @@ _TABLE = np.sinh(np.arange(8193) / 512)
 class InvertedError(ErrorModel):
     """An error whose density and sampler come from inverting its characteristic function."""
 
-    _sd: float
-
     @cached_property
-    def _density_table(self) -> tuple[Floats, Floats]:
-        size, step = 1 << 16, self._sd / 512
-        t = 2 * np.pi * np.fft.rfftfreq(size, step)
-        # The slight smoothing keeps jumps in the density from ringing.
-        cf = self.cf_given(t, self._sd) * np.exp(-0.5 * (1.5 * step * t) ** 2)
-        density = np.fft.fftshift(np.fft.irfft(cf.conj(), size)) / step
-        density[density < 1e-12 * density.max()] = 0.0
-        return (np.arange(size) - size / 2) * step, density
+    def _tables(self) -> dict[float, tuple[Floats, Floats]]:
+        return {}
+
+    def _density_table(self, sd: float) -> tuple[Floats, Floats]:
+        if sd not in self._tables:
+            size, step = 1 << 16, sd / 512
+            t = np.arange(size // 2 + 1, dtype=np.float64) * (2 * np.pi / (size * step))
+            # The slight smoothing keeps jumps in the density from ringing.
+            cf = self.cf_given(t, sd) * np.exp(-0.5 * (1.5 * step * t) ** 2)
+            density = np.fft.fftshift(np.fft.irfft(cf.conj(), size)) / step
+            # Where an estimated cf inverts to negative values, positive ones as small are noise.
+            density[density < max(1e-12 * density.max(), -density.min())] = 0.0
+            u = (np.arange(size, dtype=np.float64) - size / 2) * step
+            self._tables[sd] = u, density / (density.sum() * step)
+        return self._tables[sd]
 
     def pdf_given(self, u: Floats, sd: float | Floats) -> Floats:
-        u = np.broadcast_arrays(u, sd)[0]
-        return np.interp(u, *self._density_table, left=0.0, right=0.0)
+        u, each = np.broadcast_arrays(u, sd)
+        values = np.empty(u.shape)
+        for level in np.unique(sd):
+            rows = each == level
+            values[rows] = np.interp(u[rows], *self._density_table(level), left=0.0, right=0.0)
+        return values
 
     def rvs_given(self, sd: Floats, rng: np.random.Generator) -> Floats:
-        u, density = self._density_table
-        cdf = (np.cumsum(density) - density / 2) / density.sum()
-        return np.interp(rng.random(sd.shape), cdf, u)
+        draws = np.asarray(rng.random(sd.shape))
+        for level in np.unique(sd):
+            u, density = self._density_table(level)
+            cdf = (np.cumsum(density) - density / 2) / density.sum()
+            draws[sd == level] = np.interp(draws[sd == level], cdf, u)
+        return draws
 
 
 class CustomError(InvertedError, saved_as="CustomError"):
@@ -60,6 +72,7 @@ class CustomError(InvertedError, saved_as="CustomError"):
     2.0
     """
 
+    _sd: float
     _cf: Callable[[Floats], Any]
     _rvs: Callable[[Any, np.random.Generator], Any] | None
 

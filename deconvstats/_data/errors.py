@@ -42,6 +42,13 @@ class ErrorModel(Savable, ABC):
     def rvs_given(self, sd: Floats, rng: np.random.Generator) -> Floats:
         """One centred error for each value of `sd`."""
 
+    def perturbations(self, t: Floats, sd: Floats) -> Numbers:
+        """Independent changes of the log cf, on a new first axis, that sum to its sampling error.
+
+        A known error has none.
+        """
+        return np.zeros((0, *np.broadcast_shapes(t.shape, sd.shape)))
+
     @property
     def sd(self) -> float | Floats:
         """The standard deviation: a number, or one per observation."""
@@ -109,13 +116,20 @@ class ErrorModel(Savable, ABC):
         """The same error, with a column name replaced by that column."""
         return self
 
-    def __repr__(self) -> str:
+    def _summary_rows(self) -> dict[str, str]:
+        return {"Error model": repr(self)}
+
+    def _notes(self) -> list[str]:
+        return []
+
+    def _sd_text(self) -> str:
         if isinstance(self._sd, np.ndarray):
             low, high = np.nanmin(self._sd, initial=np.inf), np.nanmax(self._sd, initial=0.0)
-            sd = f"{low:.4g} to {high:.4g}"
-        else:
-            sd = repr(self._sd) if isinstance(self._sd, str) else f"{self._sd:.4g}"
-        return f"{type(self).__name__}(sd={sd})"
+            return f"{low:.4g} to {high:.4g}"
+        return repr(self._sd) if isinstance(self._sd, str) else f"{self._sd:.4g}"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(sd={self._sd_text()})"
 
 
 class ScaleFamily(ErrorModel):

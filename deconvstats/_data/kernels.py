@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -11,19 +10,24 @@ from deconvstats._arrays import Floats
 
 
 class Kernel(ABC):
-    name: ClassVar[str]
+    name: str
     #: The kernel's variance. Zero marks a kernel of infinite order.
-    mu2: ClassVar[float]
+    mu2: float
     #: The transform is zero, or negligible, beyond this.
-    cutoff: ClassVar[float] = 1.0
+    cutoff: float = 1.0
     #: Whether the transform is exactly zero beyond the cutoff.
-    band_limited: ClassVar[bool] = True
+    band_limited: bool = True
     #: Whether the transform jumps at the cutoff, so that the kernel decays only as 1/x.
-    sharp: ClassVar[bool] = False
+    sharp: bool = False
 
     @abstractmethod
     def ft(self, u: Floats) -> Floats:
         """The Fourier transform at u >= 0."""
+
+    @cached_property
+    def corrected(self) -> "Kernel":
+        """A kernel with less bias at the same bandwidth, on which intervals are centred."""
+        return _FourthOrder(self) if self.mu2 else _Widened(self)
 
     @cached_property
     def quadrature(self) -> tuple[Floats, Floats]:
@@ -68,6 +72,32 @@ class FlatTop(Kernel):
 
     def ft(self, u: Floats) -> Floats:
         return smooth_step(2 - 2 * u)
+
+
+class _FourthOrder(Kernel):
+    """The estimate minus its estimated leading bias term."""
+
+    mu2 = 0.0
+
+    def __init__(self, base: Kernel) -> None:
+        self.base, self.name = base, base.name
+        self.cutoff, self.band_limited = base.cutoff, base.band_limited
+
+    def ft(self, u: Floats) -> Floats:
+        return np.asarray(self.base.ft(u) * (1 + self.base.mu2 / 2 * u * u))
+
+
+class _Widened(Kernel):
+    """For a kernel with no leading bias term: a flat top that reaches higher frequencies."""
+
+    mu2 = 0.0
+    cutoff = 1.35
+
+    def __init__(self, base: Kernel) -> None:
+        self.name, self.flat = base.name, 1.0 if base.sharp else 0.75
+
+    def ft(self, u: Floats) -> Floats:
+        return smooth_step((self.cutoff - u) / (self.cutoff - self.flat))
 
 
 def smooth_step(v: Floats) -> Floats:

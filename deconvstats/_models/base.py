@@ -83,22 +83,28 @@ class Model(Savable):
         """The name of the variable that is measured with error."""
         return self._sample.name or "x"
 
+    @property
+    def _working_variable(self) -> str:
+        """Its name on the scale on which the error is additive."""
+        return self._variable
+
+    def _to_working(self, x: Floats) -> Floats:
+        return x
+
     def _state(self) -> dict[str, Any]:
         sample = self._sample
-        endog = sample.labelled(sample.values, sample.name)
+        endog = sample.labelled(self.endog, sample.name)
         return {"endog": endog, "error": sample.error, "weights": sample.weights}
 
     def _summary_rows(self) -> dict[str, str]:
         rows = {"Variable": self._variable, "No. observations": str(self.nobs)}
         if self.weights is not None:
             rows["Effective observations"] = f"{self._core.effective_rows:.1f}"
-        return rows | {
-            "Error model": repr(self.error),
-            "Reliability ratio": f"{self._spread.reliability:.3f}",
-        }
+        reliability = {"Reliability ratio": f"{self._spread.reliability:.3f}"}
+        return rows | self.error._summary_rows() | reliability
 
     def _notes(self) -> list[str]:
-        notes = []
+        notes = self.error._notes()
         if self._spread.trimmed:
             notes.append("Far outliers are left out of the variances, but not of the estimate.")
         if self._spread.reliability < 0.5:

@@ -2,31 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from deconvstats._arrays import Floats, Seed, read_only
+from deconvstats._arrays import Floats, Seed, interpolated, read_only
 from deconvstats._bandwidth import Bandwidth, as_selector
 from deconvstats._bandwidth.base import VaryingSelection
-from deconvstats._bandwidth.plug_in import plug_in_bandwidth
 from deconvstats._bandwidth.problem import Problem
-from deconvstats._data.checks import look_up, whole
-from deconvstats._data.errors import ErrorModel, Normal, Shape
-from deconvstats._data.kernels import KERNELS, TRIWEIGHT
-from deconvstats._data.sample import checked_sample
-from deconvstats._models.base import Model
-from deconvstats._models.results import MAX_POINTS, at_points
+from deconvstats._models.cdf import DeconvCDF, DeconvCDFResults
+from deconvstats._models.density import DensityResults
+from deconvstats._models.distribution import KernelModel
+from deconvstats._models.prediction import Uncertainty, score_limits
 from deconvstats._models.smoothing import SmoothingResults, choose
-from deconvstats._output.chart import GREY, Chart, Layer
-from deconvstats._spectral.core import Core
 from deconvstats._spectral.curves import Curve
-from deconvstats._spectral.estimate import LocalEstimate, kernel_estimate
-from deconvstats._spectral.proper import ProperDensity, region_around
+from deconvstats._spectral.fit import KernelFit
+from deconvstats._spectral.proper import ProperDensity
 
 
-class DeconvKDE(Model, saved_as="DeconvKDE"):
+class DeconvKDE(KernelModel, saved_as="DeconvKDE"):
     """The density of X, from observations W = X + U.
 
     Parameters
@@ -36,8 +29,14 @@ class DeconvKDE(Model, saved_as="DeconvKDE"):
     error : error model
         The distribution of U, such as ``Normal(sd=6.5)``.
     kernel : {"fourier-triweight", "gaussian", "sinc", "flat-top"}
+        The default is "fourier-triweight".
     weights : array-like, optional
         Sampling weights. Only their ratios matter.
+    transform : "log" or (function, inverse), optional
+        An increasing function on whose scale the error is additive. The error and the bandwidth
+        are on that scale; all results are on the scale of `endog`.
+    bounds : (lower, upper), optional
+        Known limits of X, with None for an open end. Observations may lie outside them.
     missing : {"raise", "drop"}
         What to do with rows in which the observation, its sd or its weight is missing.
 
@@ -49,21 +48,7 @@ class DeconvKDE(Model, saved_as="DeconvKDE"):
     (3,)
     """
 
-    def __init__(
-        self,
-        endog: ArrayLike,
-        error: ErrorModel,
-        *,
-        kernel: str = "fourier-triweight",
-        weights: ArrayLike | None = None,
-        missing: str = "raise",
-    ) -> None:
-        self._kernel = look_up(kernel, "kernel", KERNELS)
-        super().__init__(checked_sample(endog, error, weights=weights, missing=missing))
-
-    @property
-    def kernel(self) -> str:
-        return self._kernel.name
+    _default_kernel = "fourier-triweight"
 
     def fit(self, bw: Bandwidth = "pi", rng: Seed = None) -> "DeconvKDEResults":
         """Choose a bandwidth and estimate the density.
@@ -80,82 +65,62 @@ class DeconvKDE(Model, saved_as="DeconvKDE"):
         results._proper  # noqa: B018 - a bandwidth that cannot work is refused here, not later
         return results
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"kernel": self.kernel}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DeconvKDEResults(SmoothingResults, saved_as="DeconvKDEResults"):
+class DeconvKDEResults(DensityResults, SmoothingResults, saved_as="DeconvKDEResults"):
     """A fitted `DeconvKDE`."""
 
     model: DeconvKDE
     _title = "Deconvolution kernel density estimate"
-    _quantity = "density"
+
+    @cached_property
+    def _fit(self) -> KernelFit:
+        model, selection = self.model, self.selection
+        local = isinstance(selection, VaryingSelection)
+        bandwidth = selection.bw_at if local else float(selection.bw)
+        return KernelFit(model._core, model._kernel, bandwidth, model._bounds)
 
     @cached_property
     def _proper(self) -> ProperDensity:
-        core, kernel = self.model._core, self.model._kernel
-        raw: Curve
-        if isinstance(self.selection, VaryingSelection):
-            h = self.selection.bw_at(np.append(core.landmarks, np.linspace(*core.bulk, 200)))
-            bulk = self.selection.bw_at(np.linspace(*core.bulk, 200))
-            low, high = float(h.min()), float(bulk.max())
-            core.top_frequency(kernel, low)
-            raw = LocalEstimate(core, kernel, self.selection.bw_at, low)
-        else:
-            low = high = float(self.selection.bw)
-            raw = kernel_estimate(core, kernel, low)
-        return ProperDensity(raw, region_around(core, low, high))
+        return ProperDensity(self._fit.curve, self._fit.region(4))
 
-    @cached_property
+    @property
+    def _raw(self) -> Curve:
+        return self._fit.raw
+
+    @property
     def _window(self) -> tuple[float, float]:
-        """The bulk of the data, and as far beyond as the estimate carries its mass."""
-        low, high = self.model._core.bulk
-        margin = 20 * self.selection.bw_at(np.array([low, high]))
-        return low - margin[0], high + margin[1]
+        return self._fit.window
 
     @cached_property
-    def support(self) -> Floats:
-        """512 increasing points that cover the estimate, apart from far outliers."""
-        return read_only(self._proper.support(*self._window))
+    def _distribution(self) -> DeconvCDFResults:
+        return DeconvCDF._on_data_of(self.model).fit()
 
     @cached_property
-    def density(self) -> Floats:
-        """The density on `support`."""
-        return read_only(self._proper(self.support))
+    def cdf(self) -> Floats:
+        """The CDF on `support`, from `DeconvCDF` with its own kernel and bandwidth."""
+        return read_only(self._distribution.evaluate(self.support))
 
-    def evaluate(self, x: ArrayLike, raw: bool = False, deriv: int = 0) -> Floats:
-        """The density at `x`: non-negative, with mass one.
+    @cached_property
+    def sf(self) -> Floats:
+        """One minus `cdf`."""
+        return read_only(1 - self.cdf)
 
-        Parameters
-        ----------
-        raw : bool
-            Give the papers' formula untouched, which can be negative.
-        deriv : int
-            The order of the derivative, up to 4. A local bandwidth is held at its value at `x`.
-        """
-        order = whole(deriv, "deriv", 0, 4)
-        curve = self._proper.raw if raw else self._proper
-        return at_points(lambda points: curve(points, order), x)
+    @cached_property
+    def icdf(self) -> Floats:
+        """`DeconvCDF`'s quantiles at as many even probabilities from 0 to 1 as `support` has."""
+        return read_only(self._distribution.quantile(np.linspace(0, 1, len(self.support))))
 
-    def rvs(self, size: Shape = 1, rng: Seed = None) -> Floats:
-        """Random draws from the estimated density."""
-        shape = [whole(length, "size", 0, MAX_POINTS) for length in np.ravel(size)]
-        whole(np.prod(shape, dtype=float), "size", 0, MAX_POINTS)
-        return self._proper.draw(np.random.default_rng(rng).random(shape))
+    def _working_uncertainty(self, z: Floats) -> Uncertainty:
+        corrected = self._fit.corrected
+        centre, spread = np.maximum(corrected.curve(z), 0.0), corrected.se(z, 0)
+        growth = interpolated(corrected.influence.variance_per_density, z, corrected.low)
+        return Uncertainty(
+            self._fit.se(z, 0),
+            lambda critical: score_limits(centre, spread, growth, critical),
+            lambda rows: corrected.covariance(corrected.sway(z[rows], 0)),
+        )
 
     def _summary_rows(self) -> dict[str, str]:
-        return super()._summary_rows() | {
-            "Negative mass removed": f"{self._proper.negative_mass:.4f}",
-            "Fitted variance": f"{self._proper.variance(*self._window):.4g}",
-            "var(W) - var(U)": f"{self.model._spread.variance:.4g}",
-        }
-
-    def _estimate_chart(self) -> Chart:
-        core = Core(self.model.endog, Normal(sd=0), self.model.weights)
-        naive = kernel_estimate(core, TRIWEIGHT, plug_in_bandwidth(Problem(core, TRIWEIGHT)))
-        layers = [
-            Layer("line", self.support, self.density, "Deconvolved"),
-            Layer("dashed", self.support, np.maximum(naive(self.support), 0), "Naive", GREY),
-        ]
-        return Chart(self.model._variable, "Density", layers)
+        removed = f"{self._proper.negative_mass:.4f}"
+        return super()._summary_rows() | {"Negative mass removed": removed}

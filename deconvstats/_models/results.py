@@ -3,7 +3,8 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -11,10 +12,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats import _storage
-from deconvstats._arrays import Floats, Function
-from deconvstats._data.checks import as_floats, index_of, look_up
+from deconvstats._arrays import Floats, Function, Seed
+from deconvstats._data.checks import as_floats, index_of, look_up, one_of
+from deconvstats._estimated.replicates import MeanError
 from deconvstats._models.base import Model
-from deconvstats._output.chart import Chart
+from deconvstats._models.prediction import Prediction, Uncertainty
+from deconvstats._output.chart import Chart, Layer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +56,29 @@ class Results(_storage.Savable, ABC):
         index = index_of(x)
         return values if index is None else pd.Series(values.ravel(), index, name=self._quantity)
 
+    @abstractmethod
+    def _uncertainty(self, x: Floats) -> Uncertainty:
+        """At sorted points for which `_is_uncertain` holds."""
+
+    def _is_uncertain(self, x: Floats) -> np.ndarray:
+        """Which finite points have an estimate that is neither certain nor missing."""
+        return np.ones(len(x), bool)
+
+    def get_prediction(self, x: ArrayLike | None = None) -> Prediction:
+        """The estimate at `x`, by default on `support`, with standard errors and intervals."""
+        estimate = np.ravel(self.evaluate(self.support if x is None else x))
+        points = self.support if x is None else as_floats(x, "x").ravel()
+        order = np.argsort(points)
+        order = order[np.isfinite(points[order])]
+        order = order[self._is_uncertain(points[order])]
+        return Prediction(estimate, self._uncertainty(points[order]), order, index_of(x))
+
+    def conf_int(
+        self, alpha: float = 0.05, simultaneous: bool = False, resamples: int = 1000, rng: Seed = 0
+    ) -> Floats:
+        """Lower and upper limits on `support`, one row per point. See `Prediction.conf_int`."""
+        return self.get_prediction().conf_int(alpha, simultaneous, resamples, rng)
+
     def to_frame(self) -> pd.DataFrame:
         """The estimate on `support`, one row per point."""
         return pd.DataFrame(self._columns())
@@ -72,22 +98,44 @@ class Results(_storage.Savable, ABC):
     def _notes(self) -> list[str]:
         return self.model._notes()
 
-    def plot(self, ax: "Axes | None" = None, kind: str = "estimate") -> "Axes":
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        kind: str = "estimate",
+        band: str | None = "pointwise",
+        alpha: float = 0.05,
+    ) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes.
 
         Parameters
         ----------
         kind : str
             "estimate" shows the estimate over the naive one. Kernel estimates also have
-            "criterion", the selector's criterion, and "bandwidth", h(x).
+            "criterion", the selector's criterion, and "bandwidth", h(x). A fit from replicates
+            has "error", the spread of readings against their level.
+        band : {"pointwise", "simultaneous", None}
+            The intervals drawn around the estimate.
+        alpha : float
+            One minus their confidence level.
         """
-        return self._chart(kind).draw(ax)
+        return self._chart(kind, band, alpha).draw(ax)
 
-    def _chart(self, kind: str) -> Chart:
-        return look_up(kind, "kind", self._charts())()
+    def _chart(self, kind: str, band: str | None = "pointwise", alpha: float = 0.05) -> Chart:
+        chart = look_up(kind, "kind", self._charts())()
+        if kind.lower() != "estimate" or not band:
+            return chart
+        band = one_of(band, "band", ("pointwise", "simultaneous"))
+        limits = self.conf_int(alpha, simultaneous=band == "simultaneous")
+        lower, upper = np.minimum(limits, chart.band_ceiling).T
+        label = f"{100 * (1 - alpha):g}% {band}"
+        layer = Layer("band", self.support, lower, label, upper=upper)
+        return replace(chart, layers=[layer, *chart.layers])
 
     def _charts(self) -> dict[str, Callable[[], Chart]]:
-        return {"estimate": self._estimate_chart}
+        charts: dict[str, Callable[[], Chart]] = {"estimate": self._estimate_chart}
+        if isinstance(self.model.error, MeanError):
+            charts["error"] = partial(self.model.error.level_chart, self.model._working_variable)
+        return charts
 
     @abstractmethod
     def _estimate_chart(self) -> Chart: ...
@@ -95,6 +143,10 @@ class Results(_storage.Savable, ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the results, data included, to a file that `deconvstats.load` reads."""
         _storage.save(self, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Cached curves hold closures, and are rebuilt on use.
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.nobs:,} observations, {self.model.error!r}>"

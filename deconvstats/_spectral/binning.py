@@ -33,6 +33,18 @@ class Points:
         terms = self.weight if factor is None else self.weight * factor
         return np.array([np.bincount(self.panel, row, panels) for row in terms], np.float64).T
 
+    def coarsened(self, step: float) -> "Points":
+        """Weight shared between the two nearest multiples of `step`, if that saves points."""
+        below = np.floor(np.clip(self.position, -1e15 * step, 1e15 * step) / step)
+        cells = np.concatenate([below, below + 1]) + 1j * np.tile(self.panel, 2)
+        cells, which = np.unique(cells, return_inverse=True)
+        if len(cells) >= len(below):
+            return self
+        above = np.clip(self.position / step - below, 0.0, 1.0)
+        shared = np.concatenate([self.weight * (1 - above), self.weight * above], axis=1)
+        weight = np.array([np.bincount(which, row) for row in shared], np.float64)
+        return Points(cells.real * step, cells.imag.astype(np.intp), weight, step)
+
 
 class Layout:
     """Where the data lie, judged from a small subsample. It affects speed, not results."""

@@ -69,7 +69,7 @@ class Core:
         return rounding_step(self.layout.subsample)
 
     @cached_property
-    def _squared_rows(self) -> tuple[Rows, float]:
+    def squared_rows(self) -> tuple[Rows, float]:
         """Rows with squared weights, up to a factor. Equal weights need no second reading."""
         share = self.rows.multiplier
         return (self.rows, share) if isinstance(share, float) else (self.rows.times(share), 1.0)
@@ -79,7 +79,7 @@ class Core:
         """The sums of weights and of squared weights at each level, panels by nodes."""
         if self.levels.shared:
             return np.ones((1, 1)), np.full((1, 1), 1 / self.effective_rows)
-        rows, factor = self._squared_rows
+        rows, factor = self.squared_rows
         panels = len(self.levels.sd)
         return self.rows.points().level_sums(panels), rows.points().level_sums(panels) * factor
 
@@ -129,7 +129,7 @@ class Core:
 
     def squared_spectrum(self, top: float, reach: float) -> tuple[Spectrum, float]:
         """The spectrum with squared weights, and the factor that its sums lack."""
-        rows, factor = self._squared_rows
+        rows, factor = self.squared_rows
         return self.spectrum(top, reach, precise=False, rows=rows), factor
 
     def top_frequency(self, kernel: Kernel, h: float, selecting: bool = False) -> float:

@@ -1,49 +1,68 @@
-"""A raw estimate made non-negative, with mass one."""
+"""Raw estimates made into a true density, or a true distribution function."""
+
+import math
 
 import numpy as np
 
-from deconvstats._arrays import Floats
-from deconvstats._spectral.core import Core
+from deconvstats._arrays import Floats, Mask
 from deconvstats._spectral.curves import Curve
 
 SUPPORT_SIZE = 512
+MAX_NODES = 1 << 25
 
 
 class Region:
-    """Even nodes over the stretches of the line that lie within `margin` of the data."""
+    """Even nodes over the stretches of the line that lie within `margin` of the landmarks."""
 
-    def __init__(self, landmarks: Floats, margin: float, step: float) -> None:
+    def __init__(
+        self, landmarks: Floats, margin: float, step: float, bounds: tuple[float, float]
+    ) -> None:
+        self.bounds, self.margin = bounds, margin
+        if bounded := bounds != (-math.inf, math.inf):
+            landmarks, step = np.clip(landmarks, *bounds), min(step, (bounds[1] - bounds[0]) / 200)
         breaks = np.flatnonzero(landmarks[1:] - landmarks[:-1] > 2 * margin + step)
         starts = np.concatenate([landmarks[:1], landmarks[breaks + 1]]) - margin
         stops = np.concatenate([landmarks[breaks], landmarks[-1:]]) + margin
+        if bounded:
+            starts, stops = np.clip(starts, *bounds), np.clip(stops, *bounds)
         counts = np.maximum(np.ceil((stops - starts) / step - 1e-6), 1).astype(np.intp)
+        if (total := counts.sum()) > MAX_NODES:
+            raise ValueError(
+                f"The bandwidth is too small for data this spread out: the estimate would need "
+                f"{total:,} points, and the limit is {MAX_NODES:,}. Use a larger bandwidth."
+            )
         #: The width of the cell around each node.
         self.widths = np.repeat((stops - starts) / counts, counts)
-        number = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+        number = np.arange(total) - np.repeat(counts.cumsum() - counts, counts)
         self.nodes = np.repeat(starts, counts) + (number + 0.5) * self.widths
-        self._starts, self._stops = starts, stops
+        self.starts, self.stops = starts, stops
 
-    def holds(self, x: Floats) -> Floats:
-        inside = self._starts.searchsorted(x, side="right") > self._stops.searchsorted(x)
-        return inside.astype(np.float64)
+    def holds(self, x: Floats) -> Mask:
+        return np.asarray(self.starts.searchsorted(x, side="right") > self.stops.searchsorted(x))
 
-
-def region_around(core: Core, low: float, high: float) -> Region:
-    """Where an estimate with bandwidths from `low` to `high` can hold any mass."""
-    margin = 30 * high + 3 * np.sqrt(core.spread.error_variance)
-    return Region(core.landmarks, margin, low / 4)
+    def support(self, visible: Mask, window: tuple[float, float]) -> Floats:
+        """Points across the visible nodes in the window: even, but for gaps in the data."""
+        inside = (self.nodes >= window[0]) & (self.nodes <= window[1])
+        shown = np.flatnonzero(visible & inside)
+        first, last = (shown if len(shown) else np.flatnonzero(inside))[[0, -1]]
+        first, last = max(first - 1, 0), min(last + 2, len(self.nodes))
+        # Positions count cells, so no point falls between two stretches.
+        places = first + np.arange(SUPPORT_SIZE) * ((last - first) / (SUPPORT_SIZE - 1))
+        cell = np.minimum(places.astype(np.intp), last - 1)
+        points = self.nodes[cell] + (places - cell - 0.5) * self.widths[cell]
+        return np.asarray(np.minimum(np.maximum(points, self.starts[0]), self.stops[-1]))
 
 
 class ProperDensity:
-    """max(raw - shift, 0), with the shift that leaves mass one.
+    """max(curve - shift, 0), with the shift that leaves mass one.
 
     That is the projection onto the set of densities, so it never increases the integrated squared
     error. Clipping and rescaling can, and is used only for what a shift cannot mend.
     """
 
-    def __init__(self, raw: Curve, region: Region) -> None:
-        self.raw, self.region = raw, region
-        values, widths = raw(region.nodes), region.widths
+    def __init__(self, curve: Curve, region: Region) -> None:
+        self.curve, self.region = curve, region
+        values, widths = curve(region.nodes), region.widths
         self.negative_mass = float(-np.minimum(values, 0.0) @ widths)
         order = np.argsort(-values)
         shifts = ((values * widths)[order].cumsum() - 1) / widths[order].cumsum()
@@ -55,30 +74,52 @@ class ProperDensity:
         self.values = values * self.factor
 
     def __call__(self, x: Floats, deriv: int = 0) -> Floats:
-        values = np.maximum(self.raw(x) - self.shift, 0.0) * self.region.holds(x)
-        return (self.raw(x, deriv) * (values > 0) if deriv else values) * self.factor
+        values = np.maximum(self.curve(x) - self.shift, 0.0) * self.region.holds(x)
+        return (self.curve(x, deriv) * (values > 0) if deriv else values) * self.factor
 
-    def support(self, low: float, high: float) -> Floats:
-        """Points across the mass between `low` and `high`: even, but for gaps in the data."""
-        nodes = self.region.nodes
-        visible = (self.values > 1e-5 * self.values.max()) & (nodes >= low) & (nodes <= high)
-        first, last = np.flatnonzero(visible)[[0, -1]]
-        first, last = max(first - 2, 0), min(last + 2, len(nodes) - 1)
-        places = first + np.arange(SUPPORT_SIZE) * ((last - first) / (SUPPORT_SIZE - 1))
-        # A point that fell between two stretches would be no use, so it moves to the first.
-        whole = places.astype(np.intp)
-        return np.asarray(nodes[whole] + (places - whole) * self.region.widths[whole])
+    def support(self, window: tuple[float, float]) -> Floats:
+        return self.region.support(self.values > 1e-5 * self.values.max(), window)
 
-    def variance(self, low: float, high: float) -> float:
-        """The variance of the mass between `low` and `high`."""
-        inside = (self.region.nodes >= low) & (self.region.nodes <= high)
+    def variance(self, window: tuple[float, float]) -> float:
+        inside = (self.region.nodes >= window[0]) & (self.region.nodes <= window[1])
         mass = (self.values * self.region.widths)[inside]
         return float(np.cov(self.region.nodes[inside], aweights=mass, ddof=0))
 
-    def draw(self, uniform: Floats) -> Floats:
-        """Quantiles at these probabilities, treating the density as flat within each cell."""
+    def quantile(self, q: Floats) -> Floats:
+        """For q in [0, 1), treating the density as flat within each cell."""
         mass = self.values * self.region.widths
         after = mass.cumsum()
-        cell = after.searchsorted(uniform * after[-1], side="right")
-        within = (uniform * after[-1] - after[cell]) / mass[cell] + 0.5
+        cell = after.searchsorted(q * after[-1], side="right")
+        within = (q * after[-1] - after[cell]) / mass[cell] + 0.5
         return np.asarray(self.region.nodes[cell] + within * self.region.widths[cell])
+
+
+class ProperCDF:
+    """The closest increasing function in [0, 1], which is closer to any CDF than the curve is."""
+
+    def __init__(self, curve: Curve, region: Region) -> None:
+        from scipy.optimize import isotonic_regression
+
+        self.region = region
+        inner = np.clip(isotonic_regression(curve(region.nodes, -1)).x, 0.0, 1.0)
+        self.nodes = np.concatenate([region.starts[:1], region.nodes, region.stops[-1:]])
+        self.values = np.concatenate([[0.0], inner, [1.0]])
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.asarray(np.interp(x, self.nodes, self.values))
+
+    def support(self, window: tuple[float, float]) -> Floats:
+        inner = self.values[1:-1]
+        inside = inner[(self.region.nodes >= window[0]) & (self.region.nodes <= window[1])]
+        return self.region.support((inner > inside[0] + 1e-4) & (inner < inside[-1] - 1e-4), window)
+
+    def quantile(self, q: Floats) -> Floats:
+        return first_crossing(self.nodes, self.values, q)
+
+
+def first_crossing(x: Floats, rising: Floats, level: Floats) -> Floats:
+    """Where a rising curve first reaches each level; for its lowest level, where it leaves it."""
+    after = np.maximum(rising.searchsorted(level), rising.searchsorted(rising[0], side="right"))
+    after = np.minimum(after, len(x) - 1)
+    share = (rising[after] - level) / np.maximum(rising[after] - rising[after - 1], 1e-300)
+    return np.asarray(x[after] - np.clip(share, 0.0, 1.0) * (x[after] - x[after - 1]))

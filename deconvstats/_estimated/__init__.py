@@ -1,0 +1,1 @@
+"""Error models that are estimated from data."""

@@ -1,0 +1,125 @@
+"""Estimates with standard errors and intervals."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from deconvstats._arrays import Floats, Seed, chunks
+from deconvstats._data.checks import positive, whole
+from deconvstats._progress import with_progress
+
+MAX_RESAMPLES = 10_000_000
+# Neighbouring points are so correlated that this many stand for any number.
+_BAND_POINTS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """What an estimator knows of its error at some targets."""
+
+    se: Floats
+    #: Maps a critical value, such as 1.96, to the lower and upper limits.
+    limits: Callable[[float], tuple[Floats, Floats]]
+    #: The covariance matrix of the estimates at the targets with these positions.
+    covariance: Callable[[np.ndarray], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Estimates, with their standard errors and intervals.
+
+    Attributes
+    ----------
+    predicted_mean, se_mean : ndarray
+        The estimates and their standard errors.
+    """
+
+    predicted_mean: Floats
+    _uncertainty: Uncertainty = field(repr=False)
+    #: The positions of the targets that `_uncertainty` covers, in its order. The rest are exact.
+    _uncertain: np.ndarray = field(repr=False)
+    _index: "pd.Index[Any] | None" = field(repr=False)
+
+    @cached_property
+    def se_mean(self) -> Floats:
+        se = self.predicted_mean * 0.0
+        se[self._uncertain] = self._uncertainty.se
+        return se
+
+    def conf_int(
+        self, alpha: float = 0.05, simultaneous: bool = False, resamples: int = 1000, rng: Seed = 0
+    ) -> Floats:
+        """Lower and upper limits, one row per estimate.
+
+        Parameters
+        ----------
+        alpha : float
+            One minus the confidence level.
+        simultaneous : bool
+            Cover all the estimates at once, rather than each on its own.
+        resamples, rng
+            The multiplier bootstrap's size and seed, for simultaneous intervals.
+        """
+        critical = -NormalDist().inv_cdf(positive(alpha, "alpha", below=1) / 2)
+        resamples = whole(resamples, "resamples", 20, MAX_RESAMPLES)
+        count = len(self._uncertain)
+        if simultaneous and count > 1:
+            if alpha * resamples < 1:
+                needed = math.ceil(1 / alpha)
+                raise ValueError(f"alpha={alpha:g} needs resamples of at least {needed:,}.")
+            chosen = np.linspace(0, count - 1, min(count, _BAND_POINTS)).round().astype(np.intp)
+            largest = _largest_deviations(self._uncertainty.covariance(chosen), resamples, rng)
+            critical = max(critical, float(np.quantile(largest, 1 - alpha)))
+        limits = np.column_stack([self.predicted_mean] * 2)
+        # An interval is centred on a bias-corrected value, and widened to hold the estimate.
+        lower, upper = self._uncertainty.limits(critical)
+        limits[self._uncertain, 0] = np.minimum(lower, limits[self._uncertain, 0])
+        limits[self._uncertain, 1] = np.maximum(upper, limits[self._uncertain, 1])
+        return limits
+
+    def summary_frame(
+        self, alpha: float = 0.05, simultaneous: bool = False, resamples: int = 1000, rng: Seed = 0
+    ) -> pd.DataFrame:
+        """The columns mean, mean_se, mean_ci_lower and mean_ci_upper. See `conf_int`."""
+        lower, upper = self.conf_int(alpha, simultaneous, resamples, rng).T
+        columns = {"mean": self.predicted_mean, "mean_se": self.se_mean}
+        return pd.DataFrame(columns | {"mean_ci_lower": lower, "mean_ci_upper": upper}, self._index)
+
+
+def _largest_deviations(covariance: Floats, resamples: int, rng: Seed) -> Floats:
+    """Draws of the largest standardised error, as a bootstrap with normal multipliers gives."""
+    from scipy.linalg.lapack import dpstrf
+
+    sd = np.sqrt(np.maximum(np.diag(covariance), 0.0))
+    varies = sd > 1e-6 * sd.max()
+    if not varies.any():
+        return np.zeros(1)
+    correlation = covariance[np.ix_(varies, varies)] / np.outer(sd[varies], sd[varies])
+    # A smooth curve has few degrees of freedom, which pivoted Cholesky finds. Pivoting on the
+    # earliest of equal candidates keeps the draws the same under a change of units.
+    tie_break = 1 - 1e-6 * np.arange(len(correlation))
+    factor, _, rank, _ = dpstrf(correlation * np.outer(tie_break, tie_break), tol=1e-3)
+    factor = np.triu(factor[:rank])
+    generator, largest = np.random.default_rng(rng), np.empty(resamples)
+    for part in with_progress(list(chunks(resamples, 64)), "Resampling"):
+        draws = generator.standard_normal((part.stop - part.start, rank)) @ factor
+        largest[part] = np.abs(draws).max(axis=1)
+    return largest
+
+
+def score_limits(
+    centre: Floats, se: Floats, growth: Floats, critical: float
+) -> tuple[Floats, Floats]:
+    """Wilson's limits, for a variance that rises by `growth` per unit of the true value.
+
+    Unlike centre +- critical * se, they do not collapse where there happen to be no data.
+    """
+    shift = critical**2 * growth / 2
+    half_width = np.hypot(critical * se, shift)
+    return centre + shift - half_width, centre + shift + half_width

@@ -1,0 +1,83 @@
+"""A kernel, a bandwidth and bounds, applied to the data."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Function, chunks, interpolated
+from deconvstats._data.kernels import Kernel
+from deconvstats._progress import with_progress
+from deconvstats._spectral.bounded import within
+from deconvstats._spectral.core import Core
+from deconvstats._spectral.curves import Curve
+from deconvstats._spectral.estimate import LocalEstimate, kernel_estimate
+from deconvstats._spectral.influence import Influence
+from deconvstats._spectral.proper import Region
+
+
+class KernelFit:
+    def __init__(
+        self, core: Core, kernel: Kernel, bandwidth: float | Function, bounds: tuple[float, float]
+    ) -> None:
+        self.core, self.kernel, self.bandwidth, self.bounds = core, kernel, bandwidth, bounds
+        if isinstance(bandwidth, float):
+            self.low = self.high = bandwidth
+            #: The papers' formula.
+            self.raw: Curve = kernel_estimate(core, kernel, bandwidth)
+        else:
+            bulk = bandwidth(np.linspace(*core.bulk, 200))
+            self.low = float(min(bandwidth(core.landmarks).min(), bulk.min()))
+            self.high = float(bulk.max())
+            core.top_frequency(kernel, self.low)
+            self.raw = LocalEstimate(core, kernel, bandwidth, self.low)
+        #: The estimate has no mass farther than this from the data.
+        self.margin = 30 * self.high + 3 * math.sqrt(core.spread.error_variance)
+        #: The formula, reflected at any bounds.
+        self.curve = within(self.raw, bounds, self.margin)
+
+    def region(self, nodes_per_bandwidth: int) -> Region:
+        return Region(self.core.landmarks, self.margin, self.low / nodes_per_bandwidth, self.bounds)
+
+    @property
+    def window(self) -> tuple[float, float]:
+        """The bulk of the data, and as far beyond as the estimate carries its mass."""
+        low, high = np.clip(self.core.bulk, *self.bounds).tolist()
+        return low - 20 * self.high, high + 20 * self.high
+
+    @cached_property
+    def corrected(self) -> "KernelFit":
+        """The same fit with less bias and more variance, on which intervals are centred."""
+        kernel, limit = self.kernel.corrected, self.core.error.frequency_limit
+        if kernel.cutoff > limit * self.low:  # There is no room before the error's cf vanishes.
+            return self
+        return KernelFit(self.core, kernel, self.bandwidth, self.bounds)
+
+    @cached_property
+    def influence(self) -> Influence:
+        h = self.bandwidth
+        bandwidth = (lambda x: np.full(len(x), h)) if isinstance(h, float) else h
+        return Influence(self.core, self.kernel, bandwidth, self.low, self.high)
+
+    def sway(self, x: Floats, deriv: int) -> Floats:
+        """The influence matrix of `curve`."""
+        return within(self.influence, self.bounds, self.margin)(x, deriv)
+
+    def se(self, x: Floats, deriv: int) -> Floats:
+        """The standard error of `curve`, at sorted points."""
+
+        def exact(x: Floats) -> Floats:
+            return self.standard_errors(lambda part: self.sway(x[part], deriv), len(x))
+
+        return interpolated(exact, x, self.low / 8)
+
+    def standard_errors(self, sway: Callable[[slice], Floats], count: int) -> Floats:
+        """For `count` estimates, from the rows of their influence matrix."""
+        weight, variance = self.influence.weight, np.empty(count)
+        for part in with_progress(list(chunks(count, len(weight) // 64)), "Standard errors"):
+            variance[part] = sway(part) ** 2 @ weight
+        return np.sqrt(np.maximum(variance, 0.0))
+
+    def covariance(self, sway: Floats) -> Floats:
+        return np.asarray((sway * self.influence.weight) @ sway.T)
