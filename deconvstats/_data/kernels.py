@@ -27,7 +27,7 @@ class Kernel(ABC):
     @cached_property
     def corrected(self) -> "Kernel":
         """A kernel with less bias at the same bandwidth, on which intervals are centred."""
-        return _FourthOrder(self) if self.mu2 else _Widened(self)
+        return _Debiased(self) if self.mu2 else _Widened(self)
 
     @cached_property
     def quadrature(self) -> tuple[Floats, Floats]:
@@ -74,8 +74,8 @@ class FlatTop(Kernel):
         return smooth_step(2 - 2 * u)
 
 
-class _FourthOrder(Kernel):
-    """The estimate minus its estimated leading bias term."""
+class _Debiased(Kernel):
+    """The estimate minus its estimated bias: the transform times the start of its reciprocal."""
 
     mu2 = 0.0
 
@@ -84,7 +84,8 @@ class _FourthOrder(Kernel):
         self.cutoff, self.band_limited = base.cutoff, base.band_limited
 
     def ft(self, u: Floats) -> Floats:
-        return np.asarray(self.base.ft(u) * (1 + self.base.mu2 / 2 * u * u))
+        lost = self.base.mu2 / 2 * u * u
+        return np.asarray(self.base.ft(u) * (1 + lost + lost * lost / 2))
 
 
 class _Widened(Kernel):

@@ -196,5 +196,4 @@ class DensityResults(Results):
             Layer("line", self.support, self.density, "Deconvolved"),
             Layer("dashed", self.support, naive, "Naive", GREY),
         ]
-        top = 1.5 * max(self.density.max(), naive.max())
-        return Chart(self.model._variable, "Density", layers, band_ceiling=top)
+        return Chart(self.model._variable, "Density", layers)

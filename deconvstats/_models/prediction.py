@@ -116,10 +116,12 @@ def _largest_deviations(covariance: Floats, resamples: int, rng: Seed) -> Floats
 def score_limits(
     centre: Floats, se: Floats, growth: Floats, critical: float
 ) -> tuple[Floats, Floats]:
-    """Wilson's limits, for a variance that rises by `growth` per unit of the true value.
+    """centre +- critical * se, extended to Wilson's limit on the side where the variance grows.
 
-    Unlike centre +- critical * se, they do not collapse where there happen to be no data.
+    `growth` is that rise per unit of the true value. It keeps an interval from collapsing where
+    there happen to be no data.
     """
     shift = critical**2 * growth / 2
     half_width = np.hypot(critical * se, shift)
-    return centre + shift - half_width, centre + shift + half_width
+    lower = np.minimum(shift - half_width, -critical * se)
+    return centre + lower, centre + np.maximum(shift + half_width, critical * se)

@@ -126,10 +126,20 @@ class Results(_storage.Savable, ABC):
             return chart
         band = one_of(band, "band", ("pointwise", "simultaneous"))
         limits = self.conf_int(alpha, simultaneous=band == "simultaneous")
-        lower, upper = np.minimum(limits, chart.band_ceiling).T
+        lower, upper = limits.T
         label = f"{100 * (1 - alpha):g}% {band}"
         layer = Layer("band", self.support, lower, label, upper=upper)
-        return replace(chart, layers=[layer, *chart.layers])
+        # A very wide interval runs off the plot rather than flattening the curves.
+        drawn = np.concatenate([layer.y for layer in chart.layers])
+        low, high = np.nanmin(drawn), np.nanmax(drawn)
+        room = low - (high - low), high + (high - low)
+        ylim = chart.ylim
+        if ylim is None and (np.nanmin(lower) < room[0] or np.nanmax(upper) > room[1]):
+            ylim = (
+                max(np.nanmin(lower), room[0]) - (high - low) / 20,
+                min(np.nanmax(upper), room[1]),
+            )
+        return replace(chart, layers=[layer, *chart.layers], ylim=ylim)
 
     def _charts(self) -> dict[str, Callable[[], Chart]]:
         charts: dict[str, Callable[[], Chart]] = {"estimate": self._estimate_chart}

@@ -1,6 +1,5 @@
 """A plot as plain data, so that Python and R draw the same picture."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -30,8 +29,6 @@ class Chart:
     layers: list[Layer]
     log_x: bool = False
     ylim: tuple[float, float] | None = None
-    #: An interval is drawn no higher than this, so that a wide one does not flatten the curve.
-    band_ceiling: float = math.inf
 
     def draw(self, ax: "Axes | None") -> "Axes":
         if ax is None:

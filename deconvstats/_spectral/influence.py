@@ -18,7 +18,9 @@ class Influence:
     """
 
     def __init__(self, core: Core, kernel: Kernel, bandwidth: Function, low: float, high: float):
-        self.core, self.kernel, self.bandwidth, self.range = core, kernel, bandwidth, (low, high)
+        self.core, self.kernel, self.bandwidth = core, kernel, bandwidth
+        # A user's function may leave its range on the data; the frequencies cannot follow it far.
+        self.range = 0.9 * low, 2 * high
         top = core.top_frequency(kernel, low)
         widest = min(core.levels.sd.max(), 20 * core.spread.scale, 200 * high)
         self.reach = 60 * high / kernel.cutoff + 8 * widest

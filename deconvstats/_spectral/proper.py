@@ -50,7 +50,9 @@ class Region:
         places = first + np.arange(SUPPORT_SIZE) * ((last - first) / (SUPPORT_SIZE - 1))
         cell = np.minimum(places.astype(np.intp), last - 1)
         points = self.nodes[cell] + (places - cell - 0.5) * self.widths[cell]
-        return np.asarray(np.minimum(np.maximum(points, self.starts[0]), self.stops[-1]))
+        points[0] = self.starts[0] if first == 0 else points[0]
+        points[-1] = self.stops[-1] if last == len(self.nodes) else points[-1]
+        return np.asarray(points)
 
 
 class ProperDensity:
