@@ -75,7 +75,7 @@ class FlatTop(Kernel):
 
 
 class _Debiased(Kernel):
-    """The estimate minus its estimated bias: the transform times the start of its reciprocal."""
+    """Removes the leading bias term in two half steps, which also trims the next term."""
 
     mu2 = 0.0
 
@@ -85,7 +85,7 @@ class _Debiased(Kernel):
 
     def ft(self, u: Floats) -> Floats:
         lost = self.base.mu2 / 2 * u * u
-        return np.asarray(self.base.ft(u) * (1 + lost + lost * lost / 2))
+        return np.asarray(self.base.ft(u) * (1 + lost / 2) ** 2)
 
 
 class _Widened(Kernel):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Seed, interpolated, read_only
+from deconvstats._arrays import Floats, Seed, read_only
 from deconvstats._bandwidth import Bandwidth, as_selector
 from deconvstats._bandwidth.base import VaryingSelection
 from deconvstats._bandwidth.problem import Problem
@@ -114,7 +114,9 @@ class DeconvKDEResults(DensityResults, SmoothingResults, saved_as="DeconvKDEResu
     def _working_uncertainty(self, z: Floats) -> Uncertainty:
         corrected = self._fit.corrected
         centre, spread = np.maximum(corrected.curve(z), 0.0), corrected.se(z, 0)
-        growth = interpolated(corrected.influence.variance_per_density, z, corrected.low)
+        nodes, weights = corrected.kernel.quadrature
+        roughness = weights @ corrected.kernel.ft(nodes) ** 2 / np.pi
+        growth = roughness / (self.model._core.effective_rows * self.selection.bw_at(z))
         return Uncertainty(
             self._fit.se(z, 0),
             lambda critical: score_limits(centre, spread, growth, critical),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Function, Indices, Numbers, squared_modulus
+from deconvstats._arrays import Floats, Function, Indices, Numbers
 from deconvstats._data.kernels import Kernel
 from deconvstats._spectral.binning import Points
 from deconvstats._spectral.core import Core
@@ -46,7 +46,8 @@ class Influence:
         width = 4 * self.reach
         position = np.clip(x - self.core.origin, -1e14 * width, 1e14 * width)
         tiles = np.rint(position / width)
-        weight = self._transform(x) * (-1j * self.t) ** deriv * (self.spacing / math.pi)
+        ft = self.kernel.ft(np.outer(np.clip(self.bandwidth(x), *self.range), self.t))
+        weight = ft * (-1j * self.t) ** deriv * (self.spacing / math.pi)
         waves = weight * np.exp(-1j * np.outer(position - tiles * width, self.t))
         matrix = np.empty((len(x), len(self.weight)))
         for tile in np.unique(tiles):
@@ -55,14 +56,6 @@ class Influence:
             distinct = waves[tiles == tile].view(np.float64) @ self._tile[1].T
             matrix[tiles == tile] = distinct.take(self._tile[2], axis=1)
         return matrix
-
-    def variance_per_density(self, x: Floats) -> Floats:
-        """How fast the density estimate's variance grows with the density itself."""
-        noise = self.core.noise(self.t) * (self.spacing / math.pi)
-        return np.asarray(squared_modulus(self._transform(x)) @ noise)
-
-    def _transform(self, x: Floats) -> Floats:
-        return self.kernel.ft(np.outer(np.clip(self.bandwidth(x), *self.range), self.t))
 
     def _columns(self, centre: float) -> tuple[Floats, Indices]:
         """The transforms of the distinct columns around one tile, and which each column is."""

@@ -80,7 +80,7 @@ class ProperDensity:
         return (self.curve(x, deriv) * (values > 0) if deriv else values) * self.factor
 
     def support(self, window: tuple[float, float]) -> Floats:
-        return self.region.support(self.values > 1e-5 * self.values.max(), window)
+        return self.region.support(self.values > 1e-4 * self.values.max(), window)
 
     def variance(self, window: tuple[float, float]) -> float:
         inside = (self.region.nodes >= window[0]) & (self.region.nodes <= window[1])
