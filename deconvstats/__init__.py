@@ -13,6 +13,7 @@ from deconvstats._data.errors import ErrorModel, Laplace, Normal
 from deconvstats._estimated.empirical import EmpiricalError
 from deconvstats._models.cdf import DeconvCDF, DeconvCDFResults
 from deconvstats._models.kde import DeconvKDE, DeconvKDEResults
+from deconvstats._models.mle import DeconvMLE, DeconvMLEResults
 from deconvstats._models.prediction import Prediction
 from deconvstats._models.results import load
 
@@ -31,6 +32,8 @@ __all__ = [
     "DeconvCDFResults",
     "DeconvKDE",
     "DeconvKDEResults",
+    "DeconvMLE",
+    "DeconvMLEResults",
     "EmpiricalError",
     "ErrorModel",
     "GlobalSIMEX",

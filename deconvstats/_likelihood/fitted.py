@@ -1,0 +1,131 @@
+"""A fitted density and its posterior draws, held as plain arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Mask, even, read_only
+from deconvstats._spectral.proper import Region
+from deconvstats._storage import Savable
+
+if TYPE_CHECKING:
+    from scipy.interpolate import PPoly
+
+_DEGREE = 5
+_NODES = 4096
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Piece(Savable, saved_as="DensityPiece"):
+    """One stretch of the line. The density is the square of a spline through the cells' centres."""
+
+    edges: Floats
+    #: The mass of each cell: in the estimate, and then in each draw.
+    masses: Floats
+
+    def __post_init__(self) -> None:
+        read_only(self.edges)
+        read_only(self.masses)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._state()
+
+    @cached_property
+    def estimate(self) -> "_Squares":
+        return _Squares(self.edges, self.masses[:1])
+
+    @cached_property
+    def draws(self) -> "_Squares":
+        return _Squares(self.edges, self.masses[1:])
+
+
+class _Squares:
+    """Non-negative curves, one for each row of masses, with exact derivatives and integrals."""
+
+    def __init__(self, edges: Floats, masses: Floats) -> None:
+        from scipy.interpolate import PPoly, make_interp_spline
+
+        self.start, self.stop = edges[0], edges[-1]
+        t = (edges - self.start) / (self.stop - self.start)
+        centres = (t[1:] + t[:-1]) / 2
+        root = make_interp_spline(centres, np.sqrt(masses / np.diff(t)).T, _DEGREE)
+        breaks = np.concatenate([[0.0], centres, [1.0]])
+        factorials = np.maximum(np.arange(_DEGREE + 1), 1).cumprod()
+        terms = np.array([root(breaks[:-1], k) / factorials[k] for k in range(_DEGREE, -1, -1)])
+        square = np.zeros((2 * _DEGREE + 1, *terms.shape[1:]))
+        for k, term in enumerate(terms):
+            square[k : k + _DEGREE + 1] += term * terms
+        area = PPoly(square, breaks).integrate(0.0, 1.0)
+        self._density = PPoly(square * (masses.sum(axis=1) / np.maximum(area, 1e-300)), breaks)
+
+    @cached_property
+    def _integral(self) -> "PPoly[np.float64]":
+        return self._density.antiderivative()
+
+    def __call__(self, x: Floats, deriv: int) -> Floats:
+        """Points by curves."""
+        length = self.stop - self.start
+        t = (np.clip(x, self.start, self.stop) - self.start) / length
+        if deriv < 0:
+            return np.asarray(self._integral(t))
+        return np.asarray(self._density(t, deriv) * (1 / length) ** (deriv + 1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedDensity(Savable, saved_as="FittedDensity"):
+    """A curve that is zero outside its pieces, which run from left to right."""
+
+    pieces: tuple[Piece, ...]
+
+    def __call__(self, x: Floats, deriv: int = 0) -> Floats:
+        return self._evaluate(x, deriv, draws=False)[:, 0]
+
+    def draws(self, x: Floats, deriv: int = 0) -> Floats:
+        """Points by draws."""
+        return self._evaluate(x, deriv, draws=True)
+
+    def _evaluate(self, x: Floats, deriv: int, draws: bool) -> Floats:
+        starts, stops = np.array([piece.edges[[0, -1]] for piece in self.pieces]).T
+        which = np.maximum(starts.searchsorted(x, side="right") - 1, 0)
+        totals = np.array(
+            [p.masses[slice(1, None) if draws else slice(1)].sum(axis=1) for p in self.pieces]
+        )
+        if deriv < 0:
+            values = (totals.cumsum(axis=0) - totals)[which]
+        else:
+            values = np.zeros((len(x), totals.shape[1]))
+            which[(x < starts[which]) | (x > stops[which])] = -1
+        for number in np.flatnonzero(np.bincount(which + 1)[1:]):
+            piece, here = self.pieces[number], which == number
+            values[here] += (piece.draws if draws else piece.estimate)(x[here], deriv)
+        return np.asarray(values)
+
+
+class PieceRegion(Region):
+    """Nodes over the pieces: even within the window, and following the cells outside it."""
+
+    def __init__(
+        self, density: FittedDensity, window: tuple[float, float], bounds: tuple[float, float]
+    ) -> None:
+        self.bounds, self.margin = bounds, 0.0
+        ends = np.array([piece.edges[[0, -1]] for piece in density.pieces])
+        self.starts, self.stops = ends.T
+        shown = np.clip(ends, *window)
+        lengths = shown[:, 1] - shown[:, 0]
+        nodes, widths = [], []
+        for piece, (low, high), length in zip(density.pieces, shown, lengths, strict=True):
+            count = len(piece.edges)
+            edges = np.interp(even(0, count - 1, 8 * count - 7), np.arange(count), piece.edges)
+            if length > 0:
+                inner = np.linspace(low, high, 16 + round(_NODES * length / lengths.sum()))
+                edges = np.concatenate([edges[edges < low], inner, edges[edges > high]])
+            widths.append(np.diff(edges))
+            nodes.append(edges[:-1] + widths[-1] / 2)
+        self.nodes, self.widths = np.concatenate(nodes), np.concatenate(widths)
+        self._outermost = np.isin(self.nodes, [part[[0, -1]] for part in nodes])
+
+    def support(self, visible: Mask, window: tuple[float, float]) -> Floats:
+        # The support reaches one node past the visible ones, which must not be in another piece.
+        return super().support(visible & ~self._outermost, window)
