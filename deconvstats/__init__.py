@@ -16,6 +16,7 @@ from deconvstats._models.kde import DeconvKDE, DeconvKDEResults
 from deconvstats._models.mle import DeconvMLE, DeconvMLEResults
 from deconvstats._models.prediction import Prediction
 from deconvstats._models.results import load
+from deconvstats._regression.model import DeconvReg, DeconvRegResults
 
 if TYPE_CHECKING:
     from deconvstats import simulate
@@ -34,6 +35,8 @@ __all__ = [
     "DeconvKDEResults",
     "DeconvMLE",
     "DeconvMLEResults",
+    "DeconvReg",
+    "DeconvRegResults",
     "EmpiricalError",
     "ErrorModel",
     "GlobalSIMEX",

@@ -36,7 +36,15 @@ class Kernel(ABC):
         return (nodes + 1) * self.cutoff / 2, weights * self.cutoff / 2
 
 
-class FourierTriweight(Kernel):
+class SecondOrderKernel(Kernel):
+    """A kernel with a positive variance, as local linear regression needs."""
+
+    @abstractmethod
+    def ft_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        """The first and second derivatives of the transform."""
+
+
+class FourierTriweight(SecondOrderKernel):
     name = "fourier-triweight"
     mu2 = 6.0
 
@@ -44,8 +52,12 @@ class FourierTriweight(Kernel):
         base = np.maximum(1 - u * u, 0.0)
         return np.asarray(base * base * base)
 
+    def ft_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        base = np.maximum(1 - u * u, 0.0)
+        return -6 * u * base * base, 6 * base * (5 * u * u - 1)
 
-class Gaussian(Kernel):
+
+class Gaussian(SecondOrderKernel):
     name = "gaussian"
     mu2 = 1.0
     cutoff = 8.0
@@ -53,6 +65,9 @@ class Gaussian(Kernel):
 
     def ft(self, u: Floats) -> Floats:
         return np.exp(-0.5 * u * u)
+
+    def ft_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        return -u * self.ft(u), (u * u - 1) * self.ft(u)
 
 
 class Sinc(Kernel):

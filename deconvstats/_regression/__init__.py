@@ -1,0 +1,1 @@
+"""Regression on a covariate that is measured with error."""

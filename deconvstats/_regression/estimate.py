@@ -1,0 +1,75 @@
+"""Regression curves at one bandwidth, from exact sums."""
+
+from functools import partial
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Numbers, in_chunks
+from deconvstats._regression.smoother import (
+    OFFSETS,
+    Smoother,
+    line_terms,
+    moment_transforms,
+    plain_filter,
+)
+from deconvstats._spectral.binning import Rows
+from deconvstats._spectral.curves import Band, Curve, deconvolved
+
+
+def _moment_curves(smoother: Smoother, h: float, rows: Rows, count: int) -> list[Curve]:
+    """The first `count` of the sums S_k or T_k."""
+
+    def weight(order: int, t: Floats) -> Numbers:
+        return np.asarray(moment_transforms(smoother.kernel, h, t)[order])
+
+    core = smoother.pairs.core
+    top = core.top_frequency(smoother.kernel, h)
+    return [deconvolved(core, partial(weight, order), top, rows) for order in range(count)]
+
+
+class Estimate:
+    """The ridged, bias-corrected estimate of `pairs.y`."""
+
+    def __init__(self, smoother: Smoother, h: float, ridge: float) -> None:
+        self.smoother, self.h, self.ridge = smoother, h, ridge
+        core = smoother.pairs.core
+        self._line = line_terms(smoother.pairs, core).sum(axis=1)
+        self._width = width = float(smoother.width(h))
+        plain = plain_filter(smoother.pairs, core)
+        self._curves: list[Curve] = []
+        for rows, count in ((core.rows, 3), (core.rows.times(smoother.pairs.y), 2)):
+            self._curves += _moment_curves(smoother, h, rows, count)
+            spectrum = core.spectrum(7 / width, 7 * width, rows=rows)
+            weights = smoother.plain_transforms(h, spectrum.t)[: count - 1]
+            self._curves += [Band(spectrum, plain * weight, core.origin) for weight in weights]
+
+    def __call__(self, x: Floats) -> Floats:
+        def estimate(x: Floats) -> Floats:
+            around = (x + self._width * OFFSETS[:, None]).ravel()
+            sums = np.array([curve(around).reshape(len(OFFSETS), -1) for curve in self._curves])
+            return self.smoother(sums, self._line, x, self.h, self.ridge)
+
+        return in_chunks(estimate, x, len(OFFSETS))
+
+
+class Ratio:
+    """The papers' formulas, on the response as it was given."""
+
+    def __init__(self, smoother: Smoother, h: float) -> None:
+        pairs, self._degree = smoother.pairs, smoother.degree
+        self._origin, rows = pairs.y_origin, pairs.core.rows
+        self._s = _moment_curves(smoother, h, rows, 2 * self._degree + 1)
+        centred = rows.times(pairs.response - self._origin)
+        self._t = _moment_curves(smoother, h, centred, self._degree + 1)
+
+    def __call__(self, x: Floats) -> Floats:
+        if self._degree == 0:
+            return self.ridged(x, -np.inf)
+        s0, s1, s2, t0, t1 = (curve(x) for curve in self._s + self._t)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(self._origin + (s2 * t0 - s1 * t1) / (s0 * s2 - s1 * s1))
+
+    def ridged(self, x: Floats, ridge: float) -> Floats:
+        density = self._s[0](x)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray((self._t[0](x) + self._origin * density) / np.maximum(density, ridge))

@@ -1,0 +1,85 @@
+"""The rows of a regression, in an order and on a scale that do not depend on how they came."""
+
+import math
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.sample import Sample
+from deconvstats._spectral.core import Core
+
+#: With fewer rows than this near x, there is no estimate.
+MIN_NEIGHBOURS = 3
+
+
+class Pairs:
+    """The rows that carry weight, sorted, so that folds and pseudo-errors ignore row order."""
+
+    def __init__(self, sample: Sample, response: Floats) -> None:
+        sd, weights = sample.error.sd, sample.weights
+        order = _sorting(sample.values, [response, sd, weights])
+        if weights is not None:
+            order = order[weights[order] > 0]
+        self.core = core = Core(
+            np.asarray(sample.values[order], np.float64),
+            sample.error if isinstance(sd, float) else sample.error._with_rows(sd[order]),
+            None if weights is None else weights[order],
+        )
+        self.error_sd = math.sqrt(core.spread.error_variance)
+        #: The sd of W, safe from outliers and distant groups.
+        self.scale = math.hypot(core.spread.scale, self.error_sd)
+        #: W without the error's mean, for the rows whose error leaves them worth counting.
+        self.informative = (core.rows.values - core.error.mean)[
+            np.broadcast_to(core.levels.row_sd <= 10 * self.scale, len(order))
+        ]
+
+        self.response = np.asarray(response[order], np.float64)
+        capped = _without_spikes(self.response)
+        #: How many responses were capped.
+        self.spikes = int(np.count_nonzero(capped != self.response))
+        self.y_limits = float(capped.min()), float(capped.max())
+        self.y_unit = self.y_limits[1] - self.y_limits[0] or 1.0
+        self.y_origin = float(np.median(capped))
+        #: The capped response, measured from `y_origin` in units of `y_unit`.
+        self.y = (capped - self.y_origin) / self.y_unit
+
+    def precision(self, sd: float | Floats) -> Floats:
+        """The weight of a row in the pilot, which is small if its error dwarfs the data."""
+        return np.asarray(1 / (1 + np.minimum(sd / self.scale, 1e60) ** 2))
+
+    def informed(self, x: Floats, width: float) -> Mask:
+        """Which points lie within the data, and near enough rows for a kernel with this sd."""
+        w, span = self.informative, MIN_NEIGHBOURS - 1
+        radius = math.hypot(self.error_sd, min(width, self.scale / 2))
+        # However few the rows, the closest of them inform.
+        radius = max(radius, np.min(w[span:] - w[:-span], initial=np.ptp(w))) * (1 + 1e-9)
+        near = w.searchsorted(x + radius, "right") - w.searchsorted(x - radius)
+        return np.asarray((near >= min(MIN_NEIGHBOURS, len(w))) & (x >= w[0]) & (x <= w[-1]))
+
+
+def _sorting(values: Floats, ties: list[float | Floats | None]) -> Indices:
+    order = np.argsort(values)
+    if np.diff(values[order]).all():
+        return order
+    return np.lexsort([*(key for key in ties if isinstance(key, np.ndarray)), values])
+
+
+def _without_spikes(y: Floats) -> Floats:
+    """Cap the few responses that are many times farther from their neighbours than all others.
+
+    The kernel's tails would carry one such value across the whole curve. Asking for a gap leaves
+    skewed responses, rare events and steep curves as they are.
+    """
+    from scipy.ndimage import median_filter
+
+    usual = median_filter(y, 5, mode="mirror")
+    distance = np.abs(y - usual)
+    sizes = np.sort(distance[distance > 0])
+    if len(sizes) < 10:
+        return y
+    largest = sizes[-2 - len(sizes) // 20 :]
+    gaps = np.flatnonzero(largest[1:] / 5 > largest[:-1])
+    if not len(gaps):
+        return y
+    limit = largest[gaps[0]]
+    return np.where(distance > limit, usual + np.copysign(limit, y - usual), y)

@@ -1,0 +1,134 @@
+"""The bandwidth and ridge, by SIMEX cross-validation (Delaigle and Hall, 2008).
+
+Predicting Y at W from W* = W + U* is the same problem with a known covariate, and so is predicting
+it at W* from W** = W* + U**. The best bandwidths for those two are extrapolated back to X.
+"""
+
+import math
+
+import numpy as np
+
+from deconvstats._arrays import Floats, even
+from deconvstats._bandwidth.base import Selection
+from deconvstats._bandwidth.problem import Problem
+from deconvstats._bandwidth.simex import contaminated
+from deconvstats._progress import with_progress
+from deconvstats._regression.groups import Groups, random_groups
+from deconvstats._regression.pairs import Pairs
+from deconvstats._regression.smoother import Smoother
+from deconvstats._spectral.core import Core
+from deconvstats._spectral.spread import quantiles
+
+NAME = "simex"
+_FOLDS = 5
+_RATIO = 1.2
+# The largest integrated variance of the density estimate, in units of the scale, worth trying.
+_MAX_VARIANCE = 0.1
+# A candidate's weight falls by a factor e for each _TEMPERATURE / n of relative loss.
+_TEMPERATURE = 3.0
+_MOST_CELLS = 300
+
+
+def usual_ridge(pairs: Pairs) -> float:
+    """The ridge for a given bandwidth. Cross-validation chooses about this."""
+    return 0.6 / math.sqrt(pairs.core.effective_rows) / pairs.scale
+
+
+def select(
+    smoother: Smoother, ridge: float | None, rng: np.random.Generator
+) -> tuple[Selection, float]:
+    """The bandwidth, and the ridge unless it is given."""
+    pairs = smoother.pairs
+    n, h = pairs.core.effective_rows, _bandwidths(smoother)
+    halvings = np.arange(1 + round(math.log2(2 * math.sqrt(n) + 1)))
+    ridges = 0.32 / 2.0**halvings / pairs.scale if ridge is None else np.array([ridge])
+    losses = np.zeros((2, len(ridges), len(h)))
+    repeats = min(max(math.ceil(5000 / len(pairs.y)), 2), 20)
+    for _ in with_progress(range(repeats), "Cross-validating"):
+        known = pairs.core
+        for loss in losses:
+            noisy = _noisier(known, rng)
+            loss += _loss(smoother, known, noisy, h, ridges, rng) / repeats
+            known = noisy
+
+    row = 0
+    if ridge is None:
+        ridge = _soft_minimiser(ridges, losses[0].min(axis=1), n)
+        row = int(np.abs(np.log(ridges / ridge)).argmin())
+    first, second = (_soft_minimiser(h, loss[row], n) for loss in losses)
+    # The paper's first^2 / second follows the noise in both choices too closely.
+    bw = float(np.clip(0.9 * first * math.sqrt(first / second), h[0], h[-1]))
+    criterion = np.sqrt(losses[0, row]) * pairs.y_unit
+    return Selection(NAME, bw, h, criterion, bool(bw == h[0])), ridge
+
+
+def _bandwidths(smoother: Smoother) -> Floats:
+    pairs = smoother.pairs
+    problem = Problem(pairs.core, smoother.kernel)
+    unit = pairs.scale / float(smoother.width(1.0))
+    largest = max(1.7 * unit, problem.smallest * _RATIO**2.5)
+    smallest = max(0.2 * unit * pairs.core.effective_rows**-0.2, problem.smallest)
+    h = largest / _RATIO ** np.arange(1 + int(math.log(largest / smallest, _RATIO)))
+    with np.errstate(over="ignore"):
+        steady = problem.variance(h) * (pairs.scale / problem.scale) <= _MAX_VARIANCE
+    return np.asarray(h[: max(int(steady.cumprod().sum()), 2)][::-1])
+
+
+def _noisier(core: Core, rng: np.random.Generator) -> Core:
+    # A row's sd says something about its W, which now plays X, so the sds are dealt out afresh.
+    sd = core.levels.row_sd
+    sd = np.full(len(core.rows.values), sd) if isinstance(sd, float) else rng.permutation(sd)
+    return contaminated(core, core.error.rvs_given(sd, rng), None if core.levels.shared else sd)
+
+
+def _loss(
+    smoother: Smoother,
+    known: Core,
+    noisy: Core,
+    h: Floats,
+    ridges: Floats,
+    rng: np.random.Generator,
+) -> Floats:
+    """The mean squared error at the known covariate of fits to the noisy one: ridges by h."""
+    y = smoother.pairs.y
+    fold = random_groups(len(y), _FOLDS, rng)
+    step = min(0.1 * smoother.pairs.scale, 0.6 * float(smoother.width(h[0])))
+    x, cell, weight = _targets(known, step)
+    folds = Groups(smoother, noisy, fold, h)
+    sums = folds.sums(x, folds.left_out)
+    fitted = smoother(sums, folds.lines_left_out, x, h[:, None], ridges[:, None, None, None])
+    shape = (fold.max() + 1, 1, len(x))
+    mass, total = (
+        np.bincount(fold * len(x) + cell, term, math.prod(shape)).reshape(shape)
+        for term in (weight, weight * y)
+    )
+    loss = weight @ y**2 + (fitted * (fitted * mass - 2 * total)).sum(axis=(1, 3))
+    return np.asarray(np.maximum(loss, 0.0))
+
+
+def _targets(core: Core, step: float) -> tuple[Floats, np.ndarray, Floats]:
+    """Points `step` apart that stand for the rows, each row's point, and its weight in the loss.
+
+    The weight is a bell in the row's normal score, so that tails count little and groups alike.
+    """
+    from scipy.special import ndtr
+
+    points, scores = core.rows.points(), even(-2.6, 2.6, 27)
+    marks = quantiles(points.position, points.weight.sum(axis=0), ndtr(scores)) / step
+    nearest = np.rint((core.rows.values - core.layout.centre) / step)
+    cells, cell = np.unique(nearest.clip(marks[0] - 1, marks[-1] + 1), return_inverse=True)
+    bell = np.exp(-0.5 * np.interp(cells, marks, scores) ** 2)
+    bell[(cells <= marks[0] - 1) | (cells >= marks[-1] + 1)] = 0.0
+    weight = bell[cell] * core.rows.multiplier
+    # Heavy tails fill countless cells, with few rows in each.
+    kept = np.sort(np.argsort(np.bincount(cell, weight), kind="stable")[-_MOST_CELLS:])
+    place = np.full(len(cells), -1)
+    place[kept] = np.arange(len(kept))
+    weight *= place[cell] >= 0
+    return core.origin + step * cells[kept], np.maximum(place[cell], 0), weight / weight.sum()
+
+
+def _soft_minimiser(candidates: Floats, loss: Floats, n: float) -> float:
+    """The geometric mean of the candidates, weighted by how well they do."""
+    weight = np.exp(-n / _TEMPERATURE * (loss - loss.min()) / (loss.min() + 1e-12))
+    return float(np.exp(weight @ np.log(candidates) / weight.sum()))

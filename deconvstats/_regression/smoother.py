@@ -1,0 +1,115 @@
+"""The default estimate, as a formula in local sums over the rows.
+
+S_k and T_k are unbiased for the means of (X - x)^k K_h(X - x) and of Y times that (Delaigle, Fan
+and Carroll, 2009). The plain sums G are the means of 1, W - x and Y times a normal density.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Numbers
+from deconvstats._data.kernels import SecondOrderKernel
+from deconvstats._regression.pairs import Pairs
+from deconvstats._spectral.core import Core
+
+#: The sums are taken at x and this many kernel sds to either side.
+OFFSETS = math.sqrt(3) * np.array([-1.0, 0.0, 1.0])
+# Imagined rows on the least-squares line, which steady the pilot where real ones are few.
+_PRIOR_ROWS = 0.5
+_LEAST_RELIABILITY = 0.2
+
+
+def moment_transforms(kernel: SecondOrderKernel, h: float | Floats, t: Floats) -> Numbers:
+    """The weights that give S_0, S_1 and S_2, on a new first axis."""
+    slope, curvature = kernel.ft_derivatives(h * t)
+    return np.array([kernel.ft(h * t), 1j * h * slope, -h * h * curvature])
+
+
+def plain_filter(pairs: Pairs, core: Core) -> Floats:
+    """What the plain sums have in place of `core.inverse`."""
+    precision = pairs.precision(core.levels.sd)
+    return np.asarray(precision / np.sum(precision * core.level_mass[0]))[..., None]
+
+
+def line_terms(pairs: Pairs, core: Core) -> Floats:
+    """Each row's term in the means of 1, W, Y, W^2, WY and var(U), in units of the scale."""
+    low, high = np.add(pairs.core.spread.fences, pairs.core.layout.centre)
+    values, sd = core.rows.values, core.levels.row_sd
+    weight = core.rows.multiplier * pairs.precision(sd) * ((values >= low) & (values <= high))
+    z = (values.clip(low, high) - pairs.core.layout.centre) / pairs.scale
+    noise = np.minimum(sd / pairs.scale, 1e60) ** 2
+    return np.array([weight * term for term in (1.0, z, pairs.y, z * z, z * pairs.y, noise)])
+
+
+@dataclass(frozen=True, eq=False)
+class Smoother:
+    """All arguments of the methods broadcast, so that many fits can be made at once."""
+
+    pairs: Pairs
+    kernel: SecondOrderKernel
+    degree: int
+
+    def width(self, h: float | Floats) -> Floats:
+        """The kernel's sd."""
+        return np.asarray(h * math.sqrt(self.kernel.mu2))
+
+    def plain_transforms(self, h: float | Floats, t: Floats) -> Numbers:
+        """The weights that give G_0 and G_1, on a new first axis."""
+        normal = np.exp(-0.5 * (self.width(h) * t) ** 2)
+        return np.array([normal, -1j * self.width(h) ** 2 * t * normal])
+
+    def __call__(
+        self, sums: Floats, line: Floats, x: Floats, h: float | Floats, ridge: float | Floats
+    ) -> Floats:
+        """The estimate of `pairs.y` at x.
+
+        `sums` holds S_0, S_1, S_2, G_0, G_1, T_0, T_1 and G_Y on its first axis, and the `OFFSETS`
+        on its second. `line` holds the sums of `line_terms` on its first.
+        """
+        width = self.width(h)
+        # The error forces a wide kernel, which calls for corrections. They fade with the error.
+        strength = self.pairs.error_sd**2 / (self.pairs.error_sd**2 + 0.01 * width**2)
+        left, middle, right = (
+            self._ridged(sums[:, side], line, x + offset * width, width, ridge, strength)
+            for side, offset in enumerate(OFFSETS)
+        )
+        # The leading bias is width^2 m'' / 2.
+        return np.asarray(middle - strength * (left - 2 * middle + right) / (2 * OFFSETS[2] ** 2))
+
+    def _ridged(
+        self,
+        sums: Floats,
+        line: Floats,
+        x: Floats,
+        width: Floats,
+        ridge: float | Floats,
+        strength: Floats,
+    ) -> Floats:
+        """The local fit, which gives way to the pilot where the density is below the ridge."""
+        s0, s1, s2, g0, g1, t0, t1, gy = sums
+        height, slope = self._pilot(g0, g1, gy, line, x, width)
+        mass = np.maximum(s0, ridge + 1e-12 / self.pairs.scale)
+        if self.degree == 0:
+            return np.asarray(height + (t0 - height * s0 - strength * slope * s1) / mass)
+        r0, r1 = t0 - height * s0 - slope * s1, t1 - height * s1 - slope * s2
+        centre = s1 / mass
+        spread = np.maximum(s2 - centre * s1, mass * (width**2 * np.maximum(strength, 0.25)))
+        return np.asarray(height + r0 / mass - centre * (r1 - centre * r0) / spread)
+
+    def _pilot(
+        self, g0: Floats, g1: Floats, gy: Floats, line: Floats, x: Floats, width: Floats
+    ) -> tuple[Floats, Floats]:
+        """The height and slope of the line corrected for attenuation, plus smoothed residuals."""
+        core, scale = self.pairs.core, self.pairs.scale
+        z, y, zz, zy, noise = line[1:] / np.maximum(line[0], 1e-300)
+        variance = np.maximum(zz - z * z, 1e-6)
+        naive = (zy - z * y) / variance
+        corrected = naive / np.maximum(1 - noise / variance, _LEAST_RELIABILITY)
+        # The lines say nothing about groups of far outliers, so they are not carried that far.
+        distance = np.clip(x - core.origin, *core.spread.fences) / scale - z
+        prior = _PRIOR_ROWS / (core.effective_rows * math.sqrt(2 * math.pi) * width)
+        level = y + naive * distance
+        residual = (gy - level * g0 - naive / scale * g1) / (np.maximum(g0, 0.0) + prior)
+        return y + corrected * distance + residual, corrected / scale
