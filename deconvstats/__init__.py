@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from deconvstats._bandwidth.adaptive import Adaptive
 from deconvstats._bandwidth.base import Selection
 from deconvstats._bandwidth.cross_validation import CrossValidation
 from deconvstats._bandwidth.local_bias import EBBS, IPI
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 __all__ = [
     "EBBS",
     "IPI",
+    "Adaptive",
     "Bootstrap",
     "CrossValidation",
     "CustomError",

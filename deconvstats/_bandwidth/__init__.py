@@ -3,6 +3,7 @@
 from typing import Any
 
 from deconvstats._arrays import Function
+from deconvstats._bandwidth.adaptive import Adaptive
 from deconvstats._bandwidth.base import Selector
 from deconvstats._bandwidth.cross_validation import CrossValidation
 from deconvstats._bandwidth.given import Fixed, Given
@@ -28,6 +29,7 @@ SELECTORS: dict[str, Selector] = {
         ),
         LocalSIMEX(),
         GlobalSIMEX(),
+        Adaptive(),
     )
 }
 
