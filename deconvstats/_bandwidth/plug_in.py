@@ -106,7 +106,7 @@ def minimise(name: str, problem: Problem, criterion: Function, least: float = 0.
     candidates = geometric(max(near / 2.25, coarse[0]), min(near * 3.375, coarse[-1]), 1.055)
     values = criterion(candidates)
     bw = refine(criterion, candidates, values, int(values.argmin()))
-    at_boundary = not coarse[0] * 1.001 < bw < coarse[-1] / 1.001
+    at_boundary = not problem.smallest * 1.001 < bw < coarse[-1] / 1.001
     return Selection(name, bw, candidates, values / problem.scale, bool(at_boundary))
 
 
@@ -135,7 +135,9 @@ def pilot_signal(problem: Problem, stages: int) -> tuple[Floats, Floats]:
         t = even(0.0, 40 * problem.kernel.cutoff / problem.scale, 16_000)
         return t, np.exp(-((t * problem.scale) ** 2))
     anchor = plug_in_bandwidth(Problem(problem.core, TRIWEIGHT)) * problem.kernel.cutoff
-    t, power = problem.power(max(anchor / 2, problem.smallest), 2 * max(anchor, problem.smallest))
+    # Flat kernels pass more, so their best bandwidths lie above the anchor.
+    least = max(anchor / (2 if problem.kernel.mu2 else 1.1), problem.smallest)
+    t, power = problem.power(least, 4 * least)
     noise = problem.core.noise(t)
     signal = problem.unbiased_power(t, power)
     # Under pure noise the ratio is exponential, and larger samples look at more frequencies.

@@ -90,7 +90,7 @@ class FlatTop(Kernel):
 
 
 class _Debiased(Kernel):
-    """Removes the leading bias term in two half steps, which also trims the next term."""
+    """The estimate minus its estimated bias: the transform times the start of its reciprocal."""
 
     mu2 = 0.0
 
@@ -100,7 +100,7 @@ class _Debiased(Kernel):
 
     def ft(self, u: Floats) -> Floats:
         lost = self.base.mu2 / 2 * u * u
-        return np.asarray(self.base.ft(u) * (1 + lost / 2) ** 2)
+        return np.asarray(self.base.ft(u) * (1 + lost + lost * lost / 2))
 
 
 class _Widened(Kernel):
