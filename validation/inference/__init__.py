@@ -1,0 +1,1 @@
+"""The accuracy of the CDF and the coverage of intervals, by simulation."""
