@@ -175,7 +175,8 @@ class Normal(ScaleFamily, saved_as="Normal"):
         self._set_sd(sd)
 
     def cf_given(self, t: Floats, sd: float | Floats) -> Floats:
-        return np.exp(-0.5 * (sd * t) ** 2)
+        # Stopping short of underflow, at 1e-152, avoids very slow subnormal arithmetic.
+        return np.exp(np.maximum(-0.5 * (sd * t) ** 2, -350.0))
 
     def pdf_given(self, u: Floats, sd: float | Floats) -> Floats:
         return np.exp(-0.5 * (u / sd) ** 2) / (sd * math.sqrt(2 * math.pi))

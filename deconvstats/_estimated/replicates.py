@@ -27,8 +27,11 @@ class Readings:
     def __init__(self, table: Floats) -> None:
         self.table = read_only(table)
         self.count = np.count_nonzero(~np.isnan(table), axis=1)
-        with np.errstate(invalid="ignore"):
-            self.mean = np.nansum(table, axis=1) / self.count
+        # Averaging the offsets from one reading leaves equal readings exactly equal to their mean.
+        largest = np.fmax.reduce(table, axis=1)
+        self.mean = largest + np.nansum(table - largest[:, None], axis=1) / np.maximum(
+            self.count, 1
+        )
         repeated = np.flatnonzero(self.count > 1)
         if len(repeated) < 3:
             raise ValueError(

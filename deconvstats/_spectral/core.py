@@ -88,8 +88,8 @@ class Core:
         return self.error.cf_given(t, self.levels.sd[..., None])
 
     def _level_power(self, t: Floats) -> Floats:
-        power = squared_modulus(self.level_cf(t.ravel()))
-        return np.maximum(power, _TINY).reshape(self.levels.sd.size, -1)
+        power = squared_modulus(self.error.cf_given(t.ravel(), self.levels.sd.reshape(-1, 1)))
+        return np.maximum(power, _TINY, out=power)
 
     def inverse(self, t: Floats) -> Numbers:
         """The filter that undoes the error, panels by nodes by frequencies."""
@@ -99,9 +99,10 @@ class Core:
 
     def noise(self, t: Floats) -> Floats:
         """The diagonal terms of |estimated cf of X|^2: 1 / (n |phi|^2) for a shared error."""
-        power = self._level_power(t)
         if self.levels.shared:
-            return (1 / self.effective_rows / power).reshape(t.shape)
+            power = squared_modulus(self.error.cf_given(t, self.levels.sd.item()))
+            return 1 / self.effective_rows / np.maximum(power, _TINY)
+        power = self._level_power(t)
         total, squared = (mass.ravel() @ power for mass in self.level_mass)
         return np.asarray(np.abs(squared / total / total)).reshape(t.shape)
 

@@ -43,7 +43,7 @@ class KernelFit:
     @property
     def window(self) -> tuple[float, float]:
         """The bulk of the data, and as far beyond as the estimate carries its mass."""
-        low, high = np.clip(self.core.bulk, *self.bounds).tolist()
+        low, high = (min(max(end, self.bounds[0]), self.bounds[1]) for end in self.core.bulk)
         return low - 20 * self.high, high + 20 * self.high
 
     @cached_property

@@ -1,13 +1,23 @@
 """How each observation, and an estimated error, sways a kernel estimate."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Function, Indices, Numbers
+from deconvstats._arrays import Complexes, Floats, Function, Indices
 from deconvstats._data.kernels import Kernel
-from deconvstats._spectral.binning import Points
+from deconvstats._spectral.binning import Points, Rows
 from deconvstats._spectral.core import Core
+
+
+@dataclass(frozen=True)
+class _Tile:
+    number: float
+    #: The estimated cf of X, from the rows near the tile.
+    estimate: Complexes
+    #: For each panel, exp(-it position) at its distinct positions, and which each point has.
+    waves: list[tuple[Complexes, Indices]]
 
 
 class Influence:
@@ -22,24 +32,34 @@ class Influence:
         # A user's function may leave its range on the data; the frequencies cannot follow it far.
         self.range = 0.9 * low, 2 * high
         top = core.top_frequency(kernel, low)
-        widest = min(core.levels.sd.max(), 20 * core.spread.scale, 200 * high)
-        self.reach = 60 * high / kernel.cutoff + 8 * widest
+        self.reach = 60 * high / kernel.cutoff + 8 * min(core.levels.sd.max(), 15 * high)
         # Midpoints avoid t = 0, where the integral's transform has a pole.
         self.spacing = 2 * math.pi / (6 * self.reach)
         self.t = (np.arange(math.ceil(top / self.spacing), dtype=np.float64) + 0.5) * self.spacing
 
         rows, factor = core.squared_rows
-        self._squared = rows.points(0.15 / top).coarsened(0.15 / top)
-        self._plain = self._squared
-        if rows is not core.rows:
-            self._plain = core.rows.points(0.15 / top).coarsened(0.15 / top)
+        self._squared = self._by_panel(rows, top)
+        self._plain = self._squared if rows is core.rows else self._by_panel(core.rows, top)
         self._inverse = core.inverse(self.t)
         #: Each level's share of the signal: what its rows contribute on average.
         self._share = (self._inverse * core.level_cf(self.t)).real
         changes = core.error.perturbations(self.t, core.levels.sd[..., None])
         self._error = np.einsum("kpnt,pnt,pn->kt", changes, self._share, core.level_mass[0])
-        self.weight = np.append(self._squared.weight.T * factor, np.ones(len(self._error)))
-        self._tile: tuple[float, Floats, Indices] | None = None
+        weights = [points.weight.ravel() * factor for points in self._squared.values()]
+        self.weight = np.concatenate([*weights, np.ones(len(self._error))])
+        self._tile: _Tile | None = None
+
+    def _by_panel(self, rows: Rows, top: float) -> dict[int, Points]:
+        """Binned as coarsely as each panel allows: a noisier row has a smoother influence."""
+        points, sd = rows.points(0.15 / top), self.core.levels.sd
+        usual = sd[np.argmax(self.core.level_mass[0].sum(axis=1).cumsum() > 0.1), -1]
+        steps = 0.15 / top * np.maximum(sd[:, 0] / (2 * max(usual, 1 / top)), 1.0)
+        by_panel = {}
+        for panel in np.unique(points.panel).tolist():
+            own = points.panel == panel
+            part = Points(points.position[own], points.panel[own], points.weight[:, own])
+            by_panel[panel] = part.coarsened(steps[panel])
+        return by_panel
 
     def __call__(self, x: Floats, deriv: int = 0) -> Floats:
         """Points by columns, for the density (deriv 0) or its integral (deriv -1)."""
@@ -48,32 +68,39 @@ class Influence:
         tiles = np.rint(position / width)
         ft = self.kernel.ft(np.outer(np.clip(self.bandwidth(x), *self.range), self.t))
         weight = ft * (-1j * self.t) ** deriv * (self.spacing / math.pi)
-        waves = weight * np.exp(-1j * np.outer(position - tiles * width, self.t))
+        probes = weight * np.exp(-1j * np.outer(position - tiles * width, self.t))
         matrix = np.empty((len(x), len(self.weight)))
-        for tile in np.unique(tiles):
-            if self._tile is None or self._tile[0] != tile:
-                self._tile = tile, *self._columns(tile * width)
-            distinct = waves[tiles == tile].view(np.float64) @ self._tile[1].T
-            matrix[tiles == tile] = distinct.take(self._tile[2], axis=1)
+        for number in np.unique(tiles):
+            if self._tile is None or self._tile.number != number:
+                self._tile = self._prepare(number, number * width)
+            matrix[tiles == number] = self._rows(probes[tiles == number], self._tile)
         return matrix
 
-    def _columns(self, centre: float) -> tuple[Floats, Indices]:
-        """The transforms of the distinct columns around one tile, and which each column is."""
-        terms, panel, which = self._terms(self._plain, centre)
-        weight = np.array([np.bincount(which, row) for row in self._plain.weight])
-        estimate = np.einsum("pnt,np->t", terms, weight)
-        if self._squared is not self._plain:
-            terms, panel, which = self._terms(self._squared, centre)
-        centred = (terms - self._share[panel] * estimate).reshape(-1, len(self.t))
-        nodes = terms.shape[1]
-        places = (which[:, None] * nodes + np.arange(nodes)).ravel()
-        columns = np.concatenate([centred, -self._error * estimate]).conj()
-        return columns.view(np.float64), np.append(places, np.arange(len(centred), len(columns)))
+    def _rows(self, probes: Complexes, tile: _Tile) -> Floats:
+        blocks = []
+        for panel, (waves, which) in zip(self._squared, tile.waves, strict=True):
+            filtered = np.asarray(probes[:, None] * self._inverse[panel], np.complex128)
+            # Viewed as pairs of reals, this is the real part of a complex product.
+            terms = filtered.reshape(-1, len(self.t)).view(np.float64) @ waves.view(np.float64).T
+            terms -= (probes @ (self._share[panel] * tile.estimate).T).real.reshape(-1, 1)
+            blocks.append(terms.take(which, axis=1).reshape(len(probes), -1))
+        return np.hstack([*blocks, -(probes @ (self._error * tile.estimate).T).real])
 
-    def _terms(self, points: Points, centre: float) -> tuple[Numbers, Indices, Indices]:
+    def _prepare(self, number: float, centre: float) -> _Tile:
+        waves = [self._waves(points, centre) for points in self._plain.values()]
+        estimate = np.zeros(len(self.t), np.complex128)
+        for (panel, points), (distinct, which) in zip(self._plain.items(), waves, strict=True):
+            weight = np.array([np.bincount(which, row) for row in points.weight])
+            estimate += ((weight @ distinct).conj() * self._inverse[panel]).sum(axis=0)
+        if self._squared is not self._plain:
+            waves = [self._waves(points, centre) for points in self._squared.values()]
+        return _Tile(number, estimate, waves)
+
+    def _waves(self, points: Points, centre: float) -> tuple[Complexes, Indices]:
         # Beyond its reach a row acts the same wherever it is, so far rows merge at the edges.
         near = np.clip(points.position - centre, -3 * self.reach, 3 * self.reach)
-        distinct, which = np.unique(near + 1j * points.panel, return_inverse=True)
-        panel = distinct.imag.astype(np.intp)
-        waves = np.exp(1j * np.outer(distinct.real, self.t))
-        return self._inverse[panel] * waves[:, None], panel, which
+        distinct, which = np.unique(near, return_inverse=True)
+        turn = np.exp(-0.5j * self.spacing * distinct)[:, None]
+        steps = np.repeat(turn * turn, len(self.t), axis=1)
+        steps[:, :1] = turn
+        return np.cumprod(steps, axis=1), which

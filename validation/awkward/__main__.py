@@ -30,7 +30,9 @@ for name in options.models:
     results = list(tqdm(work, name, len(seeds)))
     seconds, seed = max((result[2], seed) for seed, result in zip(seeds, results, strict=True))
     print(f"{name}: {dict(Counter(r[0] for r in results))}; slowest {seconds:.1f} s (seed {seed})")
-    refusals = Counter(re.split(r"[\d(:]", text)[0] for kind, text, _ in results if kind == "refused")
+    refusals = Counter(
+        re.split(r"[\d(:]", text)[0] for kind, text, _ in results if kind == "refused"
+    )
     for start, count in refusals.most_common():
         print(f"  refused {count}: {start}...")
     for kind, text, _ in results:
