@@ -8,16 +8,16 @@ import numpy as np
 
 from deconvstats._arrays import Floats, even
 from deconvstats._bandwidth.base import Selector, VaryingSelection
+from deconvstats._bandwidth.plug_in import plug_in_bandwidth
 from deconvstats._bandwidth.problem import Problem
 from deconvstats._bandwidth.search import geometric
 from deconvstats._data.checks import as_column, positive, whole
+from deconvstats._data.kernels import TRIWEIGHT
 from deconvstats._spectral.core import Core
 
 GRID_SIZE = 80
 MAX_GRID_SIZE = 10_000
 MAX_CANDIDATES = 500
-# The safeguard admits bandwidths with at most this many times the plug-in estimate's variance.
-_MOST_VARIANCE = 10
 # Beyond this, squares of the deconvolution kernel come close to overflowing.
 _MOST_NOISE = 1e200
 
@@ -85,7 +85,8 @@ class LocalSelector(Selector):
         """The bandwidths among `h` that may be chosen."""
         h = h[h >= floor]
         if self.safeguard:
-            h = h[safe(problem, h, pilot)]
+            variance = problem.variance(np.append(h, pilot))
+            h = h[variance[:-1] <= variance_budget(problem, pilot) * variance[-1]]
         if not len(h):
             raise ValueError(
                 f"No bandwidth within limits={self.limits} suits these data. Raise the upper "
@@ -133,9 +134,20 @@ def require_second_order(problem: Problem, name: str) -> None:
         )
 
 
-def safe(problem: Problem, h: Floats, pilot: float) -> np.ndarray:
-    variance = problem.variance(np.append(h, pilot))
-    return np.asarray(variance[:-1] <= _MOST_VARIANCE * variance[-1])
+def variance_budget(problem: Problem, pilot: float) -> float:
+    """How many times the plug-in estimate's integrated variance a candidate may have.
+
+    A smaller bandwidth can only restore the frequencies that the plug-in estimate damps by half
+    or more. So the budget is 2 where the data show only noise there, and grows to 30 with the
+    evidence of a signal. The constants come from simulation.
+    """
+    if problem.kernel is not TRIWEIGHT:
+        problem = Problem(problem.core, TRIWEIGHT)
+        pilot = plug_in_bandwidth(problem)
+    t, power = problem.power(pilot, pilot)
+    damped = t >= 0.45 / pilot
+    evidence = float(np.max(power[damped] / problem.core.noise(t[damped])))
+    return min(max(0.4 * evidence**2, 2.0), 30.0)
 
 
 def least_bandwidth(problem: Problem, pilot: float) -> float:

@@ -22,6 +22,9 @@ from deconvstats._spectral.pointwise import extent, sums_and_squares
 
 # Five nodes integrate h^2 times the default kernel's transform exactly, as its degree in h is 8.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+# The share of the variance that a negative squared bias may cancel. A floor at zero would keep
+# only the upward half of the estimate's noise, and so lose much of the gain.
+_BIAS_FLOOR = 0.6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,7 +155,9 @@ class _BiasSelector(LocalSelector):
         bias2 = sums[len(h) :] ** 2
         if self.diagonals == "out":
             bias2 = (bias2 - diagonal) / (1 - 1 / core.effective_rows)
-        criterion = variance + (np.maximum(bias2, 0.0) if self.safeguard else bias2)
+        criterion = variance + np.maximum(
+            bias2, -_BIAS_FLOOR * variance if self.safeguard else -np.inf
+        )
 
         rises = np.vstack([criterion[1:] > criterion[:-1], np.ones(len(grid), np.bool_)])
         unit = problem.scale**2
@@ -180,8 +185,10 @@ class EBBS(_BiasSelector):
         The points at which the bandwidth is chosen, on the scale on which the error is additive,
         or their number. By default, 80 points over the bulk of the data.
     safeguard : bool
-        Floor the squared bias at zero, and drop the candidates whose integrated variance is over
-        10 times the plug-in estimate's. False is the paper read literally, which can blow up.
+        Drop the candidates whose integrated variance is over 2 to 30 times the plug-in
+        estimate's, depending on how much fine structure the data show, and let a negative squared
+        bias cancel at most 60% of the variance. False is the paper read literally, which can
+        blow up.
     ratio : float
         The ratio of neighbouring candidates.
     limits : (float, float)

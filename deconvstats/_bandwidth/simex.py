@@ -127,9 +127,8 @@ class LocalSIMEX(LocalSelector):
     reps : int
         The number of simulated samples, the paper's B.
     safeguard : bool
-        Drop the candidates whose integrated variance is over 10 times the plug-in estimate's, and
-        keep the extrapolated bandwidth among the rest. False is the paper read literally, which
-        can blow up.
+        Drop the candidates that `EBBS` drops, and keep the extrapolated bandwidth among the rest.
+        False is the paper read literally, which can blow up.
     grid, ratio, limits, span
         As for `EBBS`.
 

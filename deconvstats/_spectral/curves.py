@@ -59,20 +59,27 @@ class Band:
         start, stop = table[:, :TAPS] @ taps, table[:, -TAPS:] @ taps
         return np.asarray(table + (np.cumsum(stop - start) - stop)[:, None])
 
-    def reweighted(self, x: Floats, deriv: int, weight: Callable[[slice], Floats]) -> Floats:
-        """The curve with a further weight, frequencies by points, that differs at each point."""
+    def rescaled(self, x: Floats, deriv: int, ft: Function, h: Floats, end: float) -> Floats:
+        """The curve with the further weight ft(ht), where each point has its own h.
+
+        The weight is negligible beyond ht = `end`.
+        """
         lattice = self.spectrum.lattice
         place, found, local = self.spectrum.find(x - self.origin)
         coefficients = derivative(self.coefficients, lattice.t, deriv)
         values = np.empty(len(x))
         for part in chunks(len(x), len(lattice.t)):
-            waves = lattice.waves(local[part])
-            waves *= weight(part)
-            rows = np.minimum(place[part], len(coefficients) - 1)
-            if rows.min() == rows.max():
-                values[part] = (coefficients[rows[0]] @ waves).real
+            least, rows = h[part].min(), np.minimum(place[part], len(coefficients) - 1)
+            t = lattice.t[: lattice.t.searchsorted(end / least, side="right")]
+            waves, near = lattice.waves(local[part], len(t)), coefficients[:, : len(t)]
+            if rows.min() != rows.max():
+                waves *= ft(t[:, None] * h[part])
+                values[part] = np.einsum("pm,mp->p", near[rows], waves).real
+            elif least == h[part].max():  # As it is beyond the ends of a selector's grid.
+                values[part] = (near[rows[0]] * ft(t * least) @ waves).real
             else:
-                values[part] = np.einsum("pm,mp->p", coefficients[rows], waves).real
+                waves *= near[rows[0], :, None]
+                values[part] = np.einsum("mp,mp->p", waves.real, ft(t[:, None] * h[part]))
         return values * found
 
 

@@ -84,11 +84,10 @@ class LocalEstimate:
         prepared = self._groups[number]
         if isinstance(prepared, _SincEstimate):
             return prepared(x, deriv, h)
-        values = np.zeros(len(x))
-        for band in prepared:
-            t = band.spectrum.t[:, None]
-            values += band.reweighted(x, deriv, lambda part, t=t: self.kernel.ft(t * h[part]))  # type: ignore[misc]
-        return values
+        end = self.kernel.cutoff if self.kernel.band_limited else math.inf
+        return np.sum(
+            [band.rescaled(x, deriv, self.kernel.ft, h, end) for band in prepared], axis=0
+        )
 
     def _prepare(self, low: float) -> list[Band] | _SincEstimate:
         top = self.core.top_frequency(self.kernel, low)

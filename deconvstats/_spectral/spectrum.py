@@ -81,16 +81,19 @@ class Lattice:
             table[part] = np.fft.irfft(spectrum, self.size)[:, : self.cells + TAPS] / self.step
         return table
 
-    def waves(self, local: Floats) -> Complexes:
-        """Frequencies by points: the real part of `coefficients @ waves` inverts a transform."""
-        waves = np.empty((len(self.t), len(local)), np.complex128)
+    def waves(self, local: Floats, count: int | None = None) -> Complexes:
+        """Frequencies by points: the real part of `coefficients @ waves` inverts a transform.
+
+        With `count`, only that many of the lowest frequencies.
+        """
+        waves = np.empty((len(self.t[:count]), len(local)), np.complex128)
         waves[0] = 2 / self.period
         turn = np.exp((-2j * math.pi / self.size) * local)
         done = 1
         while done < len(waves):  # Doubling is many times faster than an exponential per cell.
-            count = min(done, len(waves) - done)
-            np.multiply(waves[:count], turn, out=waves[done : done + count])
-            turn, done = turn * turn, done + count
+            more = min(done, len(waves) - done)
+            np.multiply(waves[:more], turn, out=waves[done : done + more])
+            turn, done = turn * turn, done + more
         waves[0] /= 2
         return waves
 
@@ -191,11 +194,17 @@ class Spectrum:
         """Many filters at a few positions: (..., positions)."""
         place, found, local = self.find(position)
         values = np.zeros((*filters.shape[:-3], len(position)))
-        for target in np.unique(place[found]):
+        for target in set(place[found].tolist()):
             here = np.flatnonzero(found & (place == target))
-            near = (self.seen_from(int(target)) * filters).sum(axis=(-3, -2))
+            seen = self.seen_from(target)
+            if seen[..., 0].size == 1:
+                near = seen[0, 0] * filters[..., 0, 0, :]
+            else:
+                near = np.einsum("pnt,...pnt->...t", seen, filters)
             for part in chunks(len(here), len(self.t) // 8):
-                values[..., here[part]] = (near @ self.lattice.waves(local[here[part]])).real
+                # Only the real part is wanted: a real product of half the complex one's cost.
+                waves = np.conjugate(self.lattice.waves(local[here[part]]).T, order="C")
+                values[..., here[part]] = near.view(np.float64) @ waves.view(np.float64).T
         return values
 
     def seen_from(self, target: int) -> Complexes:
