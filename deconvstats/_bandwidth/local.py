@@ -1,12 +1,13 @@
 """What the local selectors share: a grid of points, a ladder of bandwidths, and smoothing."""
 
 import math
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from deconvstats._arrays import Floats, even
+from deconvstats._arrays import Floats, Mask, even
 from deconvstats._bandwidth.base import Selector, VaryingSelection
 from deconvstats._bandwidth.plug_in import plug_in_bandwidth
 from deconvstats._bandwidth.problem import Problem
@@ -40,8 +41,27 @@ class LocalSelection(VaryingSelection, saved_as="LocalSelection"):
     raw_bw: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """What a local selector takes from the data, before it decides anything."""
+
+    grid: Floats
+    candidates: Floats
+    pilot: float
+    #: No bandwidth may be smaller.
+    floor: float
+    #: The selector's own terms, each candidates by grid points.
+    terms: tuple[Floats, ...] = ()
+
+    def only(self, kept: Mask) -> "Measurements":
+        terms = tuple(term[kept] for term in self.terms)
+        return replace(self, candidates=self.candidates[kept], terms=terms)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LocalSelector(Selector):
+    """Measuring is the slow step, so variants of a selector can decide from one measurement."""
+
     grid: Any = None
     safeguard: bool = True
     ratio: float = 1.1
@@ -70,10 +90,41 @@ class LocalSelector(Selector):
     def _set(self, **settings: Any) -> None:
         self.__dict__.update(settings)
 
-    def _points(self, problem: Problem, pilot: float) -> Floats:
+    def select(self, problem: Problem) -> LocalSelection:
+        return self.decide(problem, self.measure(problem))
+
+    def measure(self, problem: Problem) -> Measurements:
+        pilot = plug_in_bandwidth(problem)
         if isinstance(self.grid, tuple):
-            return np.array(self.grid)
-        return bulk_grid(problem.core, self.grid or GRID_SIZE, margin=8 * pilot)
+            grid = np.array(self.grid)
+        else:
+            grid = bulk_grid(problem.core, self.grid or GRID_SIZE, margin=8 * pilot)
+        plan = Measurements(grid, self._candidates(pilot), pilot, least_bandwidth(problem, pilot))
+        plan = self.screened(problem, plan)
+        return replace(plan, terms=self._terms(problem, plan))
+
+    def screened(self, problem: Problem, measured: Measurements) -> Measurements:
+        """Without the candidates that may not be chosen."""
+        h, pilot = measured.candidates, measured.pilot
+        kept = h >= measured.floor
+        if self.safeguard:
+            variance = problem.variance(np.append(h, pilot))
+            kept &= variance[:-1] <= variance_budget(problem, pilot) * variance[-1]
+        if not kept.any():
+            raise ValueError(
+                f"No bandwidth within limits={self.limits} suits these data. Raise the upper "
+                "limit, or use the defaults."
+            )
+        return measured.only(kept)
+
+    @abstractmethod
+    def _terms(self, problem: Problem, plan: Measurements) -> tuple[Floats, ...]: ...
+
+    @abstractmethod
+    def decide(self, problem: Problem, measured: Measurements) -> LocalSelection: ...
+
+    def _candidates(self, pilot: float) -> Floats:
+        return self._ladder(pilot)
 
     def _ladder(self, pilot: float) -> Floats:
         """The paper's H: from the lower limit to the first rung that reaches the upper one."""
@@ -81,28 +132,16 @@ class LocalSelector(Selector):
         steps = math.ceil(math.log(high / low) / math.log(self.ratio) - 1e-9)
         return np.asarray(pilot * low * self.ratio ** np.arange(steps + 1.0))
 
-    def _admitted(self, problem: Problem, h: Floats, pilot: float, floor: float) -> Floats:
-        """The bandwidths among `h` that may be chosen."""
-        h = h[h >= floor]
-        if self.safeguard:
-            variance = problem.variance(np.append(h, pilot))
-            h = h[variance[:-1] <= variance_budget(problem, pilot) * variance[-1]]
-        if not len(h):
-            raise ValueError(
-                f"No bandwidth within limits={self.limits} suits these data. Raise the upper "
-                "limit, or use the defaults."
-            )
-        return h
-
-    def _choice(self, grid: Floats, h: Floats, pilot: float, raw: Floats) -> dict[str, Any]:
+    def _choice(self, measured: Measurements, raw: Floats) -> dict[str, Any]:
         """The fields that every `LocalSelection` has, apart from the criterion."""
+        h = measured.candidates
         return {
             "method": self.name,
-            "bw": smoothed(raw, int(self.span * len(grid) + 0.5)),
+            "bw": smoothed(raw, int(self.span * len(raw) + 0.5)),
             "candidates": h,
             "at_boundary": bool(np.mean((raw <= h[0]) | (raw >= h[-1])) > 0.5),
-            "grid": grid,
-            "pilot_bw": pilot,
+            "grid": measured.grid,
+            "pilot_bw": measured.pilot,
             "raw_bw": raw,
         }
 

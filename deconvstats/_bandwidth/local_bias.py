@@ -10,15 +10,14 @@ from deconvstats._arrays import Floats, chunks
 from deconvstats._bandwidth.local import (
     LocalSelection,
     LocalSelector,
+    Measurements,
     flag,
-    least_bandwidth,
     require_second_order,
 )
-from deconvstats._bandwidth.plug_in import plug_in_bandwidth
 from deconvstats._bandwidth.problem import Problem
 from deconvstats._data.checks import one_of, positive, whole
 from deconvstats._data.kernels import Kernel
-from deconvstats._spectral.pointwise import extent, sums_and_squares
+from deconvstats._spectral.pointwise import RowTerms, extent, groups
 
 # Five nodes integrate h^2 times the default kernel's transform exactly, as its degree in h is 8.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -127,42 +126,46 @@ class _BiasSelector(LocalSelector):
         down, up = np.array(self.windows)[(h >= self.switch * pilot).astype(np.intp)].T
         return h / self.ratio**down, h * self.ratio**up
 
-    def select(self, problem: Problem) -> BiasSelection:
+    def _candidates(self, pilot: float) -> Floats:
+        h = self._ladder(pilot)
+        if self.integral:
+            return h
+        low, high = self._window_ends(h, pilot)
+        return np.compress((low > h[0] * (1 - 1e-9)) & (high < h[-1] * (1 + 1e-9)), h)
+
+    def _terms(self, problem: Problem, plan: Measurements) -> tuple[Floats, ...]:
+        """The bias, the variance and any diagonal terms, in units of the scale of X."""
         require_second_order(problem, self.name)
         core, kernel = problem.core, problem.kernel
-        pilot = plug_in_bandwidth(problem)
-        floor = least_bandwidth(problem, pilot)
-        h = ladder = self._ladder(pilot)
-        if not self.integral:
-            low, high = self._window_ends(h, pilot)
-            h = h[(low > h[0] * (1 - 1e-9)) & (high < h[-1] * (1 + 1e-9))]
-        h = self._admitted(problem, h, pilot, floor)
-        low, high = self._window_ends(h, pilot)
-        low = np.maximum(low, floor)
-        windows = (
-            _IntegralWindows(h, low, high)
-            if self.integral
-            else _DiscreteWindows(h, low, high, ladder)
-        )
+        lows, highs = self._window_ends(plan.candidates, plan.pilot)
+        lows = np.maximum(lows, plan.floor)
+        parts = []
+        for group in groups(lows):
+            h, low, high = plan.candidates[group], lows[group], highs[group]
+            windows = (
+                _IntegralWindows(h, low, high)
+                if self.integral
+                else _DiscreteWindows(h, low, high, self._ladder(plan.pilot))
+            )
+            rows = RowTerms(core, plan.grid, *extent(core, kernel, low.min(), high.max()))
+            estimate, bias = kernel.ft(h[:, None] * rows.t), self._bias(windows, kernel, h, rows.t)
+            squared = np.vstack([estimate, bias]) if self.diagonals == "out" else estimate
+            terms = np.vstack([rows.sums(bias), rows.squares(squared)])
+            parts.append(terms.reshape(-1, len(h), len(plan.grid)))
+        return tuple(np.concatenate(parts, axis=1))
 
-        def weights(t: Floats) -> Floats:
-            return np.vstack([kernel.ft(h[:, None] * t), self._bias(windows, kernel, h, t)])
-
-        grid = self._points(problem, pilot)
-        top, reach = extent(core, kernel, float(low.min()), float(high.max()))
-        sums, squares = sums_and_squares(core, weights, grid, top, reach)
-        variance, diagonal = np.split(squares, 2)
-        bias2 = sums[len(h) :] ** 2
+    def decide(self, problem: Problem, measured: Measurements) -> BiasSelection:
+        bias2, variance = measured.terms[0] ** 2, measured.terms[1]
         if self.diagonals == "out":
-            bias2 = (bias2 - diagonal) / (1 - 1 / core.effective_rows)
+            bias2 = (bias2 - measured.terms[2]) / (1 - 1 / problem.core.effective_rows)
         criterion = variance + np.maximum(
             bias2, -_BIAS_FLOOR * variance if self.safeguard else -np.inf
         )
 
-        rises = np.vstack([criterion[1:] > criterion[:-1], np.ones(len(grid), np.bool_)])
+        rises = np.vstack([criterion[1:] > criterion[:-1], np.ones(len(measured.grid), np.bool_)])
         unit = problem.scale**2
         return BiasSelection(
-            **self._choice(grid, h, pilot, h[rises.argmax(axis=0)]),
+            **self._choice(measured, measured.candidates[rises.argmax(axis=0)]),
             criterion=criterion / unit,
             variance=variance / unit,
             bias2=bias2 / unit,

@@ -7,8 +7,8 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._bandwidth.search import root
+from deconvstats._data.kernels import smooth_step
 from deconvstats._spectral.core import Core
-from deconvstats._spectral.spectrum import Spectrum
 from deconvstats._spectral.spread import quantiles
 
 # The Gaussian kernel and its sixth derivative are negligible beyond this, in x and in t.
@@ -18,15 +18,14 @@ _END = 7.0
 class SheatherJones:
     """Sheather and Jones's (1991) estimates for the Gaussian kernel. The error is ignored.
 
-    No bandwidth goes below `least`, and the normal reference's sd does not exceed `widest`.
-    Integrals are in units of that sd, `scale`.
+    The normal reference's sd, `scale`, is at most `widest`, and integrals are in its units. Data
+    that are rounded to `step` repeat their spectrum, and the repeats are left out.
     """
 
-    def __init__(self, core: Core, least: float, widest: float) -> None:
-        self._core, self._rows = core, core.effective_rows
-        self.scale = min(_reference_sd(core), widest)
-        self._least = least / self.scale
-        self._spectrum: Spectrum | None = None
+    def __init__(self, core: Core, step: float, widest: float) -> None:
+        self._core, self._rows, self._step = core, core.effective_rows, step
+        self.scale = max(min(_reference_sd(core), widest), step / 4)
+        self._least = max(step / 5, widest / 3000) / self.scale
         self._covered = math.inf
         # The direct estimates of the integrals of the squared second and third derivatives.
         self._second_pilot = 1.24 * self._rows ** (-1 / 7)
@@ -34,18 +33,15 @@ class SheatherJones:
         self._cover(self._second_pilot / 2.5)
         self._third = float(self._roughness(np.array([self._third_pilot]), 3)[0])
 
-    def _cover(self, g: float) -> Spectrum:
-        """A spectrum for bandwidths from `g` up."""
-        g = max(g, self._least)
-        if self._spectrum is None or g < self._covered:
-            reach = _END * 1.5 * max(self._third_pilot, g) * self.scale
+    def _cover(self, g: float) -> None:
+        """Make sure that the spectrum serves bandwidths from `g` up."""
+        if (g := max(g, self._least)) < self._covered:
+            reach = 1.5 * _END * max(max(self._third_pilot, g) * self.scale, self._step)
             self._spectrum = self._core.spectrum(_END / g / self.scale, reach, precise=False)
             self._covered, self._t = g, self._spectrum.t * self.scale
-            self._power = self._spectrum.power(self._for_all_levels(np.ones_like(self._t)))
-        return self._spectrum
-
-    def _for_all_levels(self, weight: Floats) -> Floats:
-        return np.broadcast_to(weight, (*self._core.levels.sd.shape, len(weight)))
+            taper = smooth_step(2 - self._spectrum.t * (1.5 * self._step / math.pi))
+            self._taper = np.broadcast_to(taper, (*self._core.levels.sd.shape, len(taper)))
+            self._power = self._spectrum.power(self._taper)
 
     def _roughness(self, g: Floats, order: int) -> Floats:
         """The integral of the squared derivative of this order, with the diagonal terms in."""
@@ -77,9 +73,9 @@ class SheatherJones:
 
     def density(self, x: Floats) -> Floats:
         """The kernel estimate of the density of W, less the error's mean."""
-        spectrum = self._cover(self.bandwidth / self.scale * 1.3)
-        gaussian = np.exp(-0.5 * (self.bandwidth * spectrum.t) ** 2)
-        return spectrum.at(x - self._core.origin, self._for_all_levels(gaussian))
+        self._cover(1.3 * self.bandwidth / self.scale)
+        gaussian = np.exp(-0.5 * (self.bandwidth * self._spectrum.t) ** 2)
+        return self._spectrum.at(x - self._core.origin, self._taper * gaussian)
 
 
 def _reference_sd(core: Core) -> float:

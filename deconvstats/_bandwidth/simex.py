@@ -11,10 +11,10 @@ from deconvstats._bandwidth.base import Selection, Selector
 from deconvstats._bandwidth.local import (
     LocalSelection,
     LocalSelector,
-    least_bandwidth,
+    Measurements,
     require_second_order,
 )
-from deconvstats._bandwidth.plug_in import minimise_amise, plug_in_bandwidth
+from deconvstats._bandwidth.plug_in import minimise_amise
 from deconvstats._bandwidth.problem import Problem
 from deconvstats._bandwidth.sheather_jones import SheatherJones
 from deconvstats._data.checks import whole
@@ -82,7 +82,7 @@ def error_free(problem: Problem, sample: Core) -> SheatherJones:
     """The pilot estimates for W or W*, which neither resolve rounding nor span distant groups."""
     spread = problem.core.spread
     widest = 3 * math.sqrt(spread.scale**2 + 2 * spread.error_variance)
-    return SheatherJones(sample, max(0.8 * problem.core.rounding, widest / 3000), widest)
+    return SheatherJones(sample, problem.core.rounding, widest)
 
 
 def local_distances(
@@ -146,16 +146,15 @@ class LocalSIMEX(LocalSelector):
         super().__post_init__()
         self._set(reps=whole(self.reps, "reps", 1, MAX_REPS))
 
-    def select(self, problem: Problem) -> SIMEXSelection:
-        pilot = plug_in_bandwidth(problem)
-        floor = least_bandwidth(problem, pilot)
-        h = self._admitted(problem, self._ladder(pilot), pilot, floor)
-        grid = self._points(problem, pilot)
+    def _terms(self, problem: Problem, plan: Measurements) -> tuple[Floats, ...]:
         pairs = ((once, _redrawn(once, problem.rng)) for once in _first_level(problem, self.reps))
-        first, second = local_distances(problem, h, grid, pairs)
+        return local_distances(problem, plan.candidates, plan.grid, pairs)
+
+    def decide(self, problem: Problem, measured: Measurements) -> SIMEXSelection:
+        h, (first, second) = measured.candidates, measured.terms
         raw = h[first.argmin(axis=0)] ** 2 / h[second.argmin(axis=0)]
-        raw = np.clip(raw, h[0], h[-1]) if self.safeguard else np.maximum(raw, floor)
-        choice = self._choice(grid, h, pilot, raw)
+        raw = np.clip(raw, h[0], h[-1]) if self.safeguard else np.maximum(raw, measured.floor)
+        choice = self._choice(measured, raw)
         return SIMEXSelection(**choice, criterion=first, second_criterion=second)
 
 

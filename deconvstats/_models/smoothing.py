@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._bandwidth.base import Selection, Selector, VaryingSelection
+from deconvstats._bandwidth.local import LocalSelection
 from deconvstats._bandwidth.problem import Problem
 from deconvstats._models.results import Results, at_points
-from deconvstats._output.chart import ORANGE, Chart, Layer
+from deconvstats._output.chart import BLUE, GREY, ORANGE, Chart, Layer
 
 _AT_BOUNDARY = (
     "The selector {!r} found no minimum inside the bandwidths that these data allow, and took "
@@ -53,9 +54,10 @@ class SmoothingResults(Results):
         return self.selection.method
 
     def bw_at(self, x: ArrayLike) -> Floats:
-        """The bandwidth used at `x`."""
+        """The bandwidth used at `x`. It is in the units in which the error is additive."""
         ends = np.ravel(self.selection.bw)
-        return at_points(self.selection.bw_at, x, (ends[0], ends[-1]))
+        working = at_points(self.model._to_working, x, (-np.inf, np.inf))
+        return at_points(self.selection.bw_at, working, (ends[0], ends[-1]))
 
     def _columns(self) -> dict[str, Floats]:
         return super()._columns() | {"bw": self.bw_at(self.support)}
@@ -81,23 +83,56 @@ class SmoothingResults(Results):
         return super()._charts() | charts
 
     def _bandwidth_chart(self) -> Chart:
-        h = self.bw_at(self.support)
-        layers = [Layer("line", self.support, h, self.bw_method)]
-        return Chart(self.model._variable, "Bandwidth", layers, ylim=(0.0, 1.3 * h.max()))
+        """On the scale on which the error is additive, as the bandwidth itself is."""
+        selection, x = self.selection, self.model._to_working(self.support)
+        layers = [Layer("line", x, self.bw_at(self.support), self.bw_method)]
+        if isinstance(selection, LocalSelection):
+            shown = (selection.grid >= x[0]) & (selection.grid <= x[-1])
+            layers += [
+                Layer("points", selection.grid[shown], selection.raw_bw[shown], "Before smoothing"),
+                Layer("dashed", x[[0, -1]], np.full(2, selection.pilot_bw), "Plug-in", GREY),
+            ]
+        top = 1.3 * max(layer.y.max(initial=0.0) for layer in layers)
+        return Chart(self.model._working_variable, "Bandwidth", layers, ylim=(0.0, top))
 
     def _criterion_chart(self) -> Chart:
-        h, values = self.selection.candidates, self.selection.criterion
+        selection = self.selection
+        h, values = selection.candidates, selection.criterion
         if not len(h):
             raise ValueError(
                 "The bandwidth was given, so it has no criterion. Fit with a selector."
             )
+        if isinstance(selection, LocalSelection):
+            return _local_criterion_chart(selection, self.model._working_variable)
         chosen = np.array([self.bw])
         level = np.interp(chosen, h, values)
         layers = [
             Layer("line", h, values, self.bw_method),
             Layer("points", chosen, level, f"chosen: {chosen[0]:.4g}", ORANGE),
         ]
-        # Criteria explode at one end, which would flatten the valley.
-        rise = np.quantile(np.abs(values - level), 0.7)
-        ylim = (max(values.min(), level[0] - rise) - rise / 10, level[0] + rise)
-        return Chart("Bandwidth", "Criterion", layers, log_x=True, ylim=ylim)
+        return Chart("Bandwidth", "Criterion", layers, log_x=True, ylim=_valley(values, level))
+
+
+def _local_criterion_chart(selection: LocalSelection, variable: str) -> Chart:
+    """The criterion at three points of the grid, each marked at the choice before smoothing."""
+    h, grid = selection.candidates, selection.grid
+    columns = np.unique(np.arange(1, 4) * len(grid) // 4)
+    curves = selection.criterion[:, columns].T
+    sizes = np.median(np.abs(curves), axis=1, keepdims=True)
+    curves = curves / np.where(sizes > 0, sizes, 1.0)
+    layers, levels = [], []
+    for column, curve, colour in zip(columns, curves, (BLUE, ORANGE, GREY), strict=False):
+        chosen = selection.raw_bw[[column]]
+        levels.append(np.interp(chosen, h, curve))
+        layers += [
+            Layer("line", h, curve, f"{variable} = {grid[column]:.4g}", colour),
+            Layer("points", chosen, levels[-1], colour=colour),
+        ]
+    ylim = _valley(curves, np.array(levels))
+    return Chart("Bandwidth", "Criterion over its median size", layers, log_x=True, ylim=ylim)
+
+
+def _valley(values: Floats, levels: Floats) -> tuple[float, float]:
+    """Limits around the chosen levels. Criteria explode at one end, which would flatten them."""
+    rise = float(np.quantile(np.abs(values - levels), 0.7)) or 1.0
+    return max(values.min(), levels.min() - rise) - rise / 10, levels.max() + rise

@@ -13,6 +13,8 @@ from deconvstats._spectral.curves import Band, Curve, Sum, bands, deconvolved, l
 MAX_SINC_CELLS = 60_000
 # Bandwidths within this ratio of each other share one spectrum.
 _GROUP_RATIO = 2.5
+# Below the expected range, groups are narrow: there the error is amplified steeply.
+_LOW_GROUP_RATIO = 1.15
 
 
 def kernel_estimate(core: Core, kernel: Kernel, h: float, rows: Rows | None = None) -> Curve:
@@ -65,29 +67,32 @@ class LocalEstimate:
     """The estimate at x with bandwidth h(x). Derivatives hold the bandwidth fixed."""
 
     def __init__(self, core: Core, kernel: Kernel, bandwidth: Function, smallest: float) -> None:
+        """`smallest` is the least bandwidth found at a sample of points."""
         self.core, self.kernel, self.bandwidth = core, kernel, bandwidth
-        self._anchor = smallest * (1 - 1e-9)
-        self._groups: dict[int, list[Band] | _SincEstimate] = {}
+        # The true minimum is a little lower, and should not need a spectrum of its own.
+        roomy = 0.9 * smallest * core.error.frequency_limit > 1.1 * kernel.cutoff
+        self._anchor = smallest * (0.96 if roomy else 1 - 1e-9)
+        self._groups: dict[float, list[Band] | _SincEstimate] = {}
 
-    def __call__(self, x: Floats, deriv: int = 0) -> Floats:
-        h = self.bandwidth(x)
-        group = np.floor(np.log(h / self._anchor) / math.log(_GROUP_RATIO)).astype(int)
+    def __call__(self, x: Floats, deriv: int = 0, h: Floats | None = None) -> Floats:
+        h = self.bandwidth(x) if h is None else h
+        ratio = np.where(h < self._anchor, _LOW_GROUP_RATIO, _GROUP_RATIO)
+        lows = self._anchor * ratio ** np.floor(np.log(h / self._anchor) / np.log(ratio))
         values = np.zeros(len(x))
-        for number in np.unique(group):
-            here = group == number
-            values[here] = self._within(int(number), x[here], h[here], deriv)
+        for low in np.unique(lows):
+            here = lows == low
+            values[here] = self._within(float(low), x[here], h[here], deriv)
         return values
 
-    def _within(self, number: int, x: Floats, h: Floats, deriv: int) -> Floats:
-        if number not in self._groups:
-            self._groups[number] = self._prepare(self._anchor * _GROUP_RATIO**number)
-        prepared = self._groups[number]
+    def _within(self, low: float, x: Floats, h: Floats, deriv: int) -> Floats:
+        if low not in self._groups:
+            self._groups[low] = self._prepare(low)
+        prepared = self._groups[low]
         if isinstance(prepared, _SincEstimate):
             return prepared(x, deriv, h)
         end = self.kernel.cutoff if self.kernel.band_limited else math.inf
-        return np.sum(
-            [band.rescaled(x, deriv, self.kernel.ft, h, end) for band in prepared], axis=0
-        )
+        parts = (band.rescaled(x, deriv, self.kernel.ft, h, end) for band in prepared)
+        return sum(parts, np.zeros(len(x)))
 
     def _prepare(self, low: float) -> list[Band] | _SincEstimate:
         top = self.core.top_frequency(self.kernel, low)

@@ -3,19 +3,27 @@
 Row j's term is weight_j L_j(x - W_j), where the transform of L_j is `core.inverse` times a weight.
 """
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Numbers
+from deconvstats._arrays import Floats, Numbers, chunks
 from deconvstats._data.kernels import Kernel
 from deconvstats._spectral.core import Core
 
-#: Maps frequencies to one row of weights per kernel.
-Weights = Callable[[Floats], Floats]
-# The most values of L that are held at once, unless one kernel alone has more.
-_BATCH = 1 << 18
+_GROUP_RATIO = 4.5
+
+
+def groups(low: Floats) -> list[slice]:
+    """Runs of kernels, in order of their least bandwidths `low`, that should share a spectrum.
+
+    Narrow kernels need high frequencies and wide ones a long reach, and the cost is the product.
+    """
+    run = np.log(low[-1] / np.minimum.accumulate(low[::-1])[::-1]) // math.log(_GROUP_RATIO)
+    edges = [0, *(np.flatnonzero(run[1:] != run[:-1]) + 1), len(low)]
+    return [slice(*pair) for pair in itertools.pairwise(edges)]
 
 
 def extent(core: Core, kernel: Kernel, low: float, high: float) -> tuple[float, float]:
@@ -25,33 +33,38 @@ def extent(core: Core, kernel: Kernel, low: float, high: float) -> tuple[float, 
     before, at = core.noise(np.array([0.99 * top, top]))
     steepness = math.log(at / before) / (0.02 * top)
     tail = high / kernel.cutoff * (3000 if kernel.sharp else 50)
-    return top, max(tail, 8 * steepness, 10 * math.sqrt(core.spread.error_variance))
+    return top, max(tail, 5 * steepness, 10 * math.sqrt(core.spread.error_variance))
 
 
-def sums_and_squares(
-    core: Core, weights: Weights, x: Floats, top: float, reach: float
-) -> tuple[Floats, Floats]:
-    """The sum of the rows' terms and the sum of their squares, each kernels by points.
+class RowTerms:
+    """The rows' terms at the points `x`, in units of the scale of X.
 
-    Both are in units of the scale of X.
+    Weights are kernels by the frequencies `t`, and results are kernels by points.
     """
-    from scipy.fft import irfft, next_fast_len, rfft
 
-    position = x - core.origin
-    # The square of L is band-limited to twice the frequency. The two lattices share a period.
-    spectrum = core.spectrum(top, reach, precise=False)
-    squared, factor = core.squared_spectrum(2 * top, spectrum.lattice.period / 3)
-    size = next_fast_len(2 * len(squared.t), real=True)
-    factor *= size / squared.lattice.period
+    def __init__(self, core: Core, x: Floats, top: float, reach: float) -> None:
+        self._core, self._position, self._top = core, x - core.origin, top
+        self._spectrum = core.spectrum(top, reach, precise=False)
+        self.t = self._spectrum.t
+        self._inverse = core.inverse(self.t) * core.spread.scale
 
-    inverse = core.inverse(spectrum.t) * core.spread.scale
-    rows = weights(spectrum.t)[:, None, None, :]
-    sums, squares = [], []
-    batch = max(_BATCH // (size * core.levels.sd.size), 1)
-    for start in range(0, len(rows), batch):
-        filters: Numbers = inverse * rows[start : start + batch]
-        sums.append(spectrum.at(position, filters))
-        kernels = irfft(filters, size)
-        kernels *= kernels
-        squares.append(squared.at(position, rfft(kernels)[..., : len(squared.t)]))
-    return np.concatenate(sums), np.maximum(np.concatenate(squares) * factor, 0.0)
+    def _filters(self, weights: Floats) -> Iterator[Numbers]:
+        for part in chunks(len(weights), self._inverse.size // 2):
+            yield self._inverse * weights[part, None, None, :]
+
+    def sums(self, weights: Floats) -> Floats:
+        return np.vstack([self._spectrum.at(self._position, f) for f in self._filters(weights)])
+
+    def squares(self, weights: Floats) -> Floats:
+        from scipy.fft import irfft, next_fast_len, rfft
+
+        # The square of L is band-limited to twice the frequency. The lattices share their period.
+        period = self._spectrum.lattice.period
+        squared, factor = self._core.squared_spectrum(2 * self._top, period / 3)
+        size = next_fast_len(2 * len(squared.t), real=True)
+        parts = []
+        for filters in self._filters(weights):
+            kernels = irfft(filters, size)
+            kernels *= kernels
+            parts.append(squared.at(self._position, rfft(kernels)[..., : len(squared.t)]))
+        return np.asarray(np.maximum(np.vstack(parts) * (factor * size / period), 0.0))
