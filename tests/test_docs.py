@@ -1,27 +1,32 @@
-"""Every Python example in the README and the manual runs, in order, page by page."""
+"""The README and the manual say what the package does."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+import deconvstats as ds
+from validation import pages
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda page: page.name
-)
-def test_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [p for p in pages.PAGES if pages.examples(p)], ids=lambda page: page.name)
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
-    for example in EXAMPLE.findall(page.read_text()):
-        exec(compile(example, str(page), "exec"), namespace)
-    assert len(namespace) > 1
+    assert len(pages.run(page)) > 1
+    printed = capsys.readouterr().out.split()
+    for shown in re.findall(r"^```output\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
+        assert " ".join(shown.split()) in " ".join(printed)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", pages.PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_names_everything_public():
+    reference = (pages.ROOT / "docs" / "api.md").read_text()
+    names = {*ds.__all__, *ds.simulate.__all__}
+    for public in ds.__all__:
+        if isinstance(cls := getattr(ds, public), type) and public.startswith("Deconv"):
+            names.update(name for name in dir(cls) if not name.startswith("_"))
+    assert [name for name in sorted(names) if not re.search(rf"[`.]{name}\b", reference)] == []
