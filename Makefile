@@ -1,16 +1,25 @@
 PYTHON ?= python3
 VENV ?= .venv
+RENV ?= .renv
+MICROMAMBA ?= micromamba
 BIN := $(VENV)/bin
+# conda-forge's rpy2 works only in an activated environment.
+IN_RENV := $(MICROMAMBA) run -p $(abspath $(RENV))
+export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-python lint
+.PHONY: demo test test-python test-r lint
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
-test: test-python
+test: test-python test-r
 
 test-python: lint
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto -m "not r"
+	$(BIN)/pytest -q -n auto -m "not r"
+
+# The R package on both transports, R CMD check, and every other test that needs R.
+test-r: $(RENV)/.dev
+	$(IN_RENV) python -m pytest -q -n auto -m r
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -26,4 +35,15 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+$(RENV)/.created: environment.yml
+	@command -v $(MICROMAMBA) >/dev/null || { \
+		echo "The R tests need micromamba on the PATH, to set up R from environment.yml." \
+			"Install it, or run 'make test-python' for the tests that need no R." >&2; exit 1; }
+	$(MICROMAMBA) create -q -y -p $(abspath $(RENV)) -f environment.yml
+	touch $@
+
+$(RENV)/.dev: pyproject.toml $(RENV)/.created
+	$(IN_RENV) python -m pip install -q -e ".[test]" ipython
 	touch $@

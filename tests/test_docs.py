@@ -8,7 +8,9 @@ import deconvstats as ds
 from validation import pages
 
 
-@pytest.mark.parametrize("page", [p for p in pages.PAGES if pages.examples(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in pages.PAGES if pages.examples(p)], ids=lambda page: page.name
+)
 def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert len(pages.run(page)) > 1

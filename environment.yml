@@ -1,0 +1,12 @@
+# R and both ways of reaching it, for `make test`. pip adds this package and its dependencies.
+name: deconvstats
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - r-base=4.5
+  - r-reticulate>=1.41
+  - r-testthat>=3.2
+  - rpy2>=3.6

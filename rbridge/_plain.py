@@ -1,0 +1,146 @@
+"""Between Python's objects and the plain data that both transports carry.
+
+Plain data is None, booleans, floats, text, NumPy arrays, bytearrays, lists, dicts and R
+functions. A dict with a ".type" stands for an object; package/R/plain.R is the other side.
+"""
+
+import dataclasses
+import hashlib
+import io
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import deconvstats as ds
+from deconvstats import _storage
+from deconvstats._models.results import Results
+from rbridge._steps import follow
+
+#: Recent results, so that R need not send their data again, nor Python fit them again.
+_LIVE: OrderedDict[str, Results] = OrderedDict()
+_MOST_LIVE = 8
+
+
+class NotLiveError(Exception):
+    """R named results that this process does not hold."""
+
+
+class RFunctionError(Exception):
+    """The user's R function failed. R keeps the condition, and signals it again."""
+
+
+def decode(value: Any) -> Any:
+    match value:
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)  # R users write seeds and counts as doubles.
+        case list():
+            return tuple(map(decode, value))
+        case {".type": "object"}:
+            return follow(ds, [{"name": value["class"], "args": ()}], decode(value["options"]))
+        case {".type": "results"}:
+            return live(value["id"], value.get("state"))
+        case {".type": "column"}:
+            return pd.Series(value["values"], name=value["name"], copy=False)
+        case {".type": "table"}:
+            return pd.DataFrame(value["values"], copy=False)
+        case {".type": "complex"}:
+            return value["real"] + 1j * value["imaginary"]
+        case {".type": "function"}:
+            return _r_function(value["function"])
+        case dict():
+            return {key: decode(item) for key, item in value.items()}
+    return value
+
+
+def _r_function(function: Callable[[Any], Any]) -> Callable[..., Any]:
+    def call(*args: Any) -> Any:
+        reply = function([encode(arg) for arg in args])
+        if not reply:
+            raise RFunctionError
+        value = decode(reply["value"])
+        # R does not tell a vector of one value from a number.
+        return np.reshape(value, np.shape(args[0])) if np.size(value) == np.size(args[0]) else value
+
+    return call
+
+
+def encode(value: Any) -> Any:
+    match value:
+        case None | bool() | str():
+            return value
+        case Results():
+            return _encode_results(value)
+        case np.random.Generator():
+            return float(value.integers(2**31 - 1))  # A seed for set.seed().
+        case int() | float() | np.generic() | np.ndarray() | pd.Series() | pd.Index():
+            return _encode_array(np.asarray(value))
+        case pd.DataFrame():
+            return {".type": "frame", "columns": {str(k): encode(v) for k, v in value.items()}}
+        case list() | tuple():
+            return [encode(item) for item in value]
+        case dict():
+            return {str(key): encode(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif hasattr(value, "as_latex"):  # A summary; importing its class would load statsmodels.
+        fields = {name: getattr(value, name) for name in ("title", "rows", "notes")}
+    else:
+        return repr(value)
+    return encode({k: v for k, v in fields.items() if k[0] != "_" and not callable(v)})
+
+
+def _encode_array(array: Any) -> Any:
+    if array.dtype.kind == "c":
+        return {".type": "complex", "real": encode(array.real), "imaginary": encode(array.imag)}
+    if array.dtype.kind not in "fiu":
+        return encode(array.tolist())
+    return np.asfortranarray(array, np.float64) if array.ndim else float(array)
+
+
+class _Chunks(io.RawIOBase):
+    """A file that keeps what it is given. BytesIO would copy large data once more."""
+
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+
+    def write(self, chunk: Any) -> int:
+        self.chunks.append(bytes(chunk))
+        return len(chunk)
+
+
+def _encode_results(results: Results) -> dict[str, Any]:
+    file: Any = _Chunks()
+    _storage.write(results, file)
+    state, y = bytearray().join(file.chunks), results.evaluate(results.support)
+    # Equal fits get equal ids. A zip ends with the checksums of all its parts, so its end
+    # stands for the whole at a fraction of the cost.
+    key = hashlib.sha256(state[-(2**14) :] + y.tobytes()).hexdigest()
+    _keep(key, results)
+    fields = {
+        "x": results.support,
+        "y": y,
+        **{k: getattr(results, k) for k in ("bw", "bw_method", "ridge") if hasattr(results, k)},
+        "n": results.nobs,
+        "data.name": results.model._variable,
+        "title": results._title,
+        "id": key,
+    }
+    kind = type(results.model).__name__.removeprefix("Deconv").lower()
+    return {".type": "results", "kind": kind, "fields": encode(fields) | {"state": state}}
+
+
+def live(key: str, state: Any) -> Results:
+    if key not in _LIVE and state is None:
+        raise NotLiveError
+    return _keep(key, _LIVE.get(key) or _storage.read(io.BytesIO(state), "This fit"))
+
+
+def _keep(key: str, results: Results) -> Results:
+    _LIVE[key] = results
+    _LIVE.move_to_end(key)
+    if len(_LIVE) > _MOST_LIVE:
+        _LIVE.popitem(last=False)
+    return results

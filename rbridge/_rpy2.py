@@ -1,0 +1,87 @@
+"""The rpy2 transport. Importing it starts R, and attaches the R package's functions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rpy2 import rinterface as ri
+from rpy2 import robjects
+from rpy2.rlike.container import NamedList
+
+from deconvstats._data.checks import as_floats
+from deconvstats._models.results import Results
+from rbridge import PACKAGE, _frames
+from rbridge._entry import serve
+from rbridge._plain import decode, encode, live
+
+_list = ri.baseenv["list"]
+
+
+# R holds no reference to this function, and aborts if Python collects it.
+@ri.rternalize  # type: ignore[untyped-decorator]
+def _serve(request: Any) -> Any:
+    return _as_r(serve(_as_python(request)))
+
+
+_sources = ri.evalr(PACKAGE.with_name("attach.R").read_text())(str(PACKAGE), _serve)
+
+
+def to_r(value: Any) -> Any:
+    if isinstance(value, Results):
+        return robjects.ListVector(_sources["unpack"](_as_r(encode(value))))
+    if isinstance(value, pd.DataFrame):
+        return _frames.to_r(value)
+    return robjects.default_converter.rpy2py(_as_r(as_floats(value, "A vector for R")))
+
+
+def from_r(value: Any) -> Any:
+    match value:
+        case NamedList() if "state" in value.names():  # What `%%R -o` makes of a fit.
+            return live(value.getbyname("id")[0], _as_python(value.getbyname("state")))
+        case ri.Sexp() if "deconv" in value.rclass:
+            return decode(_as_python(_sources["pack_results"](value)))
+        case ri.Sexp() if "data.frame" in value.rclass:
+            return _frames.from_r(value)
+        case ri.Sexp() if ri.baseenv["is.numeric"](value)[0]:
+            return np.array(_sources["numbers"](value, "The vector"))
+    raise TypeError("from_r takes an R object: a fit, a data frame, or a numeric vector or matrix.")
+
+
+def _as_python(value: Any) -> Any:
+    """What reticulate would make of the same R object."""
+    match value.typeof:
+        case ri.RTYPES.NILSXP:
+            return None
+        case ri.RTYPES.VECSXP:
+            items = [_as_python(item) for item in value]
+            try:
+                # Several times faster than `names`, which calls R.
+                return dict(zip(value.do_slot("names"), items, strict=True))
+            except LookupError:
+                return items
+        case ri.RTYPES.CLOSXP:
+            return lambda argument: _as_python(value(_as_r(argument)))
+        case ri.RTYPES.RAWSXP:
+            # rpy2 offers no view of raw vectors, and reads them byte by byte.
+            return np.asarray(ri.baseenv["as.integer"](value)).astype(np.uint8).tobytes()
+        case ri.RTYPES.REALSXP if "dim" in value.list_attrs():
+            return np.asarray(value)
+    return value[0]
+
+
+def _as_r(value: Any) -> Any:
+    match value:
+        case None:
+            return ri.NULL
+        case list():
+            return _list(*map(_as_r, value))
+        case dict():
+            return _list(**{key: _as_r(item) for key, item in value.items()})
+        case bytearray():
+            return ri.ByteSexpVector.from_memoryview(memoryview(value))
+        case np.ndarray():
+            vector = ri.FloatSexpVector.from_memoryview(value.ravel("F").data)
+            if value.ndim > 1:
+                vector.do_slot_assign("dim", ri.IntSexpVector(value.shape))
+            return vector
+    return value

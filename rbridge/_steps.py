@@ -1,0 +1,60 @@
+"""Calls by name, with options routed by signature, so that the bridge knows no option itself."""
+
+import inspect
+from collections.abc import Sequence
+from functools import cache, reduce
+from typing import Any
+
+from deconvstats._arrays import Seed
+
+
+def follow(value: Any, steps: Sequence[dict[str, Any]], options: Any, rng: Seed = None) -> Any:
+    """Each step looks up a `name` on the value so far, and calls it with `args` if it can.
+
+    Each option goes to the steps whose signature names it. `rng` takes the place of ``rng=None``.
+    """
+    options = dict(options)  # R's empty list has no names.
+    accepted: list[str] = []
+    for step in steps:
+        value = reduce(_attribute, step["name"].split("."), value)
+        is_called = inspect.isroutine(value) or inspect.isclass(value)
+        defaults = dict(_parameters(value)[len(step["args"]) :]) if is_called else {}
+        accepted += defaults
+        if step is steps[-1]:
+            _refuse_unknown(options, accepted)
+        if is_called:
+            seeded = {"rng": rng} if defaults.get("rng", 0) is None else {}
+            own = {name: option for name, option in options.items() if name in defaults}
+            value = value(*step["args"], **(seeded | own))
+    return value
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    if name not in dir(owner):
+        public = getattr(owner, "__all__", None) or [n for n in dir(owner) if n[0] != "_"]
+        what = getattr(owner, "__name__", type(owner).__name__)
+        raise AttributeError(f"{what} has no {name!r}. Choose from {', '.join(public)}.")
+    return getattr(owner, name)
+
+
+def _parameters(function: Any) -> list[tuple[str, Any]]:
+    """Names and defaults."""
+    if not inspect.ismethod(function):
+        return _named(function)
+    owner: Any = function.__self__
+    # A class method such as from_replicates passes its other options to the constructor.
+    passed_on = _named(owner) if isinstance(function.__self__, type) else []
+    return _named(function.__func__)[1:] + passed_on
+
+
+@cache
+def _named(function: Any) -> list[tuple[str, Any]]:
+    parameters = inspect.signature(function).parameters.values()
+    return [(p.name, p.default) for p in parameters if p.kind != p.VAR_KEYWORD]
+
+
+def _refuse_unknown(options: dict[str, Any], accepted: list[str]) -> None:
+    if unknown := [name for name in options if name not in accepted]:
+        choices = ", ".join(dict.fromkeys(accepted))
+        remedy = f"Choose from {choices}." if accepted else "This call takes no options."
+        raise TypeError(f"Unknown argument {unknown[0]!r}. {remedy}")

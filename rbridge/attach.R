@@ -1,0 +1,15 @@
+# What library(deconvstats) does, for rpy2's R and without installing. Returns all the package's
+# functions, the internal ones included.
+function(folder, serve) {
+  options(deconvstats.serve = serve)
+  sources <- new.env(parent = baseenv())
+  for (file in list.files(file.path(folder, "R"), full.names = TRUE)) sys.source(file, sources)
+  declared <- parseNamespaceFile(basename(folder), dirname(folder))
+  for (row in asplit(declared$S3methods, 1)) {
+    registerS3method(row[1], row[2], sources[[paste0(row[1], ".", row[2])]], globalenv())
+  }
+  if (!"package:deconvstats" %in% search()) {
+    attach(mget(declared$exports, sources), name = "package:deconvstats")
+  }
+  sources
+}

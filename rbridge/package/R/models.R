@@ -1,0 +1,108 @@
+# The estimators. Each gathers its columns, and passes everything else on under its own name.
+
+deconv_kde <- function(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
+                       na.rm = inherits(endog, "formula")) {
+  fit_model("DeconvKDE", "endog", list(bw = bw, ...), parent.frame())
+}
+
+deconv_cdf <- function(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
+                       na.rm = inherits(endog, "formula")) {
+  fit_model("DeconvCDF", "endog", list(bw = bw, ...), parent.frame())
+}
+
+deconv_reg <- function(endog, exog = NULL, error = NULL, bw = NULL, ..., data = NULL,
+                       weights = NULL, na.rm = inherits(endog, "formula"), rng = 0) {
+  fit_model("DeconvReg", c("endog", "exog"), list(bw = bw, rng = rng, ...), parent.frame())
+}
+
+deconv_mle <- function(endog, error = NULL, ..., data = NULL, weights = NULL,
+                       na.rm = inherits(endog, "formula")) {
+  fit_model("DeconvMLE", "endog", list(...), parent.frame())
+}
+
+bw_deconv <- function(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
+                      na.rm = inherits(endog, "formula")) {
+  fit <- fit_model("DeconvKDE", "endog", list(bw = bw, ...), parent.frame())
+  if (length(fit$bw) == 1) fit$bw else structure(fit$bw, x = fit$x)
+}
+
+# Reads the arguments of the estimator that calls it. `roles` names those that hold data.
+fit_model <- function(model, roles, options, caller) {
+  given <- parent.frame()
+  read <- if (inherits(given$endog, "formula")) read_formula else read_vectors
+  input <- read(given, roles, options)
+  options <- frozen(input$options)
+
+  weights <- substitute(weights, given)
+  in_data <- any(all.vars(weights) %in% names(input$data))
+  weights <- if (in_data) eval(weights, input$data, caller) else column_of(given$weights, input$data)
+  if (!is.null(weights)) options$weights <- as_array(weights, "weights")
+  if (!isTRUE(given$na.rm) && !isFALSE(given$na.rm)) refuse("na.rm must be TRUE or FALSE.")
+  if (given$na.rm && is.null(options[["missing"]])) options$missing <- "drop"
+
+  fit <- python(NULL, c(model_steps(model, roles, input), list(step("fit"))), options)
+  call <- sys.call(sys.parent())
+  matched <- match.call(sys.function(sys.parent()), call, envir = caller)
+  fit$call <- if (identical(input$data, given$data)) matched else call
+  fit$term <- input$term
+  fit$rows <- NROW(input$columns[[1]])
+  fit
+}
+
+model_steps <- function(model, roles, input) {
+  columns <- input$columns
+  # The curve of a logical response is a probability.
+  if (length(roles) == 2 && is.logical(columns[[1]])) columns[[1]] <- columns[[1]] + 0
+  columns <- unname(Map(as_array, columns, roles, names(columns)))
+  error <- input$error
+  if (is.null(error) && NCOL(input$columns[[length(roles)]]) > 1) {
+    return(list(list(name = paste0(model, ".from_replicates"), args = rev(columns))))
+  }
+  if (!inherits(error, "deconv_error_model")) {
+    refuse("error must be an error model, such as error_normal(sd = 2). Leave it out only for ",
+           "replicates, given as a matrix with one column for each reading.")
+  }
+  error$options <- lapply(error$options, column_of, input$data)
+  list(list(name = model, args = c(columns, list(error))))
+}
+
+read_vectors <- function(given, roles, options) {
+  if (!is.null(given$data)) refuse("data= needs a formula, such as ~ w or y ~ w.")
+  columns <- lapply(roles, get, given)
+  names(columns) <- vapply(roles, function(role) {
+    written <- do.call(substitute, list(as.name(role), given))
+    if (is.language(written)) deparse(written, 500, nlines = 1) else role
+  }, "")
+  list(columns = columns, error = given$error, options = options)
+}
+
+read_formula <- function(given, roles, options) {
+  # After a formula, the data and the error model may come unnamed, in either order.
+  loose <- c(mget(c("data", roles[-1], "error"), given), options)
+  is_data <- vapply(loose, is.data.frame, NA) | (names(loose) == "data" & lengths(loose) > 0)
+  is_error <- vapply(loose, inherits, NA, "deconv_error_model")
+  if (sum(is_data) > 1 || sum(is_error) > 1) refuse("Give one data frame and one error model.")
+  data <- if (any(is_data)) loose[is_data][[1]]
+  rest <- loose[!is_data & !is_error]
+  if (!is.null(rest[["exog"]])) refuse("With a formula, leave out exog, and name the other options.")
+
+  frame <- stats::model.frame(given$endog, data, na.action = stats::na.pass)
+  terms <- attr(frame, "terms")
+  sides <- length(roles)
+  if (ncol(frame) != sides || length(labels(terms)) > 1 || attr(terms, "response") < sides - 1) {
+    refuse("The formula must look like ", if (sides == 1) "~ w or ~ log(w)" else "y ~ w",
+           ". Wrap arithmetic in I(...), and replicates in cbind(...).")
+  }
+  list(columns = as.list(frame), error = c(loose[is_error], list(rest[["error"]]))[[1]], data = data,
+       options = rest[names(rest) != "error"], term = attr(terms, "predvars")[[sides + 1]])
+}
+
+# The column that `value` names, if it is a name and there are data.
+column_of <- function(value, data) {
+  if (is.null(data) || !is.character(value) || length(value) != 1) return(value)
+  if (!value %in% names(data)) {
+    refuse("The data have no column ", dQuote(value, FALSE), ". Choose from ",
+           toString(names(data)), ".", class = "deconv_value_error")
+  }
+  data[[value]]
+}

@@ -1,0 +1,94 @@
+# Sends requests to Python's one entry point, and turns its answers into values and conditions.
+
+session <- new.env()
+
+step <- function(name, ...) list(name = name, args = unname(list(...)))
+
+# Follows `steps` from `target`, a fit or an error model, or else from the Python package.
+python <- function(target, steps, options = list()) {
+  serve <- transport()
+  request <- pack(list(target = target, steps = steps, options = named_options(options)))
+  reply <- keeping_random_state({
+    request$seed <- draw_seed()
+    reply <- serve(request)
+    if (!is.null(reply$resend)) request$target <- pack_results(target)
+    if (!is.null(reply$resend)) serve(request) else reply
+  })
+  if (is.null(reply)) refuse("The computation was interrupted.")
+  # Only work that used the seed moves R's random stream on.
+  if (reply$random) draw_seed()
+  for (problem in reply$warnings) {
+    warning(warningCondition(problem$message, class = c(problem$class, "deconv_warning")))
+  }
+  if (!is.null(reply$failed_in_r)) stop(session$failure)
+  if (!is.null(reply$error)) refuse(reply$error$message, class = reply$error$class)
+  unpack(reply$value)
+}
+
+# NULL leaves an option at Python's default.
+named_options <- function(options) {
+  options <- options[!vapply(options, is.null, NA)]
+  if (length(options) && (is.null(names(options)) || !all(nzchar(names(options))))) {
+    refuse("Options must be named, as in kernel = \"gaussian\".")
+  }
+  if (twice <- anyDuplicated(names(options))) refuse(names(options)[twice], " is given twice.")
+  options
+}
+
+refuse <- function(..., class = "deconv_type_error") {
+  stop(errorCondition(paste0(...), class = c(class, "deconv_error")))
+}
+
+draw_seed <- function() as.double(sample.int(.Machine$integer.max, 1))
+
+keeping_random_state <- function(code) {
+  if (!exists(".Random.seed", globalenv(), inherits = FALSE)) set.seed(NULL)
+  before <- get(".Random.seed", globalenv())
+  on.exit(assign(".Random.seed", before, envir = globalenv()))
+  code
+}
+
+transport <- function() {
+  # rbridge sets the option, because reticulate must not start inside rpy2's R.
+  embedded <- getOption("deconvstats.serve")
+  if (!is.null(embedded)) return(embedded)
+  if (is.null(session$serve)) session$serve <- start_reticulate()
+  session$serve
+}
+
+start_reticulate <- function() {
+  # Left alone, reticulate's last resort is to download a Python, which would lack deconvstats.
+  if (!nzchar(Sys.getenv("RETICULATE_USE_MANAGED_VENV"))) {
+    Sys.setenv(RETICULATE_USE_MANAGED_VENV = "no")
+    on.exit(Sys.unsetenv("RETICULATE_USE_MANAGED_VENV"))
+  }
+  if (!reticulate::py_available()) prefer_recorded_python()
+  entry <- tryCatch(reticulate::import("rbridge._entry"), error = function(problem) {
+    tried <- if (reticulate::py_available()) paste(" from", reticulate::py_exe())
+    refuse(
+      "Cannot load the Python package deconvstats", tried, ".\n",
+      "Install it with pip, run `python -m rbridge --install` with that Python, and restart R. ",
+      "If RETICULATE_PYTHON is set, or reticulate is already running, that decides which ",
+      "Python is used: restart R, and first call Sys.setenv(RETICULATE_PYTHON = \"<its path>\").\n",
+      "reticulate said: ", conditionMessage(problem),
+      class = "deconv_setup_error"
+    )
+  })
+  versions <- c(entry$ds$`__version__`, format(utils::packageVersion("deconvstats")))
+  if (versions[1] != versions[2]) {
+    refuse(
+      "deconvstats is at version ", versions[1], " in Python, and ", versions[2], " in R. Run `",
+      reticulate::py_exe(), " -m rbridge --install`, and restart R.",
+      class = "deconv_setup_error"
+    )
+  }
+  entry$serve
+}
+
+prefer_recorded_python <- function() {
+  record <- system.file("python", package = "deconvstats")
+  if (!nzchar(record)) return()
+  # reticulate warns before it overrides the user's own choice, which then stands.
+  tryCatch(reticulate::use_python(readLines(record, encoding = "UTF-8"), required = TRUE),
+           warning = identity, error = identity)
+}

@@ -1,0 +1,72 @@
+\name{deconv_kde}
+\alias{deconv_kde}
+\alias{deconv_cdf}
+\alias{deconv_mle}
+\title{The Distribution of a Variable Measured with Error}
+\description{
+From observations W = X + U, \code{deconv_kde} estimates the density of X with a deconvolution
+kernel, \code{deconv_mle} estimates it by likelihood, and \code{deconv_cdf} estimates its
+distribution function.
+}
+\usage{
+deconv_kde(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
+           na.rm = inherits(endog, "formula"))
+
+deconv_cdf(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
+           na.rm = inherits(endog, "formula"))
+
+deconv_mle(endog, error = NULL, ..., data = NULL, weights = NULL,
+           na.rm = inherits(endog, "formula"))
+}
+\arguments{
+  \item{endog}{The observations: a numeric vector, or a formula such as \code{~ w} or
+    \code{~ log(w)}. For replicates, a matrix or data frame with one row per subject and one
+    column per reading, or \code{~ cbind(w1, w2)}. Cells may be \code{NA}.}
+  \item{error}{An error model, such as \code{\link{error_normal}(sd = 2)}. Leave it out for
+    replicates, from which it is estimated.}
+  \item{bw}{A bandwidth h, a function h(x), the name of a selector or a
+    \code{\link{bw_selector}}. The default is the plug-in, \code{"pi"}. \code{deconv_cdf} takes a
+    number, \code{"pi"}, \code{"normal_reference"} or \code{"bootstrap"}.}
+  \item{...}{Any other option of the Python model or of its \code{fit}, by name:
+    \describe{
+      \item{\code{kernel}}{Not for \code{deconv_mle}. \code{"fourier-triweight"} (the density's default),
+        \code{"flat-top"} (the distribution function's), \code{"gaussian"} or \code{"sinc"}.}
+      \item{\code{transform}}{\code{"log"}, or an increasing function and its inverse as in
+        \code{list(sqrt, function(z) z^2)}, on whose scale the error is additive. Results are on
+        the scale of \code{endog}.}
+      \item{\code{bounds}}{Known limits of X, such as \code{c(0, Inf)}.}
+      \item{\code{family}}{For replicates, \code{"normal"} or \code{"laplace"}. By default the
+        error is only assumed to be symmetric.}
+      \item{\code{rng}}{A seed for selectors that simulate, in place of \code{set.seed}.}
+    }}
+  \item{data}{A data frame for the formula, the weights and the error's column name.}
+  \item{weights}{Sampling weights: a vector, or a column of \code{data}.}
+  \item{na.rm}{Whether to leave out rows whose observation, error sd or weight is missing.}
+}
+\value{
+A list of class \code{"deconv"}, and of the function's name. It is plain data that includes the
+observations, so \code{\link{saveRDS}} keeps all of it.
+  \item{x, y}{512 points, and the estimate there.}
+  \item{bw, bw_method}{The bandwidth, one for each of \code{x} if it is local, and its selector.
+    \code{deconv_mle} has neither.}
+  \item{n}{The number of observations used.}
+  \item{call, data.name}{As for \code{\link[stats]{density}}.}
+}
+\seealso{
+\code{\link{predict.deconv}}, \code{\link{plot.deconv}}, \code{\link{summary.deconv}},
+\code{\link{posterior}}
+}
+\examples{
+set.seed(1)
+x <- rgamma(400, shape = 4)
+w <- x + rnorm(400, sd = 0.8)
+fit <- deconv_kde(w, error_normal(sd = 0.8), bw = "ebbsd1")
+summary(fit)
+plot(fit)
+lines(deconv_mle(w, error_normal(sd = 0.8), bounds = c(0, Inf)), col = "red")
+
+# Two readings of each subject, and an unknown error
+readings <- data.frame(first = w, second = x + rnorm(400, sd = 0.8))
+cdf <- deconv_cdf(~ cbind(first, second), data = readings, bounds = c(0, Inf))
+prob(cdf, lower = 6, interval = "confidence")
+}

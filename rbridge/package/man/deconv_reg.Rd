@@ -1,0 +1,36 @@
+\name{deconv_reg}
+\alias{deconv_reg}
+\alias{fitted.deconv_reg}
+\title{Regression on a Covariate Measured with Error}
+\description{Estimates the curve E[Y | X] from observations of Y and of W = X + U.}
+\usage{
+deconv_reg(endog, exog = NULL, error = NULL, bw = NULL, ..., data = NULL,
+           weights = NULL, na.rm = inherits(endog, "formula"), rng = 0)
+
+\method{fitted}{deconv_reg}(object, ...)
+}
+\arguments{
+  \item{endog}{The response, which may be logical, or a formula such as \code{y ~ w} or \code{y ~ cbind(w1, w2)}.}
+  \item{exog}{The covariate as observed; for replicates, a matrix with a column per reading.}
+  \item{error, data, weights, na.rm}{As for \code{\link{deconv_kde}}.}
+  \item{bw}{A bandwidth. By default it is chosen by SIMEX cross-validation.}
+  \item{rng}{The seed of its folds and pseudo-errors. They only approximate an average, so the
+    default is fixed, as in Python. \code{NULL} follows \code{set.seed}.}
+  \item{...}{Any other option of the Python model or of its \code{fit}, by name: \code{degree}
+    (1 for local linear, the default, or 0 for local constant), \code{kernel}
+    (\code{"fourier-triweight"} or \code{"gaussian"}), \code{ridge} (the density of X below which
+    the local fit gives way to a steadier one), and \code{family} for replicates.}
+  \item{object}{A fit.}
+}
+\value{
+A fit as for \code{\link{deconv_kde}}, with its \code{ridge}. The curve is \code{NA} where the data say nothing of it.
+\code{fitted} gives the curve at each row's covariate, and \code{NA} in rows left out.
+}
+\examples{
+set.seed(1)
+x <- rnorm(400)
+d <- data.frame(w = x + rnorm(400, sd = 0.4), y = sin(2 * x) + rnorm(400, sd = 0.3))
+fit <- deconv_reg(y ~ w, data = d, error = error_normal(sd = 0.4))
+plot(fit)
+predict(fit, data.frame(w = c(0, 1, 50)), interval = "confidence")
+}

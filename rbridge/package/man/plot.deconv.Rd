@@ -1,0 +1,31 @@
+\name{plot.deconv}
+\alias{plot.deconv}
+\alias{lines.deconv}
+\title{Plot a Fit}
+\description{\code{plot} draws a fit or a diagnostic. \code{lines} adds the curve to a plot.}
+\usage{
+\method{plot}{deconv}(x, kind = "estimate", ..., band = "pointwise", level = 0.95,
+     alpha = alpha_of(level), legend = TRUE)
+
+\method{lines}{deconv}(x, ...)
+}
+\arguments{
+  \item{x}{A fit.}
+  \item{kind}{\code{"estimate"} shows the estimate over the naive one, \code{"criterion"} the
+    selector's criterion, \code{"bandwidth"} h(x), and \code{"error"} the spread of replicates
+    against their level.}
+  \item{...}{Graphical parameters. \code{col}, \code{lty} and \code{lwd} apply to the main curve.}
+  \item{band}{\code{"pointwise"}, \code{"simultaneous"} or \code{"none"}.}
+  \item{level, alpha}{The band's confidence level, or one minus it.}
+  \item{legend}{\code{TRUE} for the emptiest corner, a place such as \code{"top"}, or
+    \code{FALSE}.}
+}
+\value{\code{plot} returns the fit, invisibly.}
+\examples{
+set.seed(1)
+w <- c(rnorm(200, -2), rnorm(200, 2)) + rnorm(400, sd = 0.8)
+fit <- deconv_kde(w, error_normal(sd = 0.8))
+plot(fit, band = "simultaneous", main = "Two groups")
+lines(update(fit, bw = "ipid1"), col = "red")
+plot(fit, "criterion")
+}

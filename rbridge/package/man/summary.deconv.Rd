@@ -1,0 +1,33 @@
+\name{summary.deconv}
+\alias{summary.deconv}
+\alias{print.deconv}
+\alias{print.summary.deconv}
+\alias{as.data.frame.deconv}
+\title{Describe a Fit}
+\description{
+\code{summary} gives what an analyst checks: the error, the bandwidth, diagnostics and notes.
+\code{as.data.frame} gives the curve, one row per point, for example for ggplot2.
+}
+\usage{
+\method{print}{deconv}(x, digits = max(3, getOption("digits") - 3), ...)
+
+\method{summary}{deconv}(object, ...)
+
+\method{as.data.frame}{deconv}(x, row.names = NULL, optional = FALSE, ...)
+}
+\arguments{
+  \item{x, object}{A fit.}
+  \item{digits}{Significant digits.}
+  \item{row.names}{As for \code{\link{as.data.frame}}.}
+  \item{optional, ...}{Not used.}
+}
+\value{
+A summary is a list of a \code{title}, named \code{rows} and \code{notes}. The data frame has
+\code{x}, the estimate under a name such as \code{density} or \code{cdf}, and any \code{bw}.
+}
+\examples{
+set.seed(1)
+fit <- deconv_kde(rnorm(200) + rnorm(200, sd = 0.5), error_normal(sd = 0.5))
+summary(fit)
+head(as.data.frame(fit))
+}

@@ -1,0 +1,57 @@
+"""What holds on a machine that has no R."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import deconvstats as ds
+import rbridge
+from rbridge._entry import serve
+
+
+def python(code, **options):
+    blocked = "import sys; sys.modules['rpy2'] = None\n"
+    command = [sys.executable, "-c", blocked + code]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def test_the_bridge_says_what_to_install():
+    done = python("import deconvstats, rbridge._entry; print('imported'); rbridge.load()")
+    assert done.stdout == "imported\n"
+    assert "ImportError: rbridge needs R and rpy2" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [("--install", "Rscript is not on"), (__file__, "needs R and rpy2"), ("none.R", "no R script")],
+)
+def test_the_command_says_what_is_missing(argument, message):
+    code = f"sys.argv[1:] = [{argument!r}]; from rbridge.__main__ import main; main()"
+    done = python(code, env={"PATH": "", "PYTHONPATH": str(rbridge.PACKAGE.parents[1])})
+    assert done.returncode == 1
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_both_packages_have_one_version():
+    assert f"Version: {ds.__version__}\n" in (rbridge.PACKAGE / "DESCRIPTION").read_text()
+
+
+def test_a_new_class_and_its_options_need_no_bridge_code(monkeypatch):
+    class Novel:
+        def __init__(self, values, *, shift=0):
+            self.values = values + shift
+
+        def fit(self, power=1, rng=None):
+            return {"values": self.values**power, "seeded": rng is not None}
+
+    monkeypatch.setattr(ds, "Novel", Novel, raising=False)
+    steps = [{"name": "Novel", "args": [np.arange(3.0)]}, {"name": "fit", "args": []}]
+    request = {"target": None, "steps": steps, "seed": 1.0}
+    reply = serve(request | {"options": {"power": 2.0, "shift": 1.0}})
+    assert (list(reply["value"]["values"]), reply["value"]["seeded"]) == ([1, 4, 9], True)
+    assert not reply["random"]
+    error = serve(request | {"options": {"shfit": 1.0}})["error"]
+    assert error["message"] == "Unknown argument 'shfit'. Choose from shift, power, rng."

@@ -1,0 +1,10 @@
+local_edition(3, teardown_env())
+set.seed(1)
+x <- rgamma(150, 9)
+d <- data.frame(w = x + rnorm(150, sd = 0.8), w2 = x + rnorm(150, sd = 0.8),
+                s = runif(150, 0.6, 1), k = rep(1:3, 50), y = sin(x / 2) + rnorm(150, sd = 0.2))
+w <- d$w
+normal <- error_normal(sd = 0.8)
+fit <- deconv_kde(w, normal)
+
+expect_same_fit <- function(a, b) expect_identical(a[c("x", "y", "bw", "n")], b[c("x", "y", "bw", "n")])

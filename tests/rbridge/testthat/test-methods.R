@@ -1,0 +1,71 @@
+test_that("a density looks like stats::density's", {
+  expect_s3_class(fit, c("deconv_kde", "deconv"), exact = TRUE)
+  expect_equal(sum(fit$y) * diff(fit$x[1:2]), 1, tolerance = 1e-3)
+  expect_identical(as.data.frame(fit), data.frame(x = fit$x, density = fit$y, bw = fit$bw))
+  expect_output(print(fit), "Data: w \\(150 obs.\\)")
+  expect_output(print(summary(fit)), "Error model: +Normal\\(sd=0.8\\)")
+  expect_output(print(error_laplace(scale = 1)), "Laplace\\(sd=1.414\\)")
+  expect_identical(update(fit, bw = 2)$bw, 2)
+})
+
+test_that("a local bandwidth comes with its points", {
+  local <- deconv_kde(w, normal, "ebbsd1")
+  expect_identical(bw_deconv(w, normal, "ebbsd1"), structure(local$bw, x = local$x))
+  record <- deconv_call(local, "selection")
+  expect_identical(dim(record$variance), lengths(record[c("candidates", "grid")], FALSE))
+})
+
+test_that("predict finds its points in a data frame", {
+  logged <- deconv_kde(~ log(w), error_normal(sd = 0.1), data = d)
+  expect_identical(predict(logged, d[1:2, ]), predict(logged, log(w[1:2])))
+  expect_identical(predict(fit, d[1:2, ]), predict(fit, x = w[1:2]))
+  expect_identical(predict(fit), fit$y)
+  expect_error(predict(fit, d[c("s", "k")]), "no column \"w\"")
+})
+
+test_that("intervals and quantiles are labelled as in stats", {
+  expect_identical(colnames(confint(fit, 9, level = 0.9)), c("5 %", "95 %"))
+  expect_identical(confint(fit, 9, alpha = 0.1), confint(fit, 9, level = 0.9))
+  expect_named(quantile(fit), c("25%", "50%", "75%"))
+  expect_identical(dimnames(quantile(fit, 0.975, interval = "conf")),
+                   list("97.5%", c("fit", "lwr", "upr")))
+  expect_named(predict(fit, 9, se.fit = TRUE), c("fit", "se.fit"))
+})
+
+# The graphics calls that `code` makes, each as its name and arguments.
+drawn <- function(code) {
+  pdf(NULL)
+  on.exit(dev.off())
+  dev.control("enable")
+  code
+  calls <- lapply(recordPlot()[[1]], function(entry) as.list(entry[[2]]))
+  split(lapply(calls, `[`, -1), vapply(calls, function(call) call[[1]]$name, ""))
+}
+
+has_curve <- function(calls, y) any(vapply(calls$C_plotXY, function(call) identical(call[[1]]$y, y), NA))
+
+test_that("plots draw the estimate and its band", {
+  calls <- drawn(plot(fit, band = "simultaneous", level = 0.8, main = quote(alpha), lty = 3, col = 2))
+  limits <- confint(fit, level = 0.8, simultaneous = TRUE)
+  expect_true(has_curve(calls, fit$y))
+  expect_identical(calls$C_polygon[[1]][[2]], c(limits[, 1], rev(limits[, 2])))
+  expect_identical(calls$C_title[[1]][c(1, 3, 4)], list(quote(alpha), "w", "Density"))
+  expect_null(drawn(plot(fit, band = "none", legend = FALSE))$C_polygon)
+  expect_true(has_curve(drawn({ plot(density(w)); lines(fit) }), fit$y))
+})
+
+test_that("diagnostic plots are drawn, or refused with the choices", {
+  local <- deconv_kde(d[1:2], bw = "ipid1", family = "normal")
+  expect_true(has_curve(drawn(plot(local, "bandwidth")), local$bw))
+  expect_true(has_curve(drawn(plot(fit, "criterion")), deconv_call(fit, "selection")$criterion))
+  expect_gt(length(drawn(plot(local, "error"))$C_plotXY), 2)
+  expect_error(drawn(plot(fit, "other")), "must be one of 'estimate'")
+})
+
+test_that("the other models print, summarise and plot", {
+  for (other in list(deconv_cdf(w, normal), deconv_mle(w, normal), deconv_reg(d$y, w, normal, 1))) {
+    expect_output(print(other), other$title)
+    expect_identical(summary(other)$rows[["No. observations"]], "150")
+    expect_true(has_curve(drawn(plot(other)), other$y))
+  }
+})
