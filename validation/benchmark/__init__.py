@@ -1,0 +1,1 @@
+"""Time and memory of every feature, through every interface, beside the peers."""
