@@ -1,7 +1,7 @@
 """The integrals that selectors are made of, for one sample and one kernel."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -60,8 +60,7 @@ class Problem:
 
     def variance(self, h: Floats, order: int = 0) -> Floats:
         """V_r(h): the integrated variance of the estimate's derivative of this order."""
-        nodes, weights = self.kernel.quadrature
-        weights = weights * (nodes**order * self.kernel.ft(nodes)) ** 2
+        nodes, weights = _variance_quadrature(self.kernel, order)
         integral = self.core.noise(nodes / h[:, None]) @ weights
         return np.asarray(integral * (self.scale / h) ** (2 * order + 1) / math.pi)
 
@@ -97,3 +96,9 @@ class Problem:
     def unbiased_power(self, t: Floats, power: Floats) -> Floats:
         """|cf of X|^2 estimated with the diagonal terms out."""
         return (power - self.core.noise(t)) / np.maximum(1 - self.core.diagonal_share(t), 0.5)
+
+
+@cache
+def _variance_quadrature(kernel: Kernel, order: int) -> tuple[Floats, Floats]:
+    nodes, weights = kernel.quadrature
+    return nodes, weights * (nodes**order * kernel.ft(nodes)) ** 2

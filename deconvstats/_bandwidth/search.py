@@ -34,14 +34,19 @@ def root(decreasing: Function, low: float, high: float) -> float:
 
 def refine(criterion: Function, h: Floats, values: Floats, best: int) -> float:
     """The continuous minimiser next to `h[best]`, on a geometric grid."""
-    while h[1] / h[0] > 1.002:
+    while h[1] / h[0] > 1.008:
         left, right = h[max(best - 1, 0)], h[min(best + 1, len(h) - 1)]
         h = left * (right / left) ** _ZOOM
         values = criterion(h)
         best = int(values.argmin())
     if best in (0, len(h) - 1):
         return float(h[best])
-    before, at, after = values[best - 1 : best + 2]
-    curvature = before - 2 * at + after
-    shift = (before - after) / (2 * curvature) if curvature > 0 else 0.0
-    return float(h[best] * (h[1] / h[0]) ** shift)
+    before, at, after = values[best - 1 : best + 2].tolist()
+    slope, curvature = (after - before) / 2, before - 2 * at + after
+    if not 0 < curvature < math.inf:
+        return float(h[best])
+    shift = -slope / curvature
+    if 1 < best < len(h) - 2:  # With normal errors the valley is lopsided enough to matter.
+        skew = float(values[best + 2] - values[best - 2]) / 2 - 2 * slope
+        shift += skew / curvature * (1 / 6 - shift * shift / 2)
+    return float(h[best] * (h[1] / h[0]) ** min(max(shift, -1.0), 1.0))

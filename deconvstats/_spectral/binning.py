@@ -9,8 +9,7 @@ from deconvstats._arrays import CHUNK, Floats, Indices, chunks
 from deconvstats._spectral.levels import Levels
 
 # Up to this many rows, each row is its own point.
-_FEW_ROWS = 20_000
-_FEWEST_BINS = 1 << 14
+_FEW_ROWS = 5000
 _MOST_BINS = 1 << 19
 _MOST_CELLS = 1 << 22
 MAX_UNBINNED = 20_000_000
@@ -51,7 +50,7 @@ class Layout:
 
     def __init__(self, values: Floats) -> None:
         self.binned = len(values) > _FEW_ROWS
-        stride = len(values) // 4096 | 1 if self.binned else 1
+        stride = len(values) // 2500 | 1 if self.binned else 1
         self.subsample = ordered = np.sort(values[::stride]).astype(np.float64, copy=False)
         self.centre = float(ordered[len(ordered) // 2])
         low, high = float(values.min()), float(values.max())
@@ -70,8 +69,9 @@ class Layout:
         gaps = np.diff(marks)
         typical = np.median(gaps[gaps > 0]) if gaps.any() else stop - start
         self.width = stop - start
-        self.step = self.width / _FEWEST_BINS
-        self.step /= 2.0 ** max(math.ceil(math.log2(self.step / typical * 100)), 0)
+        # Larger samples have smaller bandwidths, and a second reading would cost them more.
+        self.step = self.width / (4096 if len(values) < 100_000 else 16_384)
+        self.step /= 2.0 ** max(math.ceil(math.log2(self.step / typical * 40)), 0)
         if self.width <= self.step * _MOST_BINS:
             # The extremes, unlike the subsample, do not depend on the order of the rows.
             self.centre = start / 2 + stop / 2

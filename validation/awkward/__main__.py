@@ -14,7 +14,7 @@ from validation.awkward.checks import CHECKS, outcome
 parser = argparse.ArgumentParser(prog="python -m validation.awkward", description=__doc__)
 parser.add_argument("--inputs", type=int, default=10_000)
 parser.add_argument("--first", type=int, default=0, help="the first seed")
-parser.add_argument("--models", nargs="+", choices=CHECKS, default=list(CHECKS))
+parser.add_argument("--models", nargs="+", choices=CHECKS, default=list(CHECKS)[:4])
 parser.add_argument("--jobs", type=int, default=-1, help="worker processes")
 options = parser.parse_args()
 

@@ -11,6 +11,7 @@ from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
 import deconvstats as ds
 from deconvstats._arrays import Floats
+from deconvstats._bandwidth import SELECTORS
 from validation.awkward.inputs import Awkward, awkward
 
 _LEVELS = np.linspace(0.05, 0.95, 19)
@@ -71,9 +72,22 @@ def cdf(case: Awkward) -> None:
     require(~np.isnan(res.get_quantile(0.5).summary_frame()), "the median has no interval")
 
 
+def regression(case: Awkward) -> None:
+    # A rising curve between -1 and 1, whatever the scale of X.
+    ranks = (np.argsort(np.argsort(case.x)) + 0.5) / len(case.x)
+    y = 2 * ranks - 1 + 0.2 * np.sin(1e3 * ranks)
+    res = case.model(ds.DeconvReg, y).fit()
+    _common(res)
+    for values in (res.predict(), res.fittedvalues):
+        require(~(np.abs(values) > 1.21), "the curve leaves the range of the response")
+
+
 CHECKS: dict[str, Callable[[Awkward], None]] = {
     "DeconvKDE": density(ds.DeconvKDE),
     "DeconvCDF": cdf,
+    "DeconvMLE": density(ds.DeconvMLE),
+    "DeconvReg": regression,
+    **{bw: density(ds.DeconvKDE, bw) for bw in SELECTORS if bw != "pi"},
 }
 
 

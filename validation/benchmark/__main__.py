@@ -108,9 +108,8 @@ def main() -> None:
         if not options.jobs:
             mapped = {f"n = {n:,}": list(measure.mapped_fit(n, Path(name))) for n in (10**7, 10**8)}
             print_table("A memory-mapped array", ["Seconds", "Peak (MB)"], mapped)
-            print(
-                f"Importing takes {measure.import_ratio():.2f} times as long as numpy and pandas."
-            )
+            ratio = measure.import_ratio(Path(name))
+            print(f"Importing takes {ratio:.2f} times as long as importing numpy and pandas.")
 
 
 if __name__ == "__main__":

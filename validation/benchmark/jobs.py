@@ -99,7 +99,8 @@ _ALL = [
         "error_custom(function(t) exp(-t * t / 2), sd = 1)",
         Peer(
             "deconvolve",
-            f"deconvolve::deconvolve(w, phiU = function(t) exp(-t * t / 2), sd_U = 1, {_DECONVOLVE})",
+            "deconvolve::deconvolve(w, phiU = function(t) exp(-t * t / 2), sd_U = 1, "
+            f"{_DECONVOLVE})",
             100,
         ),
     ),

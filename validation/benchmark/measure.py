@@ -80,14 +80,16 @@ def _installed(folder: Path) -> Path:
     return library
 
 
-def import_ratio() -> float:
+def import_ratio(folder: Path) -> float:
     """`import deconvstats` over importing what a default fit needs, which is no part of scipy."""
     code = (
         "from time import perf_counter as now; a = now(); import numpy, pandas; b = now(); "
         "import deconvstats; print((now() - a) / (b - a))"
     )
-    runs = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9)]
-    return float(np.median(runs))
+    # As when installed, modules load from bytecode, which the first run writes.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder)}
+    runs = [subprocess.check_output([sys.executable, "-c", code], env=env) for _ in range(10)]
+    return float(np.median([float(run) for run in runs[1:]]))
 
 
 def mapped_fit(n: int, folder: Path) -> tuple[float, float]:
