@@ -1,10 +1,11 @@
 """Regression curves at one bandwidth, from exact sums."""
 
-from functools import partial
+import math
+from functools import cached_property, partial
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Numbers, in_chunks
+from deconvstats._arrays import Floats, Mask, Numbers, even, in_chunks
 from deconvstats._regression.smoother import (
     OFFSETS,
     Smoother,
@@ -33,7 +34,7 @@ class Estimate:
     def __init__(self, smoother: Smoother, h: float, ridge: float) -> None:
         self.smoother, self.h, self.ridge = smoother, h, ridge
         core = smoother.pairs.core
-        self._line = line_terms(smoother.pairs, core).sum(axis=1)
+        self._line = np.array([term.sum() for term in line_terms(smoother.pairs, core)])
         self._width = width = float(smoother.width(h))
         plain = plain_filter(smoother.pairs, core)
         self._curves: list[Curve] = []
@@ -50,6 +51,24 @@ class Estimate:
             return self.smoother(sums, self._line, x, self.h, self.ridge)
 
         return in_chunks(estimate, x, len(OFFSETS))
+
+    def informed(self, x: Floats) -> Mask:
+        """Where the data say something about the curve."""
+        low, high = self._range
+        return self.smoother.pairs.has_neighbours(x, self._width) & (x >= low) & (x <= high)
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        positions = self.smoother.pairs.positions
+        return self._end(positions), self._end(positions[::-1])
+
+    def _end(self, inwards: Floats) -> float:
+        """Where X ends: at the first row, unless the error alone put the outermost rows there."""
+        reach = self.smoother.pairs.error_sd * math.log(len(inwards))
+        x = even(inwards[len(inwards) // 40], inwards[0], 200)
+        of_x, of_w = self._curves[0](x), self._curves[3](x)
+        ended = (of_x < of_w / 4) & (np.abs(x - inwards[0]) < reach)
+        return float(x[ended.argmax()] if ended.any() else inwards[0])
 
 
 class Ratio:

@@ -1,4 +1,7 @@
-"""Local sums by random group of rows. They add, so leaving a group out is a subtraction."""
+"""Local sums by random group of rows. They add, so leaving a group out is a subtraction.
+
+They are good to about 1e-3, which is ample for a selector or a standard error.
+"""
 
 import copy
 from collections.abc import Callable
@@ -13,8 +16,9 @@ from deconvstats._regression.smoother import (
     moment_transforms,
     plain_filter,
 )
-from deconvstats._spectral.binning import Rows
+from deconvstats._spectral.binning import Points, Rows
 from deconvstats._spectral.core import Core
+from deconvstats._spectral.spectrum import Lattice, Spectrum
 
 # For each of the smoother's sums: the column (1 or Y), whether it is plain, and the weight.
 _COLUMN = [0, 0, 0, 0, 0, 1, 1, 1]
@@ -27,35 +31,51 @@ def random_groups(rows: int, count: int, rng: np.random.Generator) -> Indices:
     return rng.permutation(rows) % min(count, rows)
 
 
-class Groups:
-    """For `core`, which holds the pairs' covariate or a noisier copy, at several bandwidths.
+class Bandwidths:
+    """Turns transforms of the data into the smoother's sums, at several bandwidths."""
 
-    The sums are good to about 1e-3, which is ample for a selector or a standard error.
-    """
+    def __init__(self, smoother: Smoother, h: Floats) -> None:
+        self.smoother, self.h = smoother, h
+        pairs, width = smoother.pairs, smoother.width(h)
+        top = max(pairs.core.top_frequency(smoother.kernel, h.min()), 4.5 / width.min())
+        self.lattice = Lattice(top, max(8 * width.max(), 50 / top, 8 * pairs.error_sd), 1.2)
+        t = self.lattice.t
+        self._weights = [self._weights_at(one, t[t * one <= top * h.min()]) for one in h]
 
-    def __init__(self, smoother: Smoother, core: Core, group: Indices, h: Floats) -> None:
-        self.core = core
-        width = smoother.width(h)
-        top = max(core.top_frequency(smoother.kernel, h.min()), 4.5 / width.min())
-        reach = max(8 * width.max(), 50 / top, 8 * smoother.pairs.error_sd)
-        members = [np.flatnonzero(group == number) for number in range(group.max() + 1)]
-        self._spectra = [
-            core.spectrum(top, reach, precise=False, rows=column)
-            for rows in members
-            for column in _columns(core, smoother.pairs.y, rows)
-        ]
-        self._lattice = self._spectra[0].lattice
-        self.t = t = self._lattice.t
-        filters = np.array(np.broadcast_arrays(core.inverse(t), plain_filter(smoother.pairs, core)))
-        self._filtered = [spectrum.apply(filters) for spectrum in self._spectra]
-        h = h[:, None]
+    def _weights_at(self, h: float, t: Floats) -> Complexes:
+        """Sums by offsets by one by frequencies."""
+        smoother = self.smoother
         weights = [*moment_transforms(smoother.kernel, h, t), *smoother.plain_transforms(h, t)]
-        shifts = np.exp(-1j * np.multiply.outer(OFFSETS, smoother.width(h) * t))
-        self._weights = (np.array(weights)[_WEIGHT, None] * shifts)[:, :, None]
+        shifts = np.exp(-1j * np.outer(OFFSETS * smoother.width(h), t))
+        return np.asarray(np.array(weights)[_WEIGHT, None] * shifts)[:, :, None]
 
+    def sums(self, transforms: Complexes, local: Floats) -> Floats:
+        """Sums by offsets by samples by bandwidths by points, which lie in one tile."""
+        # Only the real part of the product is wanted, which halves the work.
+        waves = np.ascontiguousarray(self.lattice.waves(local).T.conj()).view(np.float64)
+        samples = transforms[_COLUMN, _PLAIN, None]
+        sums = np.empty((len(self.h), len(_WEIGHT), len(OFFSETS), samples.shape[2], len(local)))
+        for weights, out in zip(self._weights, sums, strict=True):
+            count = weights.shape[-1]
+            terms = np.multiply(weights, samples[..., :count], order="C").view(np.float64)
+            rows = terms.reshape(-1, 2 * count)
+            np.matmul(rows, waves[:, : 2 * count].T, out=out.reshape(len(rows), -1))
+        return np.moveaxis(sums, 0, 3)
+
+
+class Groups:
+    """For `core`, which holds the pairs' covariate or a noisier copy of it."""
+
+    def __init__(self, bandwidths: Bandwidths, core: Core, group: Indices) -> None:
+        self._bandwidths, self._origin = bandwidths, core.origin
+        pairs, lattice = bandwidths.smoother.pairs, bandwidths.lattice
+        self._points = _by_group(core, pairs.y, group, lattice.step / 6)
+        self._filters = np.array(
+            np.broadcast_arrays(core.inverse(lattice.t), plain_filter(pairs, core))
+        )
         share = np.bincount(group, np.broadcast_to(core.rows.multiplier, len(group)))
         self._rest = np.maximum(1 - share, 1e-12)[:, None]
-        lines = np.array([np.bincount(group, row) for row in line_terms(smoother.pairs, core)])
+        lines = np.array([np.bincount(group, term) for term in line_terms(pairs, core)])
         #: The sums of `line_terms`: over all rows, and without each group in turn.
         self.line = lines.sum(axis=1)
         self.lines_left_out = (self.line[:, None] - lines)[..., None, None]
@@ -69,30 +89,43 @@ class Groups:
         `combine` makes the samples' transforms from the groups'. Both have the shape (1 and Y,
         deconvolved and plain, groups or samples, frequencies).
         """
-        tile, local = self._lattice.locate(x - self.core.origin)
+        tile, local = self._bandwidths.lattice.locate(x - self._origin)
         tiles, starts = np.unique(tile, return_index=True)
-        parts = []
-        for number, here in zip(tiles, np.split(local, starts[1:]), strict=True):
-            seen = np.array(
-                [
-                    filtered[:, spectrum.targets == number].sum(axis=1)
-                    for spectrum, filtered in zip(self._spectra, self._filtered, strict=True)
-                ]
-            )
-            samples = combine(seen.reshape(-1, 2, 2, len(self.t)).transpose(1, 2, 0, 3))
-            terms = np.ascontiguousarray(self._weights * samples[_COLUMN, _PLAIN, None, :, None])
-            # Only the real part of the product is wanted, which halves the work.
-            waves = np.ascontiguousarray(self._lattice.waves(here).T.conj()).view(np.float64)
-            values = terms.view(np.float64).reshape(-1, waves.shape[1]) @ waves.T
-            parts.append(values.reshape(*terms.shape[:-1], -1))
-        return np.concatenate(parts, axis=-1)
+        parts = [
+            self._bandwidths.sums(combine(self._transforms(number)), here)
+            for number, here in zip(tiles, np.split(local, starts[1:]), strict=True)
+        ]
+        return np.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
+
+    def _transforms(self, tile: float) -> Complexes:
+        """Around one tile, from the rows within its reach."""
+        lattice, points = self._bandwidths.lattice, self._points
+        shape = (2, len(self._rest), *self._filters.shape[1:])
+        edges = lattice.start_of(tile + np.array([-0.999, 1.999]))
+        near = slice(*points.position.searchsorted(edges))
+        if near.start == near.stop:
+            return np.zeros((2, 2, len(self._rest), len(lattice.t)), np.complex128)
+        points = Points(points.position[near], points.panel[near], points.weight[:, near])
+        spectrum = Spectrum(points, lattice, np.zeros(np.prod(shape[:3])))
+        seen = spectrum.seen_from(int(spectrum.targets.searchsorted(tile))).reshape(shape)
+        return np.asarray(np.einsum("cgpnt,fpnt->cfgt", seen, self._filters))
 
 
-def _columns(core: Core, y: Floats, members: Indices) -> tuple[Rows, Rows]:
-    """Some of the rows, on the whole sample's levels and bins: alone, and times the response."""
-    levels, share = copy.copy(core.levels), core.rows.multiplier
-    if not isinstance(levels.row_sd, float):
-        levels.row_sd = levels.row_sd[members]
-    share = share if isinstance(share, float) else share[members]
-    rows = Rows(core.rows.values[members], share, levels, core.layout)
-    return rows, rows.times(y[members])
+def _by_group(core: Core, y: Floats, group: Indices, step: float) -> Points:
+    """The rows, alone and times Y, with a set of panels for each column and group."""
+    levels, layout, share = copy.copy(core.levels), copy.copy(core.layout), core.rows.multiplier
+    layout.step = step
+    ones, responses = [], []
+    for number in range(group.max() + 1):
+        members = np.flatnonzero(group == number)
+        if not isinstance(core.levels.row_sd, float):
+            levels.row_sd = core.levels.row_sd[members]
+        weights = share if isinstance(share, float) else share[members]
+        rows = Rows(core.rows.values[members], weights, levels, layout)
+        ones.append(rows.points())
+        responses.append(rows.times(y[members]).points())
+    parts = ones + responses
+    position = np.concatenate([part.position for part in parts])
+    panel = np.concatenate([part.panel + k * len(levels.sd) for k, part in enumerate(parts)])
+    order = np.argsort(position, kind="stable")
+    return Points(position[order], panel[order], np.hstack([p.weight for p in parts])[:, order])

@@ -6,7 +6,7 @@ import numpy as np
 
 from deconvstats._arrays import Complexes, Floats, chunks, interpolated
 from deconvstats._regression.estimate import Estimate
-from deconvstats._regression.groups import Groups, random_groups
+from deconvstats._regression.groups import Bandwidths, Groups, random_groups
 
 _GROUPS = 40
 
@@ -23,9 +23,10 @@ class Jackknife:
         group = random_groups(len(pairs.y), _GROUPS, np.random.default_rng(0))
         #: The degrees of freedom of the standard errors.
         self.freedom = int(group.max())
-        self._groups = Groups(estimate.smoother, core, group, np.array([estimate.h]))
+        bandwidths = Bandwidths(estimate.smoother, np.array([estimate.h]))
+        self._groups = Groups(bandwidths, core, group)
 
-        t = self._groups.t
+        t = bandwidths.lattice.t
         share = (core.inverse(t) * core.level_cf(t)).real
         changes = core.error.perturbations(t, core.levels.sd[..., None])
         changes = np.einsum("kpnt,pnt,pn->kt", changes, share, core.level_mass[0])
@@ -34,6 +35,10 @@ class Jackknife:
         shapes = np.linalg.svd(np.hstack([passed.real, passed.imag]), full_matrices=False)[0]
         #: Changes of the log cf, of which the first is none.
         self._changes = np.vstack([np.zeros(len(t)), shapes[:, :8].T @ changes])
+        # Near zero, the log cf is -variance t^2 / 2.
+        lines = np.tile(self._groups.line[:, None], len(self._changes))
+        lines[-1] -= 2 * lines[0] * self._changes[:, 1].real / (t[1] * pairs.scale) ** 2
+        self._changed_lines = lines[..., None, None]
 
     def __call__(self, x: Floats) -> Floats:
         smoother, groups = self.estimate.smoother, self._groups
@@ -43,11 +48,7 @@ class Jackknife:
         if len(self._changes) == 1:
             return np.asarray(matrix.T)
 
-        # Near zero, the log cf is -variance t^2 / 2.
-        lowest = groups.t[1] * smoother.pairs.scale
-        lines = np.tile(groups.line[:, None], len(self._changes))
-        lines[-1] -= 2 * lines[0] * self._changes[:, 1].real / lowest**2
-        fits = smoother(groups.sums(x, self._changed), lines[..., None, None], *tuning)[:, 0]
+        fits = smoother(groups.sums(x, self._changed), self._changed_lines, *tuning)[:, 0]
         return np.concatenate([matrix, fits[1:] - fits[0]]).T
 
     def _changed(self, transforms: Complexes) -> Complexes:

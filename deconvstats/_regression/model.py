@@ -220,9 +220,8 @@ class DeconvRegResults(SmoothingResults, saved_as="DeconvRegResults"):
     def support(self) -> Floats:
         """512 increasing points over the bulk of the data, as far as there is an estimate."""
         low, high = np.add(self._pairs.core.spread.fences, self._pairs.core.origin)
-        w = self._pairs.informative
-        w = w[self._is_uncertain(w)]
-        bulk = w[(w >= low) & (w <= high)]
+        x = self._pairs.positions
+        bulk = x[self._is_uncertain(x) & (x >= low) & (x <= high)]
         low, high = bulk[[0, -1]] if len(bulk) and bulk[0] < bulk[-1] else self._pairs.core.bulk
         return read_only(even(low, high, 512).clip(low, high))
 
@@ -256,14 +255,14 @@ class DeconvRegResults(SmoothingResults, saved_as="DeconvRegResults"):
         return np.asarray(np.clip(pairs.y_origin + pairs.y_unit * y, *pairs.y_limits))
 
     def _is_uncertain(self, x: Floats) -> np.ndarray:
-        return self._pairs.informed(x, float(self.model._smoother.width(self._estimate.h)))
+        return self._estimate.informed(x)
 
     @cached_property
     def _jackknives(self) -> tuple[Jackknife, Jackknife]:
         """Of the estimate, and of one with less bias on which intervals are centred."""
         own = self._estimate
         try:
-            sharper = Estimate(own.smoother, 0.8 * own.h, own.ridge / 4)
+            sharper = Estimate(own.smoother, own.smoother.narrowed(own.h, 0.8, 10.0), own.ridge / 4)
         except ValueError:  # The error cannot be undone at any smaller bandwidth.
             sharper = Estimate(own.smoother, own.h, own.ridge / 4)
         return Jackknife(own), Jackknife(sharper)

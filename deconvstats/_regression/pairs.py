@@ -1,6 +1,7 @@
 """The rows of a regression, in an order and on a scale that do not depend on how they came."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -28,10 +29,8 @@ class Pairs:
         self.error_sd = math.sqrt(core.spread.error_variance)
         #: The sd of W, safe from outliers and distant groups.
         self.scale = math.hypot(core.spread.scale, self.error_sd)
-        #: W without the error's mean, for the rows whose error leaves them worth counting.
-        self.informative = (core.rows.values - core.error.mean)[
-            np.broadcast_to(core.levels.row_sd <= 10 * self.scale, len(order))
-        ]
+        #: Sorted guesses at X, for the rows whose error leaves them worth counting.
+        self.positions = _positions(core, 10 * self.scale)
 
         self.response = np.asarray(response[order], np.float64)
         capped = _without_spikes(self.response)
@@ -47,14 +46,28 @@ class Pairs:
         """The weight of a row in the pilot, which is small if its error dwarfs the data."""
         return np.asarray(1 / (1 + np.minimum(sd / self.scale, 1e60) ** 2))
 
-    def informed(self, x: Floats, width: float) -> Mask:
-        """Which points lie within the data, and near enough rows for a kernel with this sd."""
-        w, span = self.informative, MIN_NEIGHBOURS - 1
-        radius = math.hypot(self.error_sd, min(width, self.scale / 2))
-        # However few the rows, the closest of them inform.
-        radius = max(radius, np.min(w[span:] - w[:-span], initial=np.ptp(w))) * (1 + 1e-9)
-        near = w.searchsorted(x + radius, "right") - w.searchsorted(x - radius)
-        return np.asarray((near >= min(MIN_NEIGHBOURS, len(w))) & (x >= w[0]) & (x <= w[-1]))
+    @cached_property
+    def _closest_rows(self) -> float:
+        x, span = self.positions, MIN_NEIGHBOURS - 1
+        return float(np.min(x[span:] - x[:-span], initial=np.ptp(x)))
+
+    def has_neighbours(self, x: Floats, width: float) -> Mask:
+        """Which points are near enough rows, for a kernel with this sd."""
+        # However few the rows, the closest of them count.
+        radius = max(math.hypot(self.error_sd, min(width, self.scale / 2)), self._closest_rows)
+        first, last = (self.positions.searchsorted(x + side * radius) for side in (-1.001, 1.001))
+        return np.asarray(last - first >= min(MIN_NEIGHBOURS, len(self.positions)))
+
+
+def _positions(core: Core, largest_sd: float) -> Floats:
+    """W, with the bulk drawn in to the variance of X."""
+    sd = np.broadcast_to(core.levels.row_sd, core.rows.values.shape)
+    counted = sd <= max(largest_sd, sd.min())
+    x, sd = core.rows.values[counted] - core.error.mean, sd[counted]
+    low, high = np.add(core.spread.fences, core.origin)
+    excess = 1 - 1 / np.sqrt(1 + sd**2 / max(core.spread.variance, core.spread.scale**2))
+    shift = np.clip(excess * (x - np.median(x)), -3 * sd, 3 * sd)
+    return np.sort(x - shift * ((x >= low) & (x <= high)), kind="stable")
 
 
 def _sorting(values: Floats, ties: list[float | Floats | None]) -> Indices:

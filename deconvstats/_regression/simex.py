@@ -5,15 +5,17 @@ it at W* from W** = W* + U**. The best bandwidths for those two are extrapolated
 """
 
 import math
+from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from deconvstats._arrays import Floats, even
 from deconvstats._bandwidth.base import Selection
 from deconvstats._bandwidth.problem import Problem
 from deconvstats._bandwidth.simex import contaminated
 from deconvstats._progress import with_progress
-from deconvstats._regression.groups import Groups, random_groups
+from deconvstats._regression.groups import Bandwidths, Groups, random_groups
 from deconvstats._regression.pairs import Pairs
 from deconvstats._regression.smoother import Smoother
 from deconvstats._spectral.core import Core
@@ -22,11 +24,18 @@ from deconvstats._spectral.spread import quantiles
 NAME = "simex"
 _FOLDS = 5
 _RATIO = 1.2
+# Pseudo-errors are drawn until this many rows have been predicted, within limits.
+_ROWS = 2000
+_MOST_REPEATS = 4
 # The largest integrated variance of the density estimate, in units of the scale, worth trying.
 _MAX_VARIANCE = 0.1
 # A candidate's weight falls by a factor e for each _TEMPERATURE / n of relative loss.
 _TEMPERATURE = 3.0
+# Extrapolation may raise the noise at the kernel's cutoff this many times.
+_MAX_GROWTH = 4.0
 _MOST_CELLS = 300
+_SCORES = even(-2.6, 2.6, 27)
+_PROBABILITIES = np.array([NormalDist().cdf(score) for score in _SCORES])
 
 
 def usual_ridge(pairs: Pairs) -> float:
@@ -40,16 +49,17 @@ def select(
     """The bandwidth, and the ridge unless it is given."""
     pairs = smoother.pairs
     n, h = pairs.core.effective_rows, _bandwidths(smoother)
-    halvings = np.arange(1 + round(math.log2(2 * math.sqrt(n) + 1)))
-    ridges = 0.32 / 2.0**halvings / pairs.scale if ridge is None else np.array([ridge])
+    bandwidths = Bandwidths(smoother, h)
+    steps = np.arange(1 + round(math.log(2 * math.sqrt(n) + 1, 3)))
+    ridges = 0.27 / 3.0**steps / pairs.scale if ridge is None else np.array([ridge])
+    repeats = min(max(math.ceil(_ROWS / len(pairs.y)), 2), _MOST_REPEATS)
     losses = np.zeros((2, len(ridges), len(h)))
-    repeats = min(max(math.ceil(5000 / len(pairs.y)), 2), 20)
+    step = min(0.15 * pairs.scale, 0.6 * float(smoother.width(h[0])))
+    observed = _Targets(pairs.core, step)
     for _ in with_progress(range(repeats), "Cross-validating"):
-        known = pairs.core
-        for loss in losses:
-            noisy = _noisier(known, rng)
-            loss += _loss(smoother, known, noisy, h, ridges, rng) / repeats
-            known = noisy
+        once = _noisier(pairs.core, rng)
+        losses[0] += _loss(bandwidths, observed, once, ridges, rng)
+        losses[1] += _loss(bandwidths, _Targets(once, step), _noisier(once, rng), ridges, rng)
 
     row = 0
     if ridge is None:
@@ -57,8 +67,9 @@ def select(
         row = int(np.abs(np.log(ridges / ridge)).argmin())
     first, second = (_soft_minimiser(h, loss[row], n) for loss in losses)
     # The paper's first^2 / second follows the noise in both choices too closely.
-    bw = float(np.clip(0.9 * first * math.sqrt(first / second), h[0], h[-1]))
-    criterion = np.sqrt(losses[0, row]) * pairs.y_unit
+    bw = smoother.narrowed(first, 0.9 * math.sqrt(first / second), _MAX_GROWTH)
+    bw = float(np.clip(bw, h[0], h[-1]))
+    criterion = np.sqrt(losses[0, row] / repeats) * pairs.y_unit
     return Selection(NAME, bw, h, criterion, bool(bw == h[0])), ridge
 
 
@@ -67,7 +78,7 @@ def _bandwidths(smoother: Smoother) -> Floats:
     problem = Problem(pairs.core, smoother.kernel)
     unit = pairs.scale / float(smoother.width(1.0))
     largest = max(1.7 * unit, problem.smallest * _RATIO**2.5)
-    smallest = max(0.2 * unit * pairs.core.effective_rows**-0.2, problem.smallest)
+    smallest = max(0.15 * unit * pairs.core.effective_rows**-0.2, problem.smallest)
     h = largest / _RATIO ** np.arange(1 + int(math.log(largest / smallest, _RATIO)))
     with np.errstate(over="ignore"):
         steady = problem.variance(h) * (pairs.scale / problem.scale) <= _MAX_VARIANCE
@@ -81,51 +92,44 @@ def _noisier(core: Core, rng: np.random.Generator) -> Core:
     return contaminated(core, core.error.rvs_given(sd, rng), None if core.levels.shared else sd)
 
 
-def _loss(
-    smoother: Smoother,
-    known: Core,
-    noisy: Core,
-    h: Floats,
-    ridges: Floats,
-    rng: np.random.Generator,
-) -> Floats:
-    """The mean squared error at the known covariate of fits to the noisy one: ridges by h."""
-    y = smoother.pairs.y
-    fold = random_groups(len(y), _FOLDS, rng)
-    step = min(0.1 * smoother.pairs.scale, 0.6 * float(smoother.width(h[0])))
-    x, cell, weight = _targets(known, step)
-    folds = Groups(smoother, noisy, fold, h)
-    sums = folds.sums(x, folds.left_out)
-    fitted = smoother(sums, folds.lines_left_out, x, h[:, None], ridges[:, None, None, None])
-    shape = (fold.max() + 1, 1, len(x))
-    mass, total = (
-        np.bincount(fold * len(x) + cell, term, math.prod(shape)).reshape(shape)
-        for term in (weight, weight * y)
-    )
-    loss = weight @ y**2 + (fitted * (fitted * mass - 2 * total)).sum(axis=(1, 3))
-    return np.asarray(np.maximum(loss, 0.0))
-
-
-def _targets(core: Core, step: float) -> tuple[Floats, np.ndarray, Floats]:
+class _Targets:
     """Points `step` apart that stand for the rows, each row's point, and its weight in the loss.
 
     The weight is a bell in the row's normal score, so that tails count little and groups alike.
     """
-    from scipy.special import ndtr
 
-    points, scores = core.rows.points(), even(-2.6, 2.6, 27)
-    marks = quantiles(points.position, points.weight.sum(axis=0), ndtr(scores)) / step
-    nearest = np.rint((core.rows.values - core.layout.centre) / step)
-    cells, cell = np.unique(nearest.clip(marks[0] - 1, marks[-1] + 1), return_inverse=True)
-    bell = np.exp(-0.5 * np.interp(cells, marks, scores) ** 2)
-    bell[(cells <= marks[0] - 1) | (cells >= marks[-1] + 1)] = 0.0
-    weight = bell[cell] * core.rows.multiplier
-    # Heavy tails fill countless cells, with few rows in each.
-    kept = np.sort(np.argsort(np.bincount(cell, weight), kind="stable")[-_MOST_CELLS:])
-    place = np.full(len(cells), -1)
-    place[kept] = np.arange(len(kept))
-    weight *= place[cell] >= 0
-    return core.origin + step * cells[kept], np.maximum(place[cell], 0), weight / weight.sum()
+    def __init__(self, core: Core, step: float) -> None:
+        points = core.rows.points()
+        marks = quantiles(points.position, points.weight.sum(axis=0), _PROBABILITIES) / step
+        low, high = marks[0] - 1, marks[-1] + 1
+        nearest = np.rint((core.rows.values - core.layout.centre) / step).clip(low, high)
+        cell, cells = pd.factorize(nearest, sort=True)
+        bell = np.exp(-0.5 * np.interp(cells, marks, _SCORES) ** 2) * (low < cells) * (cells < high)
+        weight = bell[cell] * core.rows.multiplier
+        # Heavy tails fill countless cells, with few rows in each.
+        kept = np.zeros(len(cells), bool)
+        kept[np.argsort(np.bincount(cell, weight), kind="stable")[-_MOST_CELLS:]] = True
+        weight *= kept[cell]
+        self.x, self.weight = core.origin + step * cells[kept], weight / weight.sum()
+        self.point = np.maximum(kept.cumsum() - 1, 0)[cell]
+
+
+def _loss(
+    bandwidths: Bandwidths, known: _Targets, noisy: Core, ridges: Floats, rng: np.random.Generator
+) -> Floats:
+    """The mean squared error at the known covariate of fits to the noisy one: ridges by h."""
+    smoother, y, x = bandwidths.smoother, bandwidths.smoother.pairs.y, known.x
+    fold = random_groups(len(y), _FOLDS, rng)
+    folds = Groups(bandwidths, noisy, fold)
+    sums, lines = folds.sums(x, folds.left_out), folds.lines_left_out
+    fitted = smoother(sums, lines, x, bandwidths.h[:, None], ridges[:, None, None, None])
+    shape = (fold.max() + 1, 1, len(x))
+    mass, total = (
+        np.bincount(fold * len(x) + known.point, term, math.prod(shape)).reshape(shape)
+        for term in (known.weight, known.weight * y)
+    )
+    loss = known.weight @ y**2 + (fitted * (fitted * mass - 2 * total)).sum(axis=(1, 3))
+    return np.asarray(np.maximum(loss, 0.0))
 
 
 def _soft_minimiser(candidates: Floats, loss: Floats, n: float) -> float:

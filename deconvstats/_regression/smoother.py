@@ -5,11 +5,12 @@ and Carroll, 2009). The plain sums G are the means of 1, W - x and Y times a nor
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Numbers
+from deconvstats._arrays import Floats, Numbers, even
 from deconvstats._data.kernels import SecondOrderKernel
 from deconvstats._regression.pairs import Pairs
 from deconvstats._spectral.core import Core
@@ -19,6 +20,8 @@ OFFSETS = math.sqrt(3) * np.array([-1.0, 0.0, 1.0])
 # Imagined rows on the least-squares line, which steady the pilot where real ones are few.
 _PRIOR_ROWS = 0.5
 _LEAST_RELIABILITY = 0.2
+# The local variance of X, which divides the slope, is floored at this share of the kernel's.
+_LEAST_SPREAD = 0.4
 
 
 def moment_transforms(kernel: SecondOrderKernel, h: float | Floats, t: Floats) -> Numbers:
@@ -33,14 +36,21 @@ def plain_filter(pairs: Pairs, core: Core) -> Floats:
     return np.asarray(precision / np.sum(precision * core.level_mass[0]))[..., None]
 
 
-def line_terms(pairs: Pairs, core: Core) -> Floats:
+def line_terms(pairs: Pairs, core: Core) -> Iterator[Floats]:
     """Each row's term in the means of 1, W, Y, W^2, WY and var(U), in units of the scale."""
     low, high = np.add(pairs.core.spread.fences, pairs.core.layout.centre)
     values, sd = core.rows.values, core.levels.row_sd
     weight = core.rows.multiplier * pairs.precision(sd) * ((values >= low) & (values <= high))
     z = (values.clip(low, high) - pairs.core.layout.centre) / pairs.scale
     noise = np.minimum(sd / pairs.scale, 1e60) ** 2
-    return np.array([weight * term for term in (1.0, z, pairs.y, z * z, z * pairs.y, noise)])
+    return (weight * term for term in (1.0, z, pairs.y, z * z, z * pairs.y, noise))
+
+
+def _floored(values: Floats, floor: float | Floats, softness: Floats) -> Floats:
+    """The larger of the two. A softness of one rounds the corner, and so leaves no kink."""
+    larger = np.maximum(values, floor)
+    ratio = np.minimum(np.maximum(values, 0.0), floor) / larger
+    return np.asarray(larger * np.sqrt(1 + softness * ratio * ratio))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +64,15 @@ class Smoother:
     def width(self, h: float | Floats) -> Floats:
         """The kernel's sd."""
         return np.asarray(h * math.sqrt(self.kernel.mu2))
+
+    def narrowed(self, h: float, factor: float, growth: float) -> float:
+        """h times `factor`, or as near as raises the noise at the cutoff at most `growth` times.
+
+        With normal errors and many rows, the variance explodes within a tenth of the bandwidth.
+        """
+        ladder = h * even(1.0, factor, 50)
+        noise = self.pairs.core.noise(math.sqrt(6) / self.width(ladder))
+        return float(ladder[(noise / growth <= noise[0]).cumprod().sum() - 1])
 
     def plain_transforms(self, h: float | Floats, t: Floats) -> Numbers:
         """The weights that give G_0 and G_1, on a new first axis."""
@@ -90,12 +109,12 @@ class Smoother:
         """The local fit, which gives way to the pilot where the density is below the ridge."""
         s0, s1, s2, g0, g1, t0, t1, gy = sums
         height, slope = self._pilot(g0, g1, gy, line, x, width)
-        mass = np.maximum(s0, ridge + 1e-12 / self.pairs.scale)
+        mass = _floored(s0, ridge + 1e-12 / self.pairs.scale, strength)
         if self.degree == 0:
             return np.asarray(height + (t0 - height * s0 - strength * slope * s1) / mass)
         r0, r1 = t0 - height * s0 - slope * s1, t1 - height * s1 - slope * s2
         centre = s1 / mass
-        spread = np.maximum(s2 - centre * s1, mass * (width**2 * np.maximum(strength, 0.25)))
+        spread = _floored(s2 - centre * s1, mass * (_LEAST_SPREAD * width**2), strength)
         return np.asarray(height + r0 / mass - centre * (r1 - centre * r0) / spread)
 
     def _pilot(
