@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+import deconvstats as ds
+from deconvstats._arrays import Floats
 from validation.crosscheck.cases import SAME_FORMULA, Check, Tolerance
 from validation.crosscheck.samples import GALAXY, Data, design, framingham
 from validation.crosscheck.session import Values
@@ -17,18 +19,19 @@ BINNING = Tolerance(
 )
 
 
-def _density(d: Data, theirs: Values, h: float | None = None) -> dict[str, Any]:
-    # Both peers clip the estimate at zero, and do not rescale it.
-    return {"density": np.maximum(d.kde.fit(h or d.h).evaluate(theirs.get("x", d.x), raw=True), 0)}
+def clipped(model: ds.DeconvKDE, h: float, x: Floats) -> dict[str, Any]:
+    """Both peers clip the estimate at zero, and do not rescale it."""
+    return {"density": np.maximum(model.fit(h).evaluate(x, raw=True), 0)}
+
+
+def _density(d: Data, _: Values) -> dict[str, Any]:
+    return clipped(d.kde, d.h, d.x)
 
 
 _DECONVOLVE = """list(density = deconvolve::deconvolve(w, xx = x, errortype = family, sd_U = sd,
     bw = h, kernel_type = deconvolve_kernel(kernel))$pdf)"""
-
-
-def _decon(error: str = "decon_error(family)") -> str:
-    return f"list(density = decon::DeconPdf(w, decon_sig(sd, family), x, {error}, bw = h)$y)"
-
+_DECON = """list(density = decon::DeconPdf(w, decon_sig(sd, family), x, decon_error(family, kernel),
+    bw = h)$y)"""
 
 SIZES = (50, 100, 250, 500, 2000)
 NORMAL = design(SIZES, "normal")
@@ -40,6 +43,7 @@ DECON_FRAMINGHAM = [
     framingham("decon", "normal"),
     framingham("decon", "laplace").with_kernel("gaussian"),
 ]
+DECON_SAMPLES = NORMAL + LAPLACE + SMALL_NORMAL + NORMAL_PER_ROW[::2] + DECON_FRAMINGHAM
 
 CHECKS = [
     Check(
@@ -66,7 +70,7 @@ CHECKS = [
         "`deconvolve`: both errors, sinc kernel",
         _DECONVOLVE,
         # Its rectangle rule gives both end points full weight, which adds half a step of 2e-4.
-        lambda d, theirs: _density(d, theirs, d.h / (1 + 1e-4)),
+        lambda d, _: clipped(d.kde, d.h / (1 + 1e-4), d.x),
         SAME_FORMULA,
         [sample.with_kernel("sinc") for sample in design(SIZES[:3])[::2]],
     ),
@@ -84,7 +88,7 @@ CHECKS = [
         "decon-density",
         "decon",
         "`DeconPdf`: both errors",
-        _decon(),
+        _DECON,
         _density,
         SAME_FORMULA,
         NORMAL + LAPLACE + DECON_FRAMINGHAM,
@@ -93,7 +97,7 @@ CHECKS = [
         "decon-density-gaussian",
         "decon",
         "`DeconPdf`: normal errors, Gaussian kernel",
-        _decon('"snormal"'),
+        _DECON,
         _density,
         SAME_FORMULA,
         SMALL_NORMAL,
@@ -102,7 +106,7 @@ CHECKS = [
         "decon-density-per-row",
         "decon",
         "`DeconPdf`: normal errors, one sd per row",
-        _decon(),
+        _DECON,
         _density,
         SAME_FORMULA,
         [*NORMAL_PER_ROW, GALAXY],
@@ -120,7 +124,7 @@ CHECKS = [
         bend <- abs(row_terms(model(0, sd, family, kernel), 0, h, deriv = 2))
         list(x = ends[1] + (bins - 0.5) * step, density = fit$y[bins], binning = step^2 / 8 * bend)
         """,
-        _density,
+        lambda d, theirs: clipped(d.kde, d.h, theirs["x"]),
         BINNING,
         NORMAL[::2] + LAPLACE[1::2],
     ),

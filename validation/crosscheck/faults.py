@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+import deconvstats as ds
 from validation.crosscheck.cases import SAME_FORMULA, SAME_MINIMUM, Check, Tolerance
+from validation.crosscheck.distributions import OUR_QUADRATURE
 from validation.crosscheck.samples import Data, Sample, simulated, uniforms, unit_errors
 
 NEARER_THE_TRUTH = Tolerance(
@@ -54,6 +56,12 @@ def _refused(d: Data) -> Any:
         return _default_density(d)
     except ValueError:
         return np.nan
+
+
+def _largest_fall(d: Data) -> Any:
+    model = ds.DeconvCDF(d.w, d.error, kernel=d.kernel)
+    p = model.fit(0.07).evaluate(np.linspace(-6, 6, 121))
+    return np.max(np.maximum.accumulate(p) - p)
 
 
 def _cauchy(d: Data) -> dict[str, Any]:
@@ -263,6 +271,33 @@ CHECKS = [
         _DBOOT1,
         "bootstrap(m)",
         _bandwidth("bootstrap"),
+    ),
+    _fault(
+        "decon-many-sds",
+        "20,000 rows, each with its own sd, overflow the C stack. f(0)",
+        simulated(8, 20_000, "normal", 0.1, per_row=True),
+        "attempt_apart(bquote(decon::DeconPdf(.(w), .(sd), 0, bw = .(h))$y))",
+        "estimate(m, 0, h)",
+        _raw_density(0),
+        SAME_FORMULA,
+    ),
+    _fault(
+        "decon-cdf-falls",
+        "`DeconCdf` is not monotone. Its largest fall",
+        _NORMAL,
+        "{p <- decon::DeconCdf(w, sd, seq(-6, 6, 0.1), bw = 0.07)$y; max(cummax(p) - p)}",
+        "0",
+        _largest_fall,
+        Tolerance(1e-12, "in probability", "Only rounding error remains.", lambda *_: 1),
+    ),
+    _fault(
+        "decon-posterior-mass",
+        "`DeconCPdf` divides by a separate estimate of the density of W. Mass given W = 3",
+        _NORMAL,
+        "0.01 * sum(decon::DeconCPdf(w, sd, 3, bw1 = h, from = -5, to = 5, n = 1001)$y)",
+        "1",
+        lambda d: 0.01 * d.kde.fit(d.h).posterior(3, np.linspace(-5, 5, 1001)).sum(),
+        OUR_QUADRATURE,
     ),
     _fault(
         "decon-zero-error",

@@ -197,3 +197,26 @@ global_simex <- function(m, errors) {
   second <- mean(apply(errors, 2, function(u) sheather_jones(m$w + u)$roughness))
   amise_bandwidth(m, first)^2 / amise_bandwidth(m, second)
 }
+
+# The estimate less the constant that leaves a mass of one above zero, as a function.
+proper <- function(m, h) {
+  x <- seq(min(m$w) - 60 * h, max(m$w) + 60 * h, by = h / 20)
+  raw <- splinefun(x, estimate(m, x, h))
+  excess <- function(level) sum(pmax(raw(x) - level, 0)) * h / 20 - 1
+  level <- if (excess(0) > 0) uniroot(excess, c(0, max(raw(x))), tol = 1e-12 / h)$root else 0
+  function(x) pmax(raw(x) - level, 0)
+}
+
+# Bayes' rule, for one shared error.
+posterior <- function(m, prior, w) {
+  sd <- m$sd[1]
+  likelihood <- function(u) {
+    if (m$family == "normal") dnorm(u, sd = sd) else dexp(abs(u), sqrt(2) / sd) / 2
+  }
+  q <- quadrature(w - 15 * sd, w + 15 * sd, panels = 200)
+  joint <- prior(q$at) * likelihood(w - q$at) * q$weight
+  list(
+    density = function(x) prior(x) * likelihood(w - x) / sum(joint),
+    mean = sum(q$at * joint) / sum(joint)
+  )
+}

@@ -69,8 +69,8 @@ def _faults(outcomes: Outcomes, package: str) -> str:
 
 
 def _tolerances(checks: list[Check]) -> str:
-    reasons = {str(check.tolerance): check.tolerance.reason for check in checks}
-    return _table(["Allowed", "Reason"], reasons.items())
+    rows = dict.fromkeys((str(check.tolerance), check.tolerance.reason) for check in checks)
+    return _table(["Allowed", "Reason"], rows)
 
 
 def _mistakes() -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+import deconvstats as ds
 from deconvstats._bandwidth.problem import Problem
-from deconvstats._data.kernels import KERNELS, normal_roughness
-from deconvstats._spectral.core import Core
+from deconvstats._data.kernels import normal_roughness
 from validation.crosscheck.cases import GRID_STEP, SAME_GRID_POINT, SAME_MINIMUM, Check
 from validation.crosscheck.samples import GALAXY, Data, design, framingham, simulated
 from validation.crosscheck.session import Values
@@ -17,13 +17,9 @@ def _chosen_by(selector: str) -> Callable[[Data, Values], dict[str, Any]]:
     return lambda d, _: {"bw": d.kde.fit(selector).bw}
 
 
-def _problem(d: Data) -> Problem:
-    return Problem(Core(d.w, d.error), KERNELS[d.kernel])
-
-
-def _plug_in_on_grid(d: Data, theirs: Values) -> dict[str, Any]:
+def plug_in_on_grid(model: ds.DeconvKDE, theirs: Values) -> dict[str, Any]:
     """Our integrals, with deconvolve's normal reference and every stage held to its grid."""
-    problem = _problem(d)
+    problem = Problem(model._core, model._kernel)
     h = theirs["first"] + theirs["step"] * np.arange(101)
     mu2, relative = problem.kernel.mu2, h / problem.scale
     theta = normal_roughness(4) * (problem.scale / theirs["sd_x"]) ** 9
@@ -37,7 +33,7 @@ def _plug_in_on_grid(d: Data, theirs: Values) -> dict[str, Any]:
 
 def _reference_on_grid(d: Data, theirs: Values) -> dict[str, Any]:
     """Our variance on decon's grid, with its mu2 where the squared bias has mu2 squared."""
-    problem = _problem(d)
+    problem = Problem(d.kde._core, d.kde._kernel)
     h = theirs["first"] + theirs["step"] * np.arange(1, 1001)
     theta = normal_roughness(2) * (problem.scale / theirs["sd_x"]) ** 5
     bias2 = (h / problem.scale) ** 4 * problem.kernel.mu2 * theta / 4
@@ -86,7 +82,7 @@ CHECKS = [
         "deconvolve",
         "`bandwidth`: plug-in, ours held to its grid",
         _PLUG_IN,
-        _plug_in_on_grid,
+        lambda d, theirs: plug_in_on_grid(d.kde, theirs),
         SAME_GRID_POINT,
         _PLUG_IN_SAMPLES,
     ),
@@ -95,7 +91,7 @@ CHECKS = [
         "deconvolve",
         "`bandwidth`: plug-in, one sd per row, ours held to its grid",
         _PLUG_IN_PER_ROW,
-        _plug_in_on_grid,
+        lambda d, theirs: plug_in_on_grid(d.kde, theirs),
         SAME_GRID_POINT,
         [*design((50, 100), per_row=True)[::3], GALAXY],
     ),
