@@ -43,7 +43,7 @@ DECON_FRAMINGHAM = [
     framingham("decon", "normal"),
     framingham("decon", "laplace").with_kernel("gaussian"),
 ]
-DECON_SAMPLES = NORMAL + LAPLACE + SMALL_NORMAL + NORMAL_PER_ROW[::2] + DECON_FRAMINGHAM
+DECON_SAMPLES = NORMAL + LAPLACE + SMALL_NORMAL + NORMAL_PER_ROW[::2]
 
 CHECKS = [
     Check(

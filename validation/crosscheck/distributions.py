@@ -48,10 +48,11 @@ CHECKS = [
         "decon-cdf",
         "decon",
         "`DeconCdf`: both errors and kernels, and one sd per row",
-        "list(cdf = decon::DeconCdf(w, decon_sig(sd, family), x, decon_error(family, kernel), h)$y)",
+        """list(cdf = decon::DeconCdf(w, decon_sig(sd, family), x, decon_error(family, kernel),
+            h)$y)""",
         _cdf,
         SAME_FORMULA,
-        [*densities.DECON_SAMPLES, GALAXY],
+        [*densities.DECON_SAMPLES, *densities.DECON_FRAMINGHAM, GALAXY],
     ),
     Check(
         "decon-posterior",

@@ -12,7 +12,7 @@ from validation.crosscheck.selectors import plug_in_on_grid
 from validation.crosscheck.session import Values
 
 
-def reliable(samples: list[Sample], sds: float) -> list[Sample]:
+def _reliable(samples: list[Sample], sds: float) -> list[Sample]:
     """With a bandwidth of this many error sds, at which neither side regularises the error's cf."""
     return [s.changed(f"h = {sds:g} sd", lambda d: {"h": sds * d.sd}) for s in samples]
 
@@ -33,6 +33,8 @@ def _pooled(d: Data, _: Values) -> dict[str, Any]:
 
 _SAMPLES = design((500, 1000))[::3]
 _FRAMINGHAM = framingham("deconvolve", "normal")
+REPLICATES = _reliable([*_SAMPLES, _FRAMINGHAM], 1.5)
+PURE_ERRORS = _reliable(_SAMPLES, 1.25)
 
 CHECKS = [
     Check(
@@ -42,7 +44,7 @@ CHECKS = [
         "list(density = deconvolve::deconvolve(w, w2, x, bw = h, het_replicates = TRUE)$pdf)",
         lambda d, _: clipped(_means(d), d.h, d.x),
         SAME_FORMULA,
-        reliable([*_SAMPLES, _FRAMINGHAM], 0.75),
+        _reliable([*_SAMPLES, _FRAMINGHAM], 0.75),
     ),
     Check(
         "deconvolve-replicates-pooled",
@@ -51,7 +53,7 @@ CHECKS = [
         "list(density = deconvolve::deconvolve(w, w2, x, bw = h)$pdf)",
         _pooled,
         SAME_FORMULA,
-        reliable([*_SAMPLES, _FRAMINGHAM], 1.5),
+        REPLICATES,
     ),
     Check(
         "deconvolve-replicates-family",
@@ -84,6 +86,6 @@ CHECKS = [
         "list(density = decon::npdenest(w, errors, h, from = x[1], to = x[21], n = 21)$y)",
         lambda d, _: clipped(ds.DeconvKDE(d.w, ds.EmpiricalError(d.errors)), d.h, d.x),
         SAME_FORMULA,
-        reliable(_SAMPLES, 1.25),
+        PURE_ERRORS,
     ),
 ]

@@ -4,17 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 import deconvstats as ds
 from validation.crosscheck.cases import SAME_FORMULA, SAME_MINIMUM, Check, Tolerance
 from validation.crosscheck.distributions import OUR_QUADRATURE
-from validation.crosscheck.samples import Data, Sample, simulated, uniforms, unit_errors
+from validation.crosscheck.samples import NOISE_SD, Data, Sample, simulated, uniforms, unit_errors
 
 NEARER_THE_TRUTH = Tolerance(
     0.5,
     "of the peer's error",
-    "The independent value uses the true density, which no selector knows.",
+    "The independent value uses the truth, which no estimate knows.",
     lambda _, theirs: np.abs(theirs["peer"] - theirs["independent"]),
 )
 
@@ -49,6 +50,10 @@ def _raw_density(x: float) -> Callable[[Data], Any]:
 
 def _default_density(d: Data) -> Any:
     return d.kde.fit().evaluate(0.0)
+
+
+def _default_curve(d: Data, x: ArrayLike) -> Any:
+    return ds.DeconvReg(d.y, d.w, d.error).fit().evaluate(x)
 
 
 def _refused(d: Data) -> Any:
@@ -178,6 +183,25 @@ CHECKS = [
         _refused,
     ),
     _fault(
+        "deconvolve-regression-laplace",
+        "`reg_deconvolve` cannot choose a bandwidth for Laplace errors. The curve at 1",
+        simulated(8, 100, "laplace", 0.1),
+        """attempt(deconvolve::reg_deconvolve(y, w, xx = 1, errortype = family, sd_U = sd,
+            n_cores = 1)$pdf)""",
+        "sin(1.5)",
+        lambda d: _default_curve(d, 1.0),
+        Tolerance(1, "noise sd", "An estimate must beat a single response.", lambda *_: NOISE_SD),
+    ),
+    _fault(
+        "decon-regression-tails",
+        "`DeconNpr` has no ridge, and explodes where data are thin. Largest absolute value",
+        simulated(8, 500, "laplace", 0.25),
+        'max(abs(decon::DeconNpr(w, decon_sig(sd, family), y, error = "laplacian")$y))',
+        "1",
+        lambda d: np.nanmax(np.abs(_default_curve(d, np.linspace(-5, 5, 512)))),
+        NEARER_THE_TRUTH,
+    ),
+    _fault(
         "decon-laplace-scale",
         "`sig` is documented as the sd, but is taken as the Laplace scale. f(0)",
         _LAPLACE,
@@ -250,7 +274,7 @@ CHECKS = [
     ),
     _fault(
         "decon-dboot1-laplace",
-        "`bw.dboot1` for Laplace errors reads only the last row. h",
+        "`bw.dboot1` for Laplace errors reads only the last row, and here stops at its first h. h",
         _LAPLACE,
         _DBOOT1,
         "bootstrap(m)",

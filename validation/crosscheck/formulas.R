@@ -1,10 +1,10 @@
 # The papers' formulas as plain sums and quadrature, written for this project.
 # This is not the authors' code, and it shares nothing with the Python package.
 
+# Each transform is `formula` up to `end`, and zero or negligible beyond.
 kernels <- list(
-  "fourier-triweight" = list(ft = function(u) pmax(1 - u^2, 0)^3, end = 1, mu2 = 6),
-  gaussian = list(ft = function(u) exp(-u^2 / 2), end = 12, mu2 = 1),
-  sinc = list(ft = function(u) as.numeric(u <= 1), end = 1)
+  "fourier-triweight" = list(formula = quote((1 - u^2)^3), end = 1, mu2 = 6),
+  gaussian = list(formula = quote(exp(-u^2 / 2)), end = 12, mu2 = 1)
 )
 
 legendre <- local({
@@ -29,7 +29,9 @@ error_cf <- function(t, sd, family) {
 }
 
 model <- function(w, sd, family, kernel = "fourier-triweight") {
-  c(kernels[[kernel]], list(w = w, n = length(w), sd = rep_len(sd, length(w)), family = family))
+  k <- kernels[[kernel]]
+  ft <- function(u) eval(k$formula) * (u <= k$end)
+  c(k, list(ft = ft, w = w, n = length(w), sd = rep_len(sd, length(w)), family = family))
 }
 
 # Positive frequencies that resolve every distance between `x` and the data. `undo` is 1 / phi_U,
@@ -219,4 +221,18 @@ posterior <- function(m, prior, w) {
     density = function(x) prior(x) * likelihood(w - x) / sum(joint),
     mean = sum(q$at * joint) / sum(joint)
   )
+}
+
+# Delaigle, Fan and Carroll (2009). Moment k takes the transform's k-th derivative.
+local_linear <- function(m, y, x, h) {
+  derivative <- m$formula
+  terms <- list()
+  for (k in 0:2) {
+    m$ft <- function(u) 1i^k * eval(derivative)
+    terms[[k + 1]] <- row_terms(m, x, h)
+    derivative <- D(derivative, "u")
+  }
+  s <- sapply(terms, rowSums)
+  t <- sapply(terms, `%*%`, y)
+  list(above = s[, 3] * t[, 1] - s[, 2] * t[, 2], below = s[, 1] * s[, 3] - s[, 2]^2)
 }

@@ -16,6 +16,11 @@ _FIGURES = {
         ("deconvolve-density-per-row", 11, "density"),
         ("decon-density", 12, "density"),
     ],
+    "validation-curves": [
+        ("decon-cdf", 6, "cdf"),
+        ("deconvolve-replicates", 2, "density"),
+        ("deconvolve-regression", 7, "curve"),
+    ],
     "validation-local": [
         ("papers-ebbsd1", 0, "bw"),
         ("papers-ipii1", 1, "bw"),

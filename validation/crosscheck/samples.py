@@ -16,6 +16,8 @@ import deconvstats as ds
 from deconvstats._arrays import Floats
 from validation.crosscheck import session
 
+#: The sd of a response about its curve, which is a sine.
+NOISE_SD = 0.25
 _UNIT_ERRORS: dict[str, Any] = {"normal": stats.norm(), "laplace": stats.laplace(0, 0.5**0.5)}
 
 
@@ -104,7 +106,7 @@ def simulated(density: int, n: int, family: str, nsr: float, per_row: bool = Fal
         true = np.choose(which, [part.ppf(u[1]) for part in parts])
         sd = spread * math.sqrt(nsr) * (0.5 + u[2] if per_row else 1.0)
         first, second, errors = sd * unit_errors(family, u[3:6])
-        y = np.sin(1.5 * (true - truth.mean) / spread) + 0.25 * unit_errors("normal", u[6])
+        y = np.sin(1.5 * (true - truth.mean) / spread) + NOISE_SD * unit_errors("normal", u[6])
         h = 0.22 * spread * (n / 100) ** -0.15
         x = truth.mean + spread * np.linspace(-2.5, 2.5, 21)
         return Data(true + first, sd, family, "fourier-triweight", h, x, y, true + second, errors)

@@ -1,7 +1,22 @@
 """The table of checks. A new feature adds its checks here."""
 
-from validation.crosscheck import densities, distributions, estimated_errors, faults, local_selectors, selectors
+from validation.crosscheck import (
+    densities,
+    distributions,
+    estimated_errors,
+    faults,
+    local_selectors,
+    regression,
+    selectors,
+)
 
-AGREEMENTS = [*densities.CHECKS, *selectors.CHECKS, *local_selectors.CHECKS, *distributions.CHECKS, *estimated_errors.CHECKS]
+AGREEMENTS = [
+    *densities.CHECKS,
+    *selectors.CHECKS,
+    *local_selectors.CHECKS,
+    *distributions.CHECKS,
+    *estimated_errors.CHECKS,
+    *regression.CHECKS,
+]
 FAULTS = faults.CHECKS
 CHECKS = {check.name: check for check in AGREEMENTS + FAULTS}
