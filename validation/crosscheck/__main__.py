@@ -47,7 +47,7 @@ def main(arguments: list[str] | None = None) -> int:
     if failed := [case for case in cases if not case.agrees]:
         print(*failed, f"{len(failed)} of {len(cases)} cases fail.", sep="\n", file=sys.stderr)
         return 1
-    print(f"All {len(cases)} cases agree. Wrote {page.write(outcomes, options.docs)}.")
+    print(f"All {len(cases)} cases pass. Wrote {page.write(outcomes, options.docs)}.")
     return 0
 
 

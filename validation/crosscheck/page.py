@@ -14,13 +14,14 @@ Outcomes = dict[str, list[Outcome]]
 
 
 def write(outcomes: Outcomes, folder: Path) -> Path:
-    cases = [case for group in outcomes.values() for case in group]
+    cases = [case for check in AGREEMENTS for case in outcomes[check.name]]
     checks = AGREEMENTS + FAULTS
     versions = {f"{name} {v}" for check in checks for name, v in records.versions(check).items()}
     fields = {
         "cases": len(cases),
         "peer_cases": sum(case.check.package is not None for case in cases),
         "data_set_cases": sum(case.sample.package is not None for case in cases),
+        "faults": len(FAULTS),
         "versions": ", ".join(sorted(versions)),
         "papers": _agreement(outcomes, None),
         "tolerances": _tolerances(checks),
@@ -64,8 +65,9 @@ def _faults(outcomes: Outcomes, package: str) -> str:
             (case,) = outcomes[check.name]
             values = case.theirs["peer"], case.ours["independent"], case.theirs["independent"]
             numbers = ("none" if np.isnan(value) else f"{value:z.5g}" for (value,) in values)
-            rows.append((check.title, case.sample.name, *numbers))
-    return _table(["Fault, and the number shown", "Sample", package, "Ours", "Independent"], rows)
+            rows.append((check.title, case.sample.name, *numbers, check.tolerance))
+    header = ["Fault, and the number shown", "Sample", package, "Ours", "Independent", "Allowed"]
+    return _table(header, rows)
 
 
 def _tolerances(checks: list[Check]) -> str:

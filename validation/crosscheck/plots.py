@@ -40,7 +40,7 @@ def draw(outcomes: dict[str, list[Outcome]], folder: Path) -> None:
             top.plot(line.sample.data.x, line.ours[quantity], color=BLUE, label="deconvstats")
             label = case.check.package or "our R transcription"
             top.plot(x, theirs, "o", color=ORANGE, markersize=4, fillstyle="none", label=label)
-            top.set_title(f"{check}\n{textwrap.fill(case.sample.name, 42)}", fontsize=8)
+            top.set_title(f"{check}\n{textwrap.fill(case.sample.name, 36)}", fontsize=8)
             top.set_ylabel(quantity)
             top.legend(fontsize=8, frameon=False)
             bottom.plot(x, (case.ours[quantity] - theirs) / np.abs(theirs).max(), ".", color=GREY)
