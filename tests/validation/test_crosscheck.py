@@ -112,10 +112,13 @@ def test_the_independent_values_are_precise():
     assert case.theirs["independent"][0] == pytest.approx(float(exact), rel=1e-10)
 
 
-def test_the_command_writes_the_page(tmp_path):
+def test_the_command_writes_the_page(tmp_path, monkeypatch):
+    # Each mistake costs a whole replay, so one stands for all.
+    monkeypatch.setattr(mistakes, "MISTAKES", {CV_DIAGONALS: mistakes.MISTAKES[CV_DIAGONALS]})
     assert main(["--docs", str(tmp_path)]) == 0
     text = (tmp_path / "validation.md").read_text("utf-8")
     assert [check.name for check in CHECKS.values() if check.title not in text] == []
+    assert re.search(rf"{CV_DIAGONALS} \| [1-9]", text)
     images = re.findall(r"\]\((images/.*?)\)", text)
     assert sorted(tmp_path / image for image in images) == sorted(tmp_path.glob("images/*"))
 
