@@ -61,7 +61,7 @@ class Layout:
             )
         if not self.binned:
             return
-        marks = ordered[np.arange(1, 20) * len(ordered) // 20]
+        marks = ordered[np.arange(5, 96) * len(ordered) // 100]
         margin = 3 * (marks[-1] - marks[0])
         start, stop = max(low, marks[0] - margin), min(high, marks[-1] + margin)
         if start == stop:
@@ -71,7 +71,7 @@ class Layout:
         self.width = stop - start
         # Larger samples have smaller bandwidths, and a second reading would cost them more.
         self.step = self.width / (4096 if len(values) < 100_000 else 16_384)
-        self.step /= 2.0 ** max(math.ceil(math.log2(self.step / typical * 40)), 0)
+        self.step /= 2.0 ** max(math.ceil(math.log2(self.step / typical * 8)), 0)
         if self.width <= self.step * _MOST_BINS:
             # The extremes, unlike the subsample, do not depend on the order of the rows.
             self.centre = start / 2 + stop / 2

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, even
 from deconvstats._spectral.binning import Points
 
-_TWENTIETHS = np.arange(1, 20) / 20
-# The median gap between neighbouring twentieths of the standard normal distribution.
-_NORMAL_GAP = 0.15
+# The median slope of the standard normal quantile function, from 0.05 to 0.95.
+_NORMAL_SLOPE = 3.0
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,10 @@ def measure_spread(points: Points, sd: Floats, effective_rows: float) -> Spread:
     """`sd` holds the levels of the error sd, panels by nodes."""
     # Work in units of the data's own size, so that squares neither overflow nor vanish.
     tail = min(max(0.05, 1.501 / effective_rows), 0.5)
-    probabilities = np.minimum(np.maximum(_TWENTIETHS, tail), 1 - tail)
+    # More quantiles can tell more distant groups apart, as far as the sample supports them.
+    per_twentieth = min(max(int(effective_rows / 200 + 1e-6), 1), 5)
+    probabilities = even(0.05, 0.95, 18 * per_twentieth + 1)
+    probabilities = np.minimum(np.maximum(probabilities, tail), 1 - tail)
     mass = points.weight.sum(axis=0)
     marks = quantiles(points.position, mass, probabilities)
     unit = marks[-1] - marks[0] or points.position[-1] - points.position[0]
@@ -67,7 +69,10 @@ def measure_spread(points: Points, sd: Floats, effective_rows: float) -> Spread:
         )
 
     reference = _local_variance(variance + error_variance, marks / unit, points.step / unit)
-    if trimmed and (quartiles := marks[14] - marks[4]) > 4 * points.step:
+    if (
+        trimmed
+        and (quartiles := marks[14 * per_twentieth] - marks[4 * per_twentieth]) > 4 * points.step
+    ):
         # Tails like the Cauchy's drive the variance from inside the fences too.
         reference = min(reference, (quartiles / unit) ** 2)
     reference = max(reference - error_variance, min(variance, 0.2 * error_variance))
@@ -120,12 +125,18 @@ def _local_variance(variance: float, marks: Floats, step: float) -> float:
     """
     gaps = marks[1:] - marks[:-1]
     gaps = np.sort(gaps[gaps > 4 * step])
-    if len(gaps) < 8:
+    if len(gaps) < 0.4 * len(marks):
         return variance
-    local = float(gaps[len(gaps) // 2] / _NORMAL_GAP) ** 2
+    local = float(gaps[len(gaps) // 2] * (len(marks) - 1) / 0.9 / _NORMAL_SLOPE) ** 2
     # Fade from one to the other as the sd goes from 2.5 to 4 times the local one.
     share = min(max(math.log(variance / local / 2.5**2) / math.log((4 / 2.5) ** 2), 0.0), 1.0)
-    return float(variance ** (1 - share) * local**share)
+    if not share:
+        return variance
+    # With k distant groups the gaps are those of one group k times as wide. A wide gap can fall
+    # across two neighbouring quantiles, so runs of them count once.
+    wide = marks[1:] - marks[:-1] > 30 * gaps[len(gaps) // 2]
+    groups = 1 + np.count_nonzero(wide[1:] & ~wide[:-1])
+    return float(variance ** (1 - share) * (local / groups**2) ** share)
 
 
 def rounding_step(ordered: Floats) -> float:

@@ -121,6 +121,13 @@ def test_distant_clusters_are_each_resolved(n, distance):
     assert res.density.max() > 0.16
 
 
+@pytest.mark.parametrize("n", [3000, 60_000])
+def test_many_distant_clusters(n):
+    res = ds.DeconvKDE(noisy_normal(n) + 1e4 * (np.arange(n) % 25), ds.Normal(sd=0.4)).fit()
+    average = res.evaluate(X + 1e4 * np.arange(25)[:, None]).sum(axis=0)
+    assert np.abs(average - stats.norm.pdf(X)).max() < 0.08
+
+
 def test_a_grid_narrower_than_the_data_changes_nothing():
     res = ds.DeconvKDE(noisy_normal(5000), ds.Normal(sd=0.4)).fit()
     x = np.linspace(0, 1, 101)
