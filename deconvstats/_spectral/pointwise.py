@@ -13,7 +13,8 @@ from deconvstats._arrays import Floats, Numbers, chunks
 from deconvstats._data.kernels import Kernel
 from deconvstats._spectral.core import Core
 
-_GROUP_RATIO = 4.5
+# The widest ratio of least bandwidths that share a spectrum.
+_GROUP_RATIO = 6.5
 
 
 def groups(low: Floats) -> list[slice]:
@@ -56,15 +57,13 @@ class RowTerms:
         return np.vstack([self._spectrum.at(self._position, f) for f in self._filters(weights)])
 
     def squares(self, weights: Floats) -> Floats:
-        from scipy.fft import irfft, next_fast_len, rfft
-
         # The square of L is band-limited to twice the frequency. The lattices share their period.
-        period = self._spectrum.lattice.period
+        period, size = self._spectrum.lattice.period, self._spectrum.lattice.size
         squared, factor = self._core.squared_spectrum(2 * self._top, period / 3)
-        size = next_fast_len(2 * len(squared.t), real=True)
         parts = []
         for filters in self._filters(weights):
-            kernels = irfft(filters, size)
+            kernels = np.fft.irfft(filters, size)
             kernels *= kernels
-            parts.append(squared.at(self._position, rfft(kernels)[..., : len(squared.t)]))
+            transforms = np.fft.rfft(kernels)[..., : len(squared.t)]
+            parts.append(squared.at(self._position, transforms))
         return np.asarray(np.maximum(np.vstack(parts) * (factor * size / period), 0.0))

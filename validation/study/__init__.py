@@ -1,0 +1,1 @@
+"""Achilleos and Delaigle's simulation study: `python -m validation.study`."""
