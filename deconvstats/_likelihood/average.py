@@ -14,7 +14,7 @@ from deconvstats._spectral.core import Core
 
 DRAWS = 256
 # Scores are divided by these. The estimate leans on the best models, and intervals admit more.
-_TEMPERATURE = 0.5
+_TEMPERATURE = 0.45
 _INTERVAL_TEMPERATURE = 2.0
 _LEVELS = (np.arange(DRAWS) + 0.5) / DRAWS
 
@@ -49,7 +49,8 @@ def _average(data: Binned) -> tuple[Floats, Floats]:
     picks = pooled(_INTERVAL_TEMPERATURE).cumsum().searchsorted(_LEVELS)
     changes = data.error_changes(estimate)
     draws = _with_error_noise(fits, thetas, picks, changes) if len(changes) else masses[picks]
-    return data.edges, np.vstack([estimate, draws])
+    curves = np.vstack([estimate, draws]) + data.stray_mass(estimate)
+    return data.edges, curves / curves.sum(axis=1, keepdims=True)
 
 
 def _with_error_noise(

@@ -11,6 +11,8 @@ from deconvstats._likelihood.grid import lay_out
 from deconvstats._likelihood.groups import Group
 
 _MOST_STRATA = 8
+# Every model expects this many rows to fall anywhere, so that an outlier cannot distort the rest.
+_STRAYS = 0.01
 # In error sds: close together at the peak of the error's density, and out to 64.
 _ERROR_NODES = np.sinh(even(-4.85, 4.85, 4097))
 # The change in an estimated error's CDF is tabulated here, from these frequencies.
@@ -43,7 +45,9 @@ class Binned:
         self._strata = _strata(group, grid.cuts, grid.scale)
         self.counts = np.concatenate([stratum.counts for stratum in self._strata])
         self.n = float(self.counts.sum())
-        self.transition = np.hstack([self._block(stratum) for stratum in self._strata])
+        self._explained = np.hstack([self._block(stratum) for stratum in self._strata])
+        self._stray_chance = _STRAYS / self.n / len(self.counts)
+        self.transition = self._explained + self._stray_chance
         seen = self.counts[self.counts > 1e-9]
         #: The log likelihood that a model which fits well can be expected to reach.
         self.par = float(seen @ np.log(seen / self.n)) - len(seen)
@@ -51,13 +55,17 @@ class Binned:
     def log_likelihood(self, mass: Floats) -> Floats:
         return np.asarray(np.log(mass @ self.transition) @ self.counts)
 
+    def stray_mass(self, mass: Floats) -> Floats:
+        """The share of the rows that `mass` leaves to chance, in the cells that could give them."""
+        strays = self.counts / self.n * self._stray_chance / (mass @ self.transition)
+        return np.asarray(self._explained @ (strays / (self._explained.sum(axis=0) + 1e-3)))
+
     def _block(self, stratum: _Stratum) -> Floats:
         below = sum(
             share * _error_cdf(self._error, self._distance, sd)
             for sd, share in zip(stratum.sds, stratum.shares, strict=True)
         )
-        # The floor keeps the likelihood finite for a row that no cell can explain.
-        chance = np.maximum(np.diff(below, prepend=0, append=1), 0) + 1e-12
+        chance = np.maximum(np.diff(below, prepend=0, append=1), 0)
         return np.asarray(chance * (stratum.counts.sum() / self.n))
 
     def error_changes(self, mass: Floats) -> Floats:

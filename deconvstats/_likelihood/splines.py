@@ -38,8 +38,8 @@ class _Family:
 
 
 _FAMILIES = (
-    _Family(_exponential, 4.0 ** -np.arange(8.0), -0.7, 0.0),
-    _Family(_softplus, 4.0 ** -np.arange(-1.0, 6.0), -0.8, 2.0),
+    _Family(_exponential, 4.0 ** -np.arange(8.0), 0.3, 0.0),
+    _Family(_softplus, 4.0 ** -np.arange(-1.0, 6.0), 2.5, 2.0),
 )
 
 
