@@ -44,7 +44,8 @@ def lay_out(group: Group) -> Grid:
     pad = min(max(0.08 * np.ptp(reach), 1.5 / n), 0.5 + 1 / n)
     reach = np.array([min(reach[0] - pad, -0.4), max(reach[1] + pad, 0.4)])
     start, stop = np.clip(reach, *warp(np.array(group.limits)))
-    size = int(np.clip((stop - start) / 0.05 + 1e-6, 60 if n < 2999.5 else 72, 130))
+    fewest = 60 if n < 2999.5 else 72 if n < 99_999.5 else 110
+    size = int(np.clip((stop - start) / 0.05 + 1e-6, fewest, 130))
     cell = (stop - start) / (_CELLS_PER_BIN * size)
     outside = even(reach[0], reach[1], 40)
     before, after = outside[outside < start - cell], outside[outside > stop + cell]

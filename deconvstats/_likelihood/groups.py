@@ -14,7 +14,7 @@ from deconvstats._spectral.core import Core
 # Gaps wider than this many local scales split the data.
 _GAP = 6.0
 # Strays share a group while their distances from the nearest large group are within this ratio.
-_STRAY_RATIO = 1.5
+_STRAY_RATIO = 2.0
 
 
 @dataclass(frozen=True, eq=False)
