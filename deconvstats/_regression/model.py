@@ -219,7 +219,7 @@ class DeconvRegResults(SmoothingResults, saved_as="DeconvRegResults"):
     @cached_property
     def support(self) -> Floats:
         """512 increasing points over the bulk of the data, as far as there is an estimate."""
-        low, high = np.add(self._pairs.core.spread.fences, self._pairs.core.origin)
+        low, high = self._pairs.fences
         x = self._pairs.positions
         bulk = x[self._is_uncertain(x) & (x >= low) & (x <= high)]
         low, high = bulk[[0, -1]] if len(bulk) and bulk[0] < bulk[-1] else self._pairs.core.bulk
@@ -227,12 +227,12 @@ class DeconvRegResults(SmoothingResults, saved_as="DeconvRegResults"):
 
     @cached_property
     def fittedvalues(self) -> "Floats | pd.Series[float]":
-        """The curve at each observed covariate, less the error's mean. NaN at isolated rows."""
+        """The curve at each observed covariate, less the error's mean. NaN at extreme rows."""
         values = read_only(self.evaluate(self.model.exog - self.model.error.mean))
         return self.model._sample.labelled(values, "fittedvalues")
 
     def evaluate(self, x: ArrayLike, raw: bool = False) -> Floats:
-        """E[Y | X = x], or NaN outside the data and where fewer than three rows are near.
+        """E[Y | X = x], or NaN beyond the range of X and where fewer than three rows are near.
 
         With `raw`, the papers' plain ratio, which has no ridge, bias correction or limits.
         """

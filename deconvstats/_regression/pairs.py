@@ -29,8 +29,10 @@ class Pairs:
         self.error_sd = math.sqrt(core.spread.error_variance)
         #: The sd of W, safe from outliers and distant groups.
         self.scale = math.hypot(core.spread.scale, self.error_sd)
+        #: Values of X beyond these are far outliers.
+        self.fences: Floats = np.add(core.spread.fences, core.origin)
         #: Sorted guesses at X, for the rows whose error leaves them worth counting.
-        self.positions = _positions(core, 10 * self.scale)
+        self.positions = self._positions()
 
         self.response = np.asarray(response[order], np.float64)
         capped = _without_spikes(self.response)
@@ -58,16 +60,15 @@ class Pairs:
         first, last = (self.positions.searchsorted(x + side * radius) for side in (-1.001, 1.001))
         return np.asarray(last - first >= min(MIN_NEIGHBOURS, len(self.positions)))
 
-
-def _positions(core: Core, largest_sd: float) -> Floats:
-    """W, with the bulk drawn in to the variance of X."""
-    sd = np.broadcast_to(core.levels.row_sd, core.rows.values.shape)
-    counted = sd <= max(largest_sd, sd.min())
-    x, sd = core.rows.values[counted] - core.error.mean, sd[counted]
-    low, high = np.add(core.spread.fences, core.origin)
-    excess = 1 - 1 / np.sqrt(1 + sd**2 / max(core.spread.variance, core.spread.scale**2))
-    shift = np.clip(excess * (x - np.median(x)), -3 * sd, 3 * sd)
-    return np.sort(x - shift * ((x >= low) & (x <= high)), kind="stable")
+    def _positions(self) -> Floats:
+        """W, with the bulk drawn in to the variance of X."""
+        core, (low, high) = self.core, self.fences
+        sd = np.broadcast_to(core.levels.row_sd, core.rows.values.shape)
+        counted = sd <= max(10 * self.scale, sd.min())
+        x, sd = core.rows.values[counted] - core.error.mean, sd[counted]
+        excess = 1 - 1 / np.sqrt(1 + sd**2 / max(core.spread.variance, core.spread.scale**2))
+        shift = np.clip(excess * (x - np.median(x)), -3 * sd, 3 * sd)
+        return np.sort(x - shift * ((x >= low) & (x <= high)), kind="stable")
 
 
 def _sorting(values: Floats, ties: list[float | Floats | None]) -> Indices:

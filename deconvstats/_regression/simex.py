@@ -55,11 +55,12 @@ def select(
     repeats = min(max(math.ceil(_ROWS / len(pairs.y)), 2), _MOST_REPEATS)
     losses = np.zeros((2, len(ridges), len(h)))
     step = min(0.15 * pairs.scale, 0.6 * float(smoother.width(h[0])))
-    observed = _Targets(pairs.core, step)
+    observed = _Targets(pairs, pairs.core, step)
     for _ in with_progress(range(repeats), "Cross-validating"):
         once = _noisier(pairs.core, rng)
         losses[0] += _loss(bandwidths, observed, once, ridges, rng)
-        losses[1] += _loss(bandwidths, _Targets(once, step), _noisier(once, rng), ridges, rng)
+        twice = _noisier(once, rng)
+        losses[1] += _loss(bandwidths, _Targets(pairs, once, step), twice, ridges, rng)
 
     row = 0
     if ridge is None:
@@ -98,10 +99,11 @@ class _Targets:
     The weight is a bell in the row's normal score, so that tails count little and groups alike.
     """
 
-    def __init__(self, core: Core, step: float) -> None:
+    def __init__(self, pairs: Pairs, core: Core, step: float) -> None:
         points = core.rows.points()
         marks = quantiles(points.position, points.weight.sum(axis=0), _PROBABILITIES) / step
-        low, high = marks[0] - 1, marks[-1] + 1
+        fences = (pairs.fences - core.origin) / step
+        low, high = max(marks[0], fences[0]) - 1, min(marks[-1], fences[1]) + 1
         nearest = np.rint((core.rows.values - core.layout.centre) / step).clip(low, high)
         cell, cells = pd.factorize(nearest, sort=True)
         bell = np.exp(-0.5 * np.interp(cells, marks, _SCORES) ** 2) * (low < cells) * (cells < high)

@@ -38,7 +38,7 @@ def plain_filter(pairs: Pairs, core: Core) -> Floats:
 
 def line_terms(pairs: Pairs, core: Core) -> Iterator[Floats]:
     """Each row's term in the means of 1, W, Y, W^2, WY and var(U), in units of the scale."""
-    low, high = np.add(pairs.core.spread.fences, pairs.core.layout.centre)
+    low, high = pairs.fences + core.error.mean
     values, sd = core.rows.values, core.levels.row_sd
     weight = core.rows.multiplier * pairs.precision(sd) * ((values >= low) & (values <= high))
     z = (values.clip(low, high) - pairs.core.layout.centre) / pairs.scale
