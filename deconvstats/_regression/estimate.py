@@ -37,6 +37,7 @@ class Estimate:
         self._line = np.array([term.sum() for term in line_terms(smoother.pairs, core)])
         self._width = width = float(smoother.width(h))
         plain = plain_filter(smoother.pairs, core)
+        #: The smoother's sums, in its order.
         self._curves: list[Curve] = []
         for rows, count in ((core.rows, 3), (core.rows.times(smoother.pairs.y), 2)):
             self._curves += _moment_curves(smoother, h, rows, count)

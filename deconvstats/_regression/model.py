@@ -81,7 +81,7 @@ class DeconvReg(Model, saved_as="DeconvReg"):
                 "kernel='fourier-triweight': the default estimate corrects its bias."
             )
         sample = checked_sample(
-            exog, error, weights=weights, response=_as_response(endog), missing=missing
+            exog, error, weights=weights, response=_booleans_as_numbers(endog), missing=missing
         )
         super().__init__(sample)
         self._smoother = Smoother(Pairs(sample, self.endog), chosen, degree)
@@ -180,7 +180,7 @@ class DeconvReg(Model, saved_as="DeconvReg"):
         return notes
 
 
-def _as_response(endog: Any) -> Any:
+def _booleans_as_numbers(endog: Any) -> Any:
     if endog is None:
         raise TypeError("endog must be the response, but is None.")
     values = endog if isinstance(endog, pd.Series | np.ndarray) else np.asarray(endog, object)
@@ -262,7 +262,9 @@ class DeconvRegResults(SmoothingResults, saved_as="DeconvRegResults"):
         """Of the estimate, and of one with less bias on which intervals are centred."""
         own = self._estimate
         try:
-            sharper = Estimate(own.smoother, own.smoother.narrowed(own.h, 0.8, 10.0), own.ridge / 4)
+            sharper = Estimate(
+                own.smoother, own.smoother.narrowed(own.h, 0.75, 20.0), own.ridge / 4
+            )
         except ValueError:  # The error cannot be undone at any smaller bandwidth.
             sharper = Estimate(own.smoother, own.h, own.ridge / 4)
         return Jackknife(own), Jackknife(sharper)
@@ -293,6 +295,8 @@ class DeconvRegResults(SmoothingResults, saved_as="DeconvRegResults"):
     def _estimate_chart(self) -> Chart:
         model, x, pairs = self.model, self.support, self._pairs
         naive = DeconvReg(model.endog, model.exog, Normal(sd=0), weights=model.weights).fit()
+        curve = self.evaluate(x)
+        smooth = np.where(np.isnan(curve), np.nan, naive._as_response(naive._estimate(x)))
         w, y = pairs.core.rows.values, pairs.response
         margin = (x[-1] - x[0]) / 4 + abs(model.error.mean)
         shown = np.flatnonzero(
@@ -301,8 +305,8 @@ class DeconvRegResults(SmoothingResults, saved_as="DeconvRegResults"):
         shown = shown[:: len(shown) // _MOST_DRAWN + 1]
         layers = [
             Layer("points", w[shown], y[shown], "Observed", GREY),
-            Layer("line", x, self.evaluate(x), "Deconvolved"),
-            Layer("dashed", x, naive.evaluate(x), "Naive", ORANGE),
+            Layer("line", x, curve, "Deconvolved"),
+            Layer("dashed", x, smooth, "Naive", ORANGE),
         ]
         return Chart(model._variable, model._response_name, layers)
 
