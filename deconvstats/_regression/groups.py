@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from deconvstats._arrays import Complexes, Floats, Indices
+from deconvstats._arrays import Complexes, Floats, Indices, Numbers
 from deconvstats._regression.smoother import (
     OFFSETS,
     Smoother,
@@ -69,10 +69,9 @@ class Groups:
     def __init__(self, bandwidths: Bandwidths, core: Core, group: Indices) -> None:
         self._bandwidths, self._origin = bandwidths, core.origin
         pairs, lattice = bandwidths.smoother.pairs, bandwidths.lattice
-        self._points = _by_group(core, pairs.y, group, lattice.step / 6)
-        self._filters = np.array(
-            np.broadcast_arrays(core.inverse(lattice.t), plain_filter(pairs, core))
-        )
+        filters = np.broadcast_arrays(core.inverse(lattice.t), plain_filter(pairs, core))
+        basis, self._filters = _few_shapes(np.stack(filters, axis=2))
+        self._points = _by_group(core, pairs.y, group, basis, lattice.step / 6)
         share = np.bincount(group, np.broadcast_to(core.rows.multiplier, len(group)))
         self._rest = np.maximum(1 - share, 1e-12)[:, None]
         lines = np.array([np.bincount(group, term) for term in line_terms(pairs, core)])
@@ -100,19 +99,32 @@ class Groups:
     def _transforms(self, tile: float) -> Complexes:
         """Around one tile, from the rows within its reach."""
         lattice, points = self._bandwidths.lattice, self._points
-        shape = (2, len(self._rest), *self._filters.shape[1:])
         edges = lattice.start_of(tile + np.array([-0.999, 1.999]))
         near = slice(*points.position.searchsorted(edges))
         if near.start == near.stop:
             return np.zeros((2, 2, len(self._rest), len(lattice.t)), np.complex128)
         points = Points(points.position[near], points.panel[near], points.weight[:, near])
-        spectrum = Spectrum(points, lattice, np.zeros(np.prod(shape[:3])))
-        seen = spectrum.seen_from(int(spectrum.targets.searchsorted(tile))).reshape(shape)
-        return np.asarray(np.einsum("cgpnt,fpnt->cfgt", seen, self._filters))
+        spectrum = Spectrum(points, lattice, np.zeros(2 * len(self._rest)))
+        seen = spectrum.seen_from(int(spectrum.targets.searchsorted(tile)))
+        by_column = seen.reshape(2, -1, *seen.shape[1:])
+        return np.asarray(np.einsum("cgst,sft->cfgt", by_column, self._filters))
 
 
-def _by_group(core: Core, y: Floats, group: Indices, step: float) -> Points:
-    """The rows, alone and times Y, with a set of panels for each column and group."""
+def _few_shapes(filters: Numbers) -> tuple[Floats, Numbers]:
+    """Hundreds of levels have filters that are mixtures of a few shapes.
+
+    `filters` has panels and nodes on its first axes. Returns the mixtures, panels by nodes by
+    shapes, and the shapes.
+    """
+    flat = filters.reshape(filters.shape[0] * filters.shape[1], -1)
+    scaled = flat / np.maximum(np.abs(flat).max(axis=0), 1e-300)
+    sizes, vectors = np.linalg.eigh((scaled @ scaled.conj().T).real)
+    basis = vectors[:, sizes > 1e-10 * sizes[-1]]
+    return basis.reshape(*filters.shape[:2], -1), (basis.T @ flat).reshape(-1, *filters.shape[2:])
+
+
+def _by_group(core: Core, y: Floats, group: Indices, basis: Floats, step: float) -> Points:
+    """The rows, alone and times Y, with a panel for each column and group, and a node per shape."""
     levels, layout, share = copy.copy(core.levels), copy.copy(core.layout), core.rows.multiplier
     layout.step = step
     ones, responses = [], []
@@ -126,6 +138,7 @@ def _by_group(core: Core, y: Floats, group: Indices, step: float) -> Points:
         responses.append(rows.times(y[members]).points())
     parts = ones + responses
     position = np.concatenate([part.position for part in parts])
-    panel = np.concatenate([part.panel + k * len(levels.sd) for k, part in enumerate(parts)])
+    panel = np.repeat(np.arange(len(parts)), [len(part.position) for part in parts])
+    weight = np.hstack([np.einsum("ni,ins->si", p.weight, basis[p.panel]) for p in parts])
     order = np.argsort(position, kind="stable")
-    return Points(position[order], panel[order], np.hstack([p.weight for p in parts])[:, order])
+    return Points(position[order], panel[order], weight[:, order])
