@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from validation.crosscheck import session
 from validation.regression import rivals
 from validation.regression.curves import CURVES, FAMILIES
 
@@ -52,6 +53,7 @@ def speed(live: Collection[str] = ()) -> pd.DataFrame:
         times = timeit.repeat(lambda d=data: d.model().fit().evaluate(curve.grid), number=1)  # type: ignore[misc]
         rows[n] = {"ours": min(times)}
         for peer in live if n == 500 else ():
+            session.versions(peer)  # Starting R and loading the package are not timed.
             start = time.perf_counter()
             rivals.live(peer, data, curve.grid)
             rows[n][peer] = time.perf_counter() - start
