@@ -61,7 +61,7 @@ class Adaptive(Selector):
         grid, step = _grid(core, fitted, pilot)
         target = fitted(grid) * problem.scale
         residual = np.maximum(_estimates(problem, h, grid), 0.0) - target
-        residual /= math.sqrt(variance * target.max())
+        residual /= math.sqrt(variance * max(target.max(), 1e-3))
         # Where the estimate is zero for several bandwidths, rounding errors must not choose.
         criterion = residual**2 + 1e-7 * np.log(h / pilot / 1.01)[:, None] ** 2
         path = _cheapest_path(criterion.T, residual.T, (pilot / step) ** 2)

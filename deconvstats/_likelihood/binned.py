@@ -7,7 +7,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, even
 from deconvstats._data.errors import ErrorModel
-from deconvstats._likelihood.grid import lay_out
+from deconvstats._likelihood.grid import lay_out, robust_standard
 from deconvstats._likelihood.groups import Group
 
 _MOST_STRATA = 8
@@ -36,13 +36,15 @@ class Binned:
     """
 
     def __init__(self, group: Group) -> None:
-        grid = lay_out(group)
+        standard = robust_standard(group)
+        grid = lay_out(group, standard)
         self.edges, self._error = grid.edges, group.core.error
         centres = (grid.edges[1:] + grid.edges[:-1]) / 2
-        self.x, self.width = (centres - grid.centre) / grid.scale, np.diff(grid.edges) / grid.scale
+        self.x, self.warped = (centres - standard.centre) / standard.scale, grid.warp(centres)
+        self.width = np.diff(grid.edges) / standard.scale
         self.log_width = np.log(self.width)
         self._distance = grid.cuts - centres[:, None]
-        self._strata = _strata(group, grid.cuts, grid.scale)
+        self._strata = _strata(group, grid.cuts, grid.warp.scale)
         self.counts = np.concatenate([stratum.counts for stratum in self._strata])
         self.n = float(self.counts.sum())
         self._explained = np.hstack([self._block(stratum) for stratum in self._strata])

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from deconvstats._arrays import Floats, Mask, even, read_only
+from deconvstats._arrays import Floats, Mask, read_only
 from deconvstats._spectral.proper import Region
 from deconvstats._storage import Savable
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from scipy.interpolate import PPoly
 
 _DEGREE = 5
-_NODES = 4096
+_NODES_PER_CELL = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +80,11 @@ class FittedDensity(Savable, saved_as="FittedDensity"):
 
     pieces: tuple[Piece, ...]
 
+    @property
+    def ends(self) -> Floats:
+        """The starts of the pieces, and their stops."""
+        return np.array([piece.edges[[0, -1]] for piece in self.pieces]).T
+
     def __call__(self, x: Floats, deriv: int = 0) -> Floats:
         return self._evaluate(x, deriv, draws=False)[:, 0]
 
@@ -87,7 +93,7 @@ class FittedDensity(Savable, saved_as="FittedDensity"):
         return self._evaluate(x, deriv, draws=True)
 
     def _evaluate(self, x: Floats, deriv: int, draws: bool) -> Floats:
-        starts, stops = np.array([piece.edges[[0, -1]] for piece in self.pieces]).T
+        starts, stops = self.ends
         which = np.maximum(starts.searchsorted(x, side="right") - 1, 0)
         totals = np.array(
             [p.masses[slice(1, None) if draws else slice(1)].sum(axis=1) for p in self.pieces]
@@ -104,28 +110,23 @@ class FittedDensity(Savable, saved_as="FittedDensity"):
 
 
 class PieceRegion(Region):
-    """Nodes over the pieces: even within the window, and following the cells outside it."""
+    """Nodes that subdivide the cells of the pieces."""
 
-    def __init__(
-        self, density: FittedDensity, window: tuple[float, float], bounds: tuple[float, float]
-    ) -> None:
-        self.bounds, self.margin = bounds, 0.0
-        ends = np.array([piece.edges[[0, -1]] for piece in density.pieces])
-        self.starts, self.stops = ends.T
-        shown = np.clip(ends, *window)
-        lengths = shown[:, 1] - shown[:, 0]
-        nodes, widths = [], []
-        for piece, (low, high), length in zip(density.pieces, shown, lengths, strict=True):
-            count = len(piece.edges)
-            edges = np.interp(even(0, count - 1, 8 * count - 7), np.arange(count), piece.edges)
-            if length > 0:
-                inner = np.linspace(low, high, 16 + round(_NODES * length / lengths.sum()))
-                edges = np.concatenate([edges[edges < low], inner, edges[edges > high]])
-            widths.append(np.diff(edges))
-            nodes.append(edges[:-1] + widths[-1] / 2)
-        self.nodes, self.widths = np.concatenate(nodes), np.concatenate(widths)
-        self._outermost = np.isin(self.nodes, [part[[0, -1]] for part in nodes])
+    def __init__(self, density: FittedDensity, bounds: tuple[float, float]) -> None:
+        self.bounds, self.margin, self.starts, self.stops = bounds, 0.0, *density.ends
+        cells = np.concatenate([sliding_window_view(piece.edges, 2) for piece in density.pieces])
+        widths = np.diff(cells) / _NODES_PER_CELL
+        self.nodes = np.ravel(cells[:, :1] + widths * (np.arange(_NODES_PER_CELL) + 0.5))
+        self.widths = np.repeat(widths, _NODES_PER_CELL)
 
     def support(self, visible: Mask, window: tuple[float, float]) -> Floats:
+        """Even points, unless those would miss the detail of the finest cells."""
         # The support reaches one node past the visible ones, which must not be in another piece.
-        return super().support(visible & ~self._outermost, window)
+        inner = self.holds(self.nodes - self.widths) & self.holds(self.nodes + self.widths)
+        points = super().support(visible & inner, window)
+        gaps = np.diff(points)
+        return (
+            np.linspace(points[0], points[-1], len(points))
+            if gaps.mean() < 3 * gaps.min()
+            else points
+        )

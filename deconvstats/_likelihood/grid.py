@@ -8,48 +8,71 @@ import numpy as np
 from deconvstats._arrays import Floats, even
 from deconvstats._likelihood.groups import Group
 
-#: Bins are even in asinh(x / WARP), with x in robust sds: even in the body, and wider in the tails.
-WARP = 3.0
 _CELLS_PER_BIN = 2
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A coordinate that is x / scale near the centre, and logarithmic far from it."""
+
+    centre: float
+    scale: float
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.asarray(3 * np.arcsinh((x - self.centre) / (3 * self.scale)))
+
+    def inverse(self, t: Floats) -> Floats:
+        return np.asarray(self.centre + 3 * self.scale * np.sinh(t / 3))
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    #: The robust centre and sd of X, to which the priors refer.
-    centre: float
-    scale: float
+    #: The cells are even in this coordinate.
+    warp: Warp
     edges: Floats
     #: The boundaries between bins. The two end bins run to infinity.
     cuts: Floats
 
 
-def lay_out(group: Group) -> Grid:
-    n, sd, x = group.size, group.typical_sd, group.points.position
-    low, middle, high = group.deciles[[1, 5, 9]]
-    lower, upper = group.limits
-    spread = max((high - low) / 2.56, sd, group.core.rounding / 2) or group.local_scale
-    scale = min(spread * math.sqrt(max(1 - (sd / spread) ** 2, 0.2)), (upper - lower) / 2.5)
-    centre = min(max(middle, lower), upper)
+def robust_standard(group: Group) -> Warp:
+    """The centre and sd of X, from the deciles."""
+    (lower, upper), spread = group.limits, _spread(group)
+    scale = spread * math.sqrt(max(1 - (group.typical_sd / spread) ** 2, 0.2))
+    return Warp(min(max(group.deciles[5], lower), upper), min(scale, (upper - lower) / 2.5))
 
-    def warp(x: Floats) -> Floats:
-        return np.asarray(np.arcsinh((x - centre) / (WARP * scale)))
 
-    def unwarp(t: Floats) -> Floats:
-        return np.asarray(centre + WARP * scale * np.sinh(t))
+def _spread(group: Group) -> float:
+    observed = float(group.deciles[9] - group.deciles[1]) / 2.56
+    return max(observed, group.typical_sd, group.core.rounding / 2) or group.local_scale
 
+
+def lay_out(group: Group, standard: Warp) -> Grid:
+    """Even in the standard coordinate, unless that would blur a peak that the data show."""
+    grid, gaps = _even_grid(group, standard), np.diff(group.deciles[1:-1])
+    densest = int(np.argmax(gaps <= gaps.min() * (1 + 1e-6)))
+    peak = float(np.clip(group.deciles[densest + 1] + gaps[densest] / 2, *group.limits))
+    cell = np.interp(peak, grid.edges[1:], np.diff(grid.edges))
+    detail = max(gaps[densest] / 3, group.typical_sd / 2, group.core.rounding)
+    if cell <= detail:
+        return grid
+    scale = np.clip(6 * detail, standard.scale / 1000, standard.scale)
+    return _even_grid(group, Warp(peak, float(scale)))
+
+
+def _even_grid(group: Group, warp: Warp) -> Grid:
+    n, x, (lower, upper) = group.size, group.points.position, group.limits
     # Neither noisy rows nor rows far outside the bounds may stretch the grid.
-    slack = 3 * np.maximum(group.sd - sd, 0)
-    ends = np.array([min(np.min(x + slack), low), max(np.max(x - slack), high)])
-    reach = warp(np.clip(ends, lower - 8 * spread, upper + 8 * spread))
-    pad = min(max(0.08 * np.ptp(reach), 1.5 / n), 0.5 + 1 / n)
-    reach = np.array([min(reach[0] - pad, -0.4), max(reach[1] + pad, 0.4)])
-    start, stop = np.clip(reach, *warp(np.array(group.limits)))
+    slack, beyond = 3 * np.maximum(group.sd - group.typical_sd, 0), 8 * _spread(group)
+    ends = min(np.min(x + slack), group.deciles[1]), max(np.max(x - slack), group.deciles[9])
+    first, last = warp(np.clip(ends, lower - beyond, upper + beyond))
+    pad = min(max(0.08 * (last - first), 4.5 / n), 1.5 + 3 / n)
+    first, last = min(first - pad, -1.2), max(last + pad, 1.2)
+    start, stop = np.clip([first, last], *warp(np.array(group.limits)))
     fewest = 60 if n < 2999.5 else 72 if n < 99_999.5 else 110
-    size = int(np.clip((stop - start) / 0.05 + 1e-6, fewest, 130))
-    cell = (stop - start) / (_CELLS_PER_BIN * size)
-    outside = even(reach[0], reach[1], 40)
+    size = int(np.clip((stop - start) / 0.15 + 1e-6, fewest, 130))
+    cell, outside = (stop - start) / (_CELLS_PER_BIN * size), even(first, last, 40)
     before, after = outside[outside < start - cell], outside[outside > stop + cell]
-    cuts = unwarp(np.concatenate([before, even(start, stop, size + 1), after])[1:-1])
+    cuts = warp.inverse(np.concatenate([before, even(start, stop, size + 1), after])[1:-1])
     cuts = _between_values(cuts, group)
 
     # Cells subdivide the bins, so that a zero error needs no special case.
@@ -57,8 +80,8 @@ def lay_out(group: Group) -> Grid:
     inner = inner[(inner > start + cell / 4) & (inner < stop - cell / 4)]
     inner = np.concatenate([[start], inner, [stop]])
     number = np.append(0, np.maximum(np.round(np.diff(inner) / cell), 1).cumsum())
-    edges = unwarp(np.interp(np.arange(number[-1] + 1), number, inner))
-    return Grid(centre, scale, np.clip(edges, lower, upper), cuts)
+    edges = warp.inverse(np.interp(np.arange(number[-1] + 1), number, inner))
+    return Grid(warp, np.clip(edges, lower, upper), cuts)
 
 
 def _between_values(cuts: Floats, group: Group) -> Floats:

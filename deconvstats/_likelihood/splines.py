@@ -10,7 +10,6 @@ from scipy.interpolate import BSpline
 from deconvstats._arrays import Floats
 from deconvstats._likelihood.binned import Binned
 from deconvstats._likelihood.candidate import Candidate
-from deconvstats._likelihood.grid import WARP
 
 _SOFTNESS = 4.0
 
@@ -63,7 +62,7 @@ class _Spline:
 
 def fit_splines(data: Binned) -> list[Candidate]:
     """Relax each family's penalty until the marginal likelihood has clearly peaked."""
-    t = WARP * np.arcsinh(data.x / WARP)
+    t = data.warped
     size = min(max(len(t) // 4, 28), 48)
     spacing = (t[-1] - t[0]) / (size - 3)
     knots = t[0] + spacing * (np.arange(size) - 1)

@@ -75,7 +75,7 @@ class DeconvMLEResults(DensityResults, ProbabilityResults, saved_as="DeconvMLERe
 
     @cached_property
     def _region(self) -> PieceRegion:
-        return PieceRegion(self.fitted, self._window, self.model._bounds)
+        return PieceRegion(self.fitted, self.model._bounds)
 
     @cached_property
     def _proper(self) -> ProperDensity:

@@ -44,11 +44,15 @@ def test_density_cdf_and_quantiles_agree(bimodal):
     assert stats.kstest(bimodal.rvs(5000, rng=0), lambda x: bimodal.prob(upper=x)).pvalue > 0.01
 
 
+@pytest.fixture(scope="module")
+def large():
+    return ds.DeconvMLE(observed(200_000), ERROR).fit()
+
+
 @pytest.mark.parametrize("deriv", [1, 2, 3, 4])
-def test_derivatives_are_those_of_the_truth(deriv):
-    res = ds.DeconvMLE(observed(200_000), ERROR).fit()
+def test_derivatives_are_those_of_the_truth(large, deriv):
     exact = np.polynomial.HermiteE.basis(deriv)(-X) * stats.norm.pdf(X)
-    np.testing.assert_allclose(res.evaluate(X, deriv=deriv), exact, atol=0.04 * np.ptp(exact))
+    np.testing.assert_allclose(large.evaluate(X, deriv=deriv), exact, atol=0.04 * np.ptp(exact))
 
 
 @pytest.mark.parametrize(
@@ -127,6 +131,13 @@ def test_cauchy_tails(n, tolerance):
     assert res.prob(lower=far) == pytest.approx(stats.cauchy.sf(far), rel=0.25)
 
 
+@pytest.mark.parametrize("truth", [stats.lognorm(2.5), stats.lomax(0.3)])
+def test_a_very_long_tail_leaves_the_peak_resolved(truth):
+    error, q = ds.Normal(sd=0.05), np.array([0.2, 0.5, 0.8])
+    res = ds.DeconvMLE(truth.rvs(5000, random_state=0) + error.rvs(5000, rng=1), error).fit()
+    np.testing.assert_allclose(res.prob(upper=truth.ppf(q)), q, atol=0.025)
+
+
 @pytest.mark.parametrize(("n", "tolerance"), [(1000, 0.04), (100_000, 0.006)])
 @pytest.mark.parametrize("sd", [0, 0.3])
 @pytest.mark.parametrize("step", [1, 0.1])
@@ -183,9 +194,8 @@ def test_bounds_keep_a_jump():
     assert np.abs(res.evaluate(x) - np.exp(-x)).max() < 0.1
 
 
-def test_posterior_mean_is_the_normal_shrinkage():
-    res = ds.DeconvMLE(observed(100_000), ERROR).fit()
-    np.testing.assert_allclose(res.posterior_mean(X), X / 1.16, atol=0.01)
+def test_posterior_mean_is_the_normal_shrinkage(large):
+    np.testing.assert_allclose(large.posterior_mean(X), X / 1.16, atol=0.01)
 
 
 def test_intervals_cover():
