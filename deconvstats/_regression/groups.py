@@ -126,7 +126,9 @@ def _few_shapes(filters: Numbers) -> tuple[Floats, Numbers]:
 def _by_group(core: Core, y: Floats, group: Indices, basis: Floats, step: float) -> Points:
     """The rows, alone and times Y, with a panel for each column and group, and a node per shape."""
     levels, layout, share = copy.copy(core.levels), copy.copy(core.layout), core.rows.multiplier
-    layout.step = step
+    if layout.binned:  # Bins pay only if a group has more rows than bins, or very many.
+        bins = layout.width / step * len(levels.sd)
+        layout.step, layout.binned = step, len(group) / (group.max() + 1) > min(bins, 20_000)
     ones, responses = [], []
     for number in range(group.max() + 1):
         members = np.flatnonzero(group == number)
