@@ -20,6 +20,7 @@ _WORDING: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"np\.maximum": "pmax",
     r"only with from_formula": "only with a formula and data=",
     r"=True\b": "=TRUE",
+    r"not ndarray": "not a vector",
     r"DataFrame\.pivot": "reshape()",
     r"use from_replicates": "leave out error=",
     r"plot\(kind=": "plot(fit, kind=",
@@ -37,7 +38,7 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
     with warnings.catch_warnings(record=True) as caught:
         try:
             asked = decode(request)
-            value = follow(asked["target"] or ds, asked["steps"], asked["options"], rng)
+            value = follow(asked.get("target", ds), asked["steps"], asked["options"], rng)
             reply["value"] = encode(value)
         except NotLiveError:
             reply["resend"] = True
@@ -46,8 +47,10 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
         except Exception as error:
             reply["error"] = _condition(error)
     warned = {str(warning.message): warning.message for warning in caught}
-    reply["warnings"] = [_condition(warning) for warning in warned.values()]
-    reply["random"] = _position(rng) != untouched
+    if warned:
+        reply["warnings"] = [_condition(warning) for warning in warned.values()]
+    if _position(rng) != untouched:
+        reply["random"] = True
     return reply
 
 

@@ -1,6 +1,6 @@
 """Between Python's objects and the plain data that both transports carry.
 
-Plain data is None, booleans, floats, text, NumPy arrays, bytearrays, lists, dicts and R
+Plain data is None, booleans, floats, text, NumPy arrays, lists, dicts and R
 functions. A dict with a ".type" stands for an object; package/R/plain.R is the other side.
 """
 
@@ -22,6 +22,8 @@ from rbridge._steps import follow
 #: Recent results, so that R need not send their data again, nor Python fit them again.
 _LIVE: OrderedDict[str, Results] = OrderedDict()
 _MOST_LIVE = 8
+#: Arrays of this type are raw vectors in R.
+RAW = np.dtype("V1")
 
 
 class NotLiveError(Exception):
@@ -39,7 +41,7 @@ def decode(value: Any) -> Any:
         case list():
             return tuple(map(decode, value))
         case {".type": "object"}:
-            return follow(ds, [{"name": value["class"], "args": ()}], decode(value["options"]))
+            return follow(ds, {value["class"]: ()}, decode(value["options"]))
         case {".type": "results"}:
             return live(value["id"], value.get("state"))
         case {".type": "column"}:
@@ -71,11 +73,13 @@ def encode(value: Any) -> Any:
     match value:
         case None | bool() | str():
             return value
+        case int() | float():
+            return float(value)
         case Results():
             return _encode_results(value)
         case np.random.Generator():
             return float(value.integers(2**31 - 1))  # A seed for set.seed().
-        case int() | float() | np.generic() | np.ndarray() | pd.Series() | pd.Index():
+        case np.generic() | np.ndarray() | pd.Series() | pd.Index():
             return _encode_array(np.asarray(value))
         case pd.DataFrame():
             return {".type": "frame", "columns": {str(k): encode(v) for k, v in value.items()}}
@@ -104,20 +108,20 @@ class _Chunks(io.RawIOBase):
     """A file that keeps what it is given. BytesIO would copy large data once more."""
 
     def __init__(self) -> None:
-        self.chunks: list[bytes] = []
+        self.chunks: list[np.ndarray] = []
 
     def write(self, chunk: Any) -> int:
-        self.chunks.append(bytes(chunk))
+        self.chunks.append(np.frombuffer(chunk, np.uint8))
         return len(chunk)
 
 
 def _encode_results(results: Results) -> dict[str, Any]:
     file: Any = _Chunks()
     _storage.write(results, file)
-    state, y = bytearray().join(file.chunks), results.evaluate(results.support)
+    state, y = np.concatenate(file.chunks), results.evaluate(results.support)
     # Equal fits get equal ids. A zip ends with the checksums of all its parts, so its end
     # stands for the whole at a fraction of the cost.
-    key = hashlib.sha256(state[-(2**14) :] + y.tobytes()).hexdigest()
+    key = hashlib.sha256(state[-(2**14) :].tobytes() + y.tobytes()).hexdigest()
     _keep(key, results)
     fields = {
         "x": results.support,
@@ -129,7 +133,7 @@ def _encode_results(results: Results) -> dict[str, Any]:
         "id": key,
     }
     kind = type(results.model).__name__.removeprefix("Deconv").lower()
-    return {".type": "results", "kind": kind, "fields": encode(fields) | {"state": state}}
+    return {".type": "results", "kind": kind, "fields": encode(fields) | {"state": state.view(RAW)}}
 
 
 def live(key: str, state: Any) -> Results:

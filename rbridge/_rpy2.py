@@ -12,7 +12,7 @@ from deconvstats._data.checks import as_floats
 from deconvstats._models.results import Results
 from rbridge import PACKAGE, _frames
 from rbridge._entry import serve
-from rbridge._plain import decode, encode, live
+from rbridge._plain import RAW, decode, encode, live
 
 _list = ri.baseenv["list"]
 
@@ -49,24 +49,22 @@ def from_r(value: Any) -> Any:
 
 def _as_python(value: Any) -> Any:
     """What reticulate would make of the same R object."""
-    match value.typeof:
-        case ri.RTYPES.NILSXP:
-            return None
-        case ri.RTYPES.VECSXP:
+    match value:
+        case ri.ListSexpVector():
             items = [_as_python(item) for item in value]
             try:
                 # Several times faster than `names`, which calls R.
                 return dict(zip(value.do_slot("names"), items, strict=True))
             except LookupError:
                 return items
-        case ri.RTYPES.CLOSXP:
+        case ri.SexpClosure():
             return lambda argument: _as_python(value(_as_r(argument)))
-        case ri.RTYPES.RAWSXP:
+        case ri.ByteSexpVector():
             # rpy2 offers no view of raw vectors, and reads them byte by byte.
             return np.asarray(ri.baseenv["as.integer"](value)).astype(np.uint8).tobytes()
-        case ri.RTYPES.REALSXP if "dim" in value.list_attrs():
+        case ri.FloatSexpVector() if len(value) != 1 or "dim" in value.list_attrs():
             return np.asarray(value)
-    return value[0]
+    return None if value is ri.NULL else value[0]
 
 
 def _as_r(value: Any) -> Any:
@@ -77,8 +75,8 @@ def _as_r(value: Any) -> Any:
             return _list(*map(_as_r, value))
         case dict():
             return _list(**{key: _as_r(item) for key, item in value.items()})
-        case bytearray():
-            return ri.ByteSexpVector.from_memoryview(memoryview(value))
+        case np.ndarray() if value.dtype == RAW:
+            return ri.ByteSexpVector.from_memoryview(value.view(np.uint8).data)
         case np.ndarray():
             vector = ri.FloatSexpVector.from_memoryview(value.ravel("F").data)
             if value.ndim > 1:

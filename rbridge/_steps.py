@@ -1,40 +1,42 @@
 """Calls by name, with options routed by signature, so that the bridge knows no option itself."""
 
 import inspect
-from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any
 
 from deconvstats._arrays import Seed
 
 
-def follow(value: Any, steps: Sequence[dict[str, Any]], options: Any, rng: Seed = None) -> Any:
-    """Each step looks up a `name` on the value so far, and calls it with `args` if it can.
+def follow(value: Any, steps: dict[str, Any], options: Any, rng: Seed = None) -> Any:
+    """Each step looks up its name on the value so far, and calls a method with its arguments.
 
     Each option goes to the steps whose signature names it. `rng` takes the place of ``rng=None``.
     """
     options = dict(options)  # R's empty list has no names.
     accepted: list[str] = []
-    for step in steps:
-        value = reduce(_attribute, step["name"].split("."), value)
+    for number, (path, args) in enumerate(steps.items(), 1):
+        value = reduce(_attribute, path.split("."), value)
         is_called = inspect.isroutine(value) or inspect.isclass(value)
-        defaults = dict(_parameters(value)[len(step["args"]) :]) if is_called else {}
+        defaults = dict(_parameters(value)[len(args) :]) if is_called else {}
         accepted += defaults
-        if step is steps[-1]:
+        if number == len(steps):
             _refuse_unknown(options, accepted)
         if is_called:
             seeded = {"rng": rng} if defaults.get("rng", 0) is None else {}
             own = {name: option for name, option in options.items() if name in defaults}
-            value = value(*step["args"], **(seeded | own))
+            value = value(*args, **(seeded | own))
     return value
 
 
 def _attribute(owner: Any, name: str) -> Any:
-    if name not in dir(owner):
-        public = getattr(owner, "__all__", None) or [n for n in dir(owner) if n[0] != "_"]
-        what = getattr(owner, "__name__", type(owner).__name__)
-        raise AttributeError(f"{what} has no {name!r}. Choose from {', '.join(public)}.")
-    return getattr(owner, name)
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        if name in dir(owner):
+            raise
+    public = getattr(owner, "__all__", None) or [n for n in dir(owner) if n[0] != "_"]
+    what = getattr(owner, "__name__", type(owner).__name__)
+    raise AttributeError(f"{what} has no {name!r}. Choose from {', '.join(public)}.")
 
 
 def _parameters(function: Any) -> list[tuple[str, Any]]:

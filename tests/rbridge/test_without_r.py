@@ -48,10 +48,10 @@ def test_a_new_class_and_its_options_need_no_bridge_code(monkeypatch):
             return {"values": self.values**power, "seeded": rng is not None}
 
     monkeypatch.setattr(ds, "Novel", Novel, raising=False)
-    steps = [{"name": "Novel", "args": [np.arange(3.0)]}, {"name": "fit", "args": []}]
-    request = {"target": None, "steps": steps, "seed": 1.0}
+    steps = {"Novel": [np.arange(3.0)], "fit": []}
+    request = {"steps": steps, "seed": 1.0}
     reply = serve(request | {"options": {"power": 2.0, "shift": 1.0}})
     assert (list(reply["value"]["values"]), reply["value"]["seeded"]) == ([1, 4, 9], True)
-    assert not reply["random"]
+    assert "random" not in reply
     error = serve(request | {"options": {"shfit": 1.0}})["error"]
     assert error["message"] == "Unknown argument 'shfit'. Choose from shift, power, rng."

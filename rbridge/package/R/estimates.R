@@ -2,7 +2,7 @@
 
 predict.deconv <- function(object, newdata = x, interval = "none", ..., x = NULL) {
   points <- as_array(points_in(newdata, object, parent.frame()), "newdata")
-  estimates(object, list(step("evaluate", points)), "get_prediction", interval = interval, ...)
+  estimates(object, step("evaluate", points), "get_prediction", interval = interval, ...)
 }
 
 confint.deconv <- function(object, parm = NULL, level = 0.95, ..., alpha = alpha_of(level)) {
@@ -17,14 +17,16 @@ prob <- function(object, lower = -Inf, upper = Inf, ...) {
   estimates(object, of_distribution(object, between), "get_prob", ...)
 }
 
-quantile.deconv <- function(x, probs = q, ..., q = c(0.25, 0.5, 0.75)) {
+quantile.deconv <- function(x, probs = q, ..., names = TRUE, q = c(0.25, 0.5, 0.75)) {
   steps <- of_distribution(x, step("quantile", as_array(probs, "probs")))
-  estimates(x, steps, "get_quantile", ..., labels = percent(probs, "%"))
+  estimates(x, steps, "get_quantile", ..., labels = if (names) percent(probs, "%"))
 }
+
+median.deconv <- function(x, na.rm = FALSE, ...) quantile.deconv(x, 0.5, ..., names = FALSE)
 
 # As in Python, a kernel density's probabilities come from the CDF estimator on the same data.
 of_distribution <- function(object, last) {
-  if (inherits(object, "deconv_kde")) list(step("_distribution"), last) else list(last)
+  if (inherits(object, "deconv_kde")) c(step("_distribution"), last) else last
 }
 
 # `uncertain` names the twin of the last step that also gives standard errors and intervals.
@@ -36,8 +38,8 @@ estimates <- function(object, steps, uncertain, ..., interval = c("none", "confi
     names(values) <- labels
     return(values)
   }
-  steps[[length(steps)]]$name <- uncertain
-  table <- ask(object, c(steps, list(step("summary_frame"))), list(alpha = alpha, ...))
+  names(steps)[length(steps)] <- uncertain
+  table <- ask(object, c(steps, step("summary_frame")), list(alpha = alpha, ...))
   fit <- cbind(fit = table$mean, lwr = table$mean_ci_lower, upr = table$mean_ci_upper)
   rownames(fit) <- labels
   if (plain) fit <- stats::setNames(table$mean, labels)

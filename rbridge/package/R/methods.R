@@ -4,8 +4,8 @@ deconv_call <- function(object, name, ...) {
   if (!is.character(name) || !length(name)) refuse("name must be text, such as \"selection\".")
   given <- list(...)
   named <- nzchar(if (is.null(names(given))) character(length(given)) else names(given))
-  steps <- lapply(name, step)
-  steps[[1]]$args <- unname(given[!named])
+  steps <- do.call(c, lapply(name, step))
+  steps[[1]] <- unname(given[!named])
   ask(object, steps, given[named])
 }
 
@@ -44,6 +44,8 @@ as.data.frame.deconv <- function(x, row.names = NULL, optional = FALSE, ...) {
   as.data.frame(deconv_call(x, "to_frame"), row.names = row.names)
 }
 
+nobs.deconv <- function(object, ...) object$n
+
 bw_at <- function(object, x) deconv_call(object, "bw_at", as_array(x, "x"))
 
 simulate.deconv <- function(object, nsim = 1, seed = NULL, ...) {
@@ -52,4 +54,4 @@ simulate.deconv <- function(object, nsim = 1, seed = NULL, ...) {
 
 deconv_save <- function(object, path) invisible(deconv_call(object, "save", path.expand(path)))
 
-deconv_load <- function(path) python(NULL, list(step("load", path.expand(path))))
+deconv_load <- function(path) python(NULL, step("load", path.expand(path)))

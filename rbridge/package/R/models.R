@@ -32,15 +32,16 @@ fit_model <- function(model, roles, options, caller) {
   read <- if (inherits(given$endog, "formula")) read_formula else read_vectors
   input <- read(given, roles, options)
   options <- frozen(input$options)
+  if (length(options[["bw"]]) > 1) options$bw <- local_bandwidth(options$bw, options$transform)
 
   weights <- substitute(weights, given)
   in_data <- any(all.vars(weights) %in% names(input$data))
-  weights <- if (in_data) eval(weights, input$data, caller) else column_of(given$weights, input$data)
-  if (!is.null(weights)) options$weights <- as_array(weights, "weights")
+  weights <- if (in_data) eval(weights, input$data, caller) else given$weights
+  if (!is.null(weights)) options$weights <- as_array(column_of(weights, input$data), "weights")
   if (!isTRUE(given$na.rm) && !isFALSE(given$na.rm)) refuse("na.rm must be TRUE or FALSE.")
   if (given$na.rm && is.null(options[["missing"]])) options$missing <- "drop"
 
-  fit <- python(NULL, c(model_steps(model, roles, input), list(step("fit"))), options)
+  fit <- python(NULL, c(model_steps(model, roles, input), step("fit")), options)
   call <- sys.call(sys.parent())
   matched <- match.call(sys.function(sys.parent()), call, envir = caller)
   fit$call <- if (identical(input$data, given$data)) matched else call
@@ -49,21 +50,30 @@ fit_model <- function(model, roles, options, caller) {
   fit
 }
 
+# What bw_deconv gives for a local selector, as a function. Under a transform, its points are not
+# on the scale that a bandwidth function takes.
+local_bandwidth <- function(bw, transform) {
+  if (is.null(attr(bw, "x"))) return(bw)
+  if (!is.null(transform)) refuse("With a transform, pass the selector itself as bw.")
+  stats::approxfun(attr(bw, "x"), bw, rule = 2)
+}
+
 model_steps <- function(model, roles, input) {
   columns <- input$columns
   # The curve of a logical response is a probability.
   if (length(roles) == 2 && is.logical(columns[[1]])) columns[[1]] <- columns[[1]] + 0
-  columns <- unname(Map(as_array, columns, roles, names(columns)))
+  labels <- names(columns)
+  columns <- lapply(seq_along(roles), function(i) as_array(columns[[i]], roles[i], labels[i]))
   error <- input$error
   if (is.null(error) && NCOL(input$columns[[length(roles)]]) > 1) {
-    return(list(list(name = paste0(model, ".from_replicates"), args = rev(columns))))
+    return(step(paste0(model, ".from_replicates"), arguments = rev(columns)))
   }
   if (!inherits(error, "deconv_error_model")) {
     refuse("error must be an error model, such as error_normal(sd = 2). Leave it out only for ",
            "replicates, given as a matrix with one column for each reading.")
   }
   error$options <- lapply(error$options, column_of, input$data)
-  list(list(name = model, args = c(columns, list(error))))
+  step(model, arguments = c(columns, list(error)))
 }
 
 read_vectors <- function(given, roles, options) {
@@ -84,7 +94,9 @@ read_formula <- function(given, roles, options) {
   if (sum(is_data) > 1 || sum(is_error) > 1) refuse("Give one data frame and one error model.")
   data <- if (any(is_data)) loose[is_data][[1]]
   rest <- loose[!is_data & !is_error]
-  if (!is.null(rest[["exog"]])) refuse("With a formula, leave out exog, and name the other options.")
+  # They push an unnamed bandwidth out of its place.
+  if (is.null(rest[["bw"]]) && "" %in% names(rest)) names(rest)[match("", names(rest))] <- "bw"
+  if (!is.null(rest[["exog"]])) refuse("With a formula, leave out exog and name all options.")
 
   frame <- stats::model.frame(given$endog, data, na.action = stats::na.pass)
   terms <- attr(frame, "terms")
@@ -93,7 +105,8 @@ read_formula <- function(given, roles, options) {
     refuse("The formula must look like ", if (sides == 1) "~ w or ~ log(w)" else "y ~ w",
            ". Wrap arithmetic in I(...), and replicates in cbind(...).")
   }
-  list(columns = as.list(frame), error = c(loose[is_error], list(rest[["error"]]))[[1]], data = data,
+  error <- if (any(is_error)) loose[is_error][[1]] else rest[["error"]]
+  list(columns = as.list(frame), error = error, data = data,
        options = rest[names(rest) != "error"], term = attr(terms, "predvars")[[sides + 1]])
 }
 

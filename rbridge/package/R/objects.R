@@ -1,7 +1,7 @@
 # Error models and selectors: the name of a Python class and its arguments.
 
 python_object <- function(name, options, class) {
-  structure(list(class = name, options = named_options(options)), class = c(class, "deconv_object"))
+  `class<-`(list(class = name, options = named_options(options)), c(class, "deconv_object"))
 }
 
 error_model <- function(name, ...) python_object(name, list(...), "deconv_error_model")

@@ -11,14 +11,9 @@ pack <- function(value, name = "An argument") {
     if (is.data.frame(value)) return(numbers(value, name))
   }
   if (is.function(value)) return(list(.type = "function", "function" = callback(value)))
-  if (is.list(value)) {
-    packed <- vector("list", length(value))
-    if (length(value)) names(packed) <- names(value)
-    for (i in seq_along(value)) {
-      key <- names(value)[i]
-      packed[i] <- list(pack(value[[i]], if (is.null(key) || key == "args") name else key))
-    }
-    return(packed)
+  if (is.list(value) && !is.object(value)) {
+    for (i in seq_along(value)) value[i] <- list(pack(value[[i]], c(names(value)[i], name)[1]))
+    return(if (length(value)) value else list())
   }
   if (is.complex(value)) {
     return(list(.type = "complex", real = pack(Re(value)), imaginary = pack(Im(value))))
@@ -62,7 +57,7 @@ as_array <- function(value, name, label = NULL) {
   packed(list(.type = "column", values = values, name = enc2utf8(label)))
 }
 
-packed <- function(value) structure(list(value), class = "deconv_packed")
+packed <- function(value) `class<-`(list(value), "deconv_packed")
 
 # The user's function as Python calls it. No condition may unwind through Python's frames.
 callback <- function(user_function) {

@@ -6,10 +6,10 @@ plot.deconv <- function(x, kind = "estimate", ..., band = "pointwise", level = 0
   graphical <- names(given) %in% c(names(graphics::par()), names(formals(graphics::plot.default)))
   style <- given[graphical]
   if (is.null(band) || identical(band, "none")) band <- FALSE
-  chart <- python(x, list(step("_chart", kind)), c(given[!graphical], band = band, alpha = alpha))
+  chart <- python(x, step("_chart", kind), c(given[!graphical], band = band, alpha = alpha))
   layers <- chart$layers
   of_line <- names(style) %in% c("col", "lty", "lwd")
-  extent <- function(parts) range(unlist(lapply(layers, `[`, parts), use.names = FALSE), finite = TRUE)
+  extent <- function(parts) range(lapply(layers, `[`, parts), finite = TRUE)
   frame <- list(
     xlim = extent("x"), ylim = if (is.null(chart$ylim)) extent(c("y", "upper")) else chart$ylim,
     xlab = chart$xlabel, ylab = chart$ylabel, log = if (chart$log_x) "x" else ""
@@ -60,7 +60,7 @@ draw_legend <- function(layers, looks, position) {
     graphics::legend(
       position, legend = labels[shown], bty = "n", inset = 0.01, plot = plot,
       col = vapply(each("col"), function(col) grDevices::adjustcolor(col[1]), ""),
-      lty = vapply(each("lty"), function(lty) if (is.numeric(lty)) line_types[lty + 1] else lty, ""),
+      lty = vapply(each("lty"), function(k) if (is.numeric(k)) line_types[k + 1] else k, ""),
       lwd = unlist(each("lwd")), pch = unlist(each("pch")), pt.cex = unlist(each("cex"))
     )
   }
@@ -76,6 +76,7 @@ points_under <- function(box, layers) {
   sum(vapply(layers, function(layer) {
     x <- if (graphics::par("xlog")) log10(pmax(layer$x, 0)) else layer$x
     top <- if (is.null(layer$upper)) layer$y else layer$upper
-    sum(x > box$left & x < box$left + box$w & layer$y < box$top & top > box$top - box$h, na.rm = TRUE)
+    across <- x > box$left & x < box$left + box$w
+    sum(across & layer$y < box$top & top > box$top - box$h, na.rm = TRUE)
   }, 0))
 }

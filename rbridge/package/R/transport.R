@@ -2,21 +2,23 @@
 
 session <- new.env()
 
-step <- function(name, ...) list(name = name, args = unname(list(...)))
+# Steps join with c(): each is the name of an attribute or method, and its unnamed arguments.
+step <- function(name, ..., arguments = list(...)) `names<-`(list(arguments), name)
 
 # Follows `steps` from `target`, a fit or an error model, or else from the Python package.
 python <- function(target, steps, options = list()) {
   serve <- transport()
-  request <- pack(list(target = target, steps = steps, options = named_options(options)))
+  request <- list(steps = lapply(steps, pack), options = pack(named_options(options)))
+  request$target <- pack(target)
   reply <- keeping_random_state({
     request$seed <- draw_seed()
     reply <- serve(request)
     if (!is.null(reply$resend)) request$target <- pack_results(target)
     if (!is.null(reply$resend)) serve(request) else reply
   })
-  if (is.null(reply)) refuse("The computation was interrupted.")
+  if (is.null(reply)) refuse("The computation was interrupted.", class = NULL)
   # Only work that used the seed moves R's random stream on.
-  if (reply$random) draw_seed()
+  if (!is.null(reply$random)) draw_seed()
   for (problem in reply$warnings) {
     warning(warningCondition(problem$message, class = c(problem$class, "deconv_warning")))
   }
@@ -28,10 +30,11 @@ python <- function(target, steps, options = list()) {
 # NULL leaves an option at Python's default.
 named_options <- function(options) {
   options <- options[!vapply(options, is.null, NA)]
-  if (length(options) && (is.null(names(options)) || !all(nzchar(names(options))))) {
+  if (sum(nzchar(names(options))) < length(options)) {
     refuse("Options must be named, as in kernel = \"gaussian\".")
   }
-  if (twice <- anyDuplicated(names(options))) refuse(names(options)[twice], " is given twice.")
+  twice <- if (length(options) > 1) anyDuplicated(names(options)) else 0
+  if (twice) refuse(names(options)[twice], " is given twice.")
   options
 }
 

@@ -40,7 +40,7 @@ The first five choose one bandwidth. The others are local.
 }
 \value{
 \code{bw_deconv} gives a number; for a local selector, the bandwidths at the points in its
-attribute \code{"x"}.
+attribute \code{"x"}. Either can be passed on as \code{bw}.
 }
 \examples{
 set.seed(1)

@@ -2,6 +2,7 @@
 \alias{predict.deconv}
 \alias{confint.deconv}
 \alias{prob}
+\alias{median.deconv}
 \alias{quantile.deconv}
 \title{Estimates, Probabilities and Quantiles, with Intervals}
 \description{
@@ -16,18 +17,23 @@
 
 prob(object, lower = -Inf, upper = Inf, ...)
 
-\method{quantile}{deconv}(x, probs = q, ..., q = c(0.25, 0.5, 0.75))
+\method{quantile}{deconv}(x, probs = q, ..., names = TRUE, q = c(0.25, 0.5, 0.75))
+
+\method{median}{deconv}(x, na.rm = FALSE, ...)
 }
 \arguments{
   \item{object}{A fit.}
   \item{newdata, parm}{Values of X, or a data frame in which the fit's formula finds them. The
     default is \code{object$x}.}
-  \item{x}{For \code{quantile}, a fit. For \code{predict}, another name for \code{newdata}.}
+  \item{x}{For \code{quantile} and \code{median}, a fit.
+    For \code{predict}, another name for \code{newdata}.}
   \item{lower, upper}{The ends of ranges of X.}
   \item{probs, q}{Probabilities, under either name.}
+  \item{names}{Whether quantiles are named by their percentages.}
+  \item{na.rm}{Not used.}
   \item{interval}{\code{"none"} or \code{"confidence"}. \code{prob} and \code{quantile} take it
     too.}
-  \item{level, alpha}{The confidence level, or one minus it. All four functions take them.}
+  \item{level, alpha}{The confidence level, or one minus it. All these functions take them.}
   \item{...}{\code{se.fit = TRUE} adds standard errors. With intervals,
     \code{simultaneous = TRUE} covers all the values at once, and \code{resamples} and \code{rng}
     set its bootstrap. Without intervals, \code{predict} takes \code{raw = TRUE} for the

@@ -1,17 +1,21 @@
 \name{summary.deconv}
 \alias{summary.deconv}
 \alias{print.deconv}
+\alias{nobs.deconv}
 \alias{print.summary.deconv}
 \alias{as.data.frame.deconv}
 \title{Describe a Fit}
 \description{
 \code{summary} gives what an analyst checks: the error, the bandwidth, diagnostics and notes.
 \code{as.data.frame} gives the curve, one row per point, for example for ggplot2.
+\code{nobs} counts the observations used.
 }
 \usage{
 \method{print}{deconv}(x, digits = max(3, getOption("digits") - 3), ...)
 
 \method{summary}{deconv}(object, ...)
+
+\method{nobs}{deconv}(object, ...)
 
 \method{as.data.frame}{deconv}(x, row.names = NULL, optional = FALSE, ...)
 }

@@ -2,6 +2,7 @@ test_that("formulas take their data and error in any order", {
   expect_same_fit(deconv_kde(~w, normal, data = d), fit)
   expect_same_fit(deconv_kde(~w, d, normal), fit)
   expect_same_fit(deconv_kde(~w, d, error = normal), fit)
+  expect_identical(deconv_kde(~w, d, normal, 2)$bw, 2)
   expect_same_fit(deconv_kde(~w, normal, data = as.list(d)), fit)
   expect_same_fit(deconv_kde(~w, normal), fit)
   expect_same_fit(deconv_kde(~ I(2 * w), normal, data = d), deconv_kde(2 * w, normal))

@@ -10,7 +10,10 @@ test_that("a density looks like stats::density's", {
 
 test_that("a local bandwidth comes with its points", {
   local <- deconv_kde(w, normal, "ebbsd1")
-  expect_identical(bw_deconv(w, normal, "ebbsd1"), structure(local$bw, x = local$x))
+  h <- bw_deconv(w, normal, "ebbsd1")
+  expect_identical(h, structure(local$bw, x = local$x))
+  expect_equal(predict(deconv_kde(w, normal, h), local$x), local$y, tolerance = 1e-3)
+  expect_error(deconv_kde(w, normal, h, transform = "log"), "pass the selector itself")
   record <- deconv_call(local, "selection")
   expect_identical(dim(record$variance), lengths(record[c("candidates", "grid")], FALSE))
 })
@@ -27,6 +30,7 @@ test_that("intervals and quantiles are labelled as in stats", {
   expect_identical(colnames(confint(fit, 9, level = 0.9)), c("5 %", "95 %"))
   expect_identical(confint(fit, 9, alpha = 0.1), confint(fit, 9, level = 0.9))
   expect_named(quantile(fit), c("25%", "50%", "75%"))
+  expect_identical(c(median(fit), nobs(fit)), c(quantile(fit)[[2]], 150))
   expect_identical(dimnames(quantile(fit, 0.975, interval = "conf")),
                    list("97.5%", c("fit", "lwr", "upr")))
   expect_named(predict(fit, 9, se.fit = TRUE), c("fit", "se.fit"))

@@ -62,3 +62,12 @@ test_that("fits go through Python's file", {
   writeLines("other", path)
   expect_error(deconv_load(path), "damaged", class = "deconv_value_error")
 })
+
+test_that("fits that each release saved still open", {
+  files <- list.files(test_path("saved"), "rds$", full.names = TRUE)
+  expect_gt(length(files), 0)
+  for (saved in lapply(files, readRDS)) {
+    expect_equal(lapply(saved$fits, predict, saved$at, raw = TRUE), saved$raw, tolerance = 1e-4)
+    for (old in saved$fits) expect_identical(summary(old)$rows[["No. observations"]], "40")
+  }
+})
