@@ -71,8 +71,7 @@ def _with_error_noise(
 def _bump(group: Group, scale: float) -> tuple[Floats, Floats]:
     """A normal curve over a few isolated observations."""
     first, last = np.clip(group.deciles[[0, -1]], *group.limits)
-    # Far out, floating point cannot hold a narrow curve.
-    centre, width = first / 2 + last / 2, max(scale, (last - first) / 3, 1e-9 * abs(first))
+    centre, width = first / 2 + last / 2, max(scale, (last - first) / 3, group.finest)
     start, stop = np.clip([centre - 4 * width, centre + 4 * width], *group.limits)
     edges = even(start, stop, 17)
     mass = np.diff(special.ndtr((edges - centre) / width))

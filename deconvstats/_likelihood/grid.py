@@ -43,7 +43,8 @@ def robust_standard(group: Group) -> Warp:
 
 def _spread(group: Group) -> float:
     observed = float(group.deciles[9] - group.deciles[1]) / 2.56
-    return max(observed, group.typical_sd, group.core.rounding / 2) or group.local_scale
+    spread = max(observed, group.typical_sd, group.core.rounding / 2) or group.local_scale
+    return max(spread, group.finest)
 
 
 def lay_out(group: Group, standard: Warp) -> Grid:
@@ -52,7 +53,7 @@ def lay_out(group: Group, standard: Warp) -> Grid:
     densest = int(np.argmax(gaps <= gaps.min() * (1 + 1e-6)))
     peak = float(np.clip(group.deciles[densest + 1] + gaps[densest] / 2, *group.limits))
     cell = np.interp(peak, grid.edges[1:], np.diff(grid.edges))
-    detail = max(gaps[densest] / 3, group.typical_sd / 2, group.core.rounding)
+    detail = max(gaps[densest] / 3, group.typical_sd / 2, group.core.rounding, group.finest)
     if cell <= detail:
         return grid
     scale = np.clip(6 * detail, standard.scale / 1000, standard.scale)

@@ -60,6 +60,11 @@ class Group:
         spacing = 3 * float(np.median(np.diff(self.deciles)))
         return max(spacing, self.typical_sd, self.core.rounding) or self.core.spread.scale
 
+    @property
+    def finest(self) -> float:
+        """The narrowest curve that floating point can hold, this far from zero."""
+        return 2e-13 * (abs(float(self.deciles[5])) + abs(self.core.origin))
+
     def select(
         self, rows: slice | Mask, limits: tuple[float, float], large: bool = True
     ) -> "Group":

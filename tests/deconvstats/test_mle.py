@@ -177,8 +177,8 @@ def test_a_few_very_noisy_rows_do_no_harm():
     np.testing.assert_allclose(res.evaluate(X), ds.DeconvMLE(w, ERROR).fit().evaluate(X), atol=5e-3)
 
 
-@pytest.mark.parametrize("w", [[0, 1, 3], [0, 0, 1], [0, 1, 1e6], [1, 2, 2, 3, 9]])
-@pytest.mark.parametrize("sd", [0, 0.2])
+@pytest.mark.parametrize("w", [[0, 1, 3], [0, 0, 1], [0, 1, 1e18], [1, 2, 2, 3, 9]])
+@pytest.mark.parametrize("sd", [0, 1e-8, 0.2])
 def test_tiny_samples_give_a_density(w, sd):
     res = ds.DeconvMLE(w, ds.Normal(sd=sd)).fit()
     assert min(w) - 0.5 < res.quantile(0.5) < max(w)
