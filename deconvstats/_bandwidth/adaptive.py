@@ -28,7 +28,8 @@ _MOST_VARIANCE = 300
 # From one point to the next, the bandwidth moves by at most three candidates.
 _MOVES = np.arange(-3, 4)
 _BANDWIDTH_ROUGHNESS = 0.01
-_RESIDUAL_ROUGHNESS = 0.03
+# A smaller value lowers the squared error a little, but leaves spikes in the estimate.
+_RESIDUAL_ROUGHNESS = 1.5
 _UNBOUNDED = (-math.inf, math.inf)
 
 
