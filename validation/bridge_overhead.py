@@ -1,7 +1,7 @@
 """What a fit costs from R beyond its cost in Python: ``python -m validation.bridge_overhead``.
 
 It needs R, rpy2 and the installed R package. Calls from R and from Python alternate in one
-process, and each figure is a median of CPU times.
+process, and the figures are CPU times: medians, unless they say otherwise.
 """
 
 import subprocess
@@ -41,6 +41,7 @@ def report(transport: str, r_fit: Callable[[Floats, Floats], Callable[[], Any]])
             calls = partial(python_fit, w, sd), r_fit(w, sd)
             python, r = np.transpose([[milliseconds(c) for c in calls] for _ in range(repeats)])
             times = f"Python {np.median(python):.1f} ms, R adds {np.median(r - python):.1f} ms"
+            times += f" ({r.min() - python.min():.1f} ms between the fastest calls)"
             print(f"{transport}, n = {n:,}, {errors}: {times}", flush=True)
 
 
