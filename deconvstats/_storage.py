@@ -5,6 +5,7 @@ chose, under public names, and none of the numerical machinery.
 """
 
 import dataclasses
+import datetime
 import json
 import os
 import tempfile
@@ -100,6 +101,9 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         case pd.CategoricalIndex():
             state = {"data": value.codes, "categories": value.categories}
             return tagged("categories", state | {"ordered": value.ordered, "name": value.name})
+        case pd.IntervalIndex():
+            state = {"left": value.left, "right": value.right, "closed": value.closed}
+            return tagged("intervals", state | {"name": value.name})
         case pd.Index():
             plain = isinstance(value.dtype, np.dtype) and value.dtype != object
             labels = value.to_numpy() if plain else list(value.astype(object))
@@ -111,22 +115,26 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
             return [_encode(item, arrays) for item in value]
         case np.number() | np.bool_():
             return value.item()
+        case datetime.date() if not isinstance(value, datetime.datetime):
+            return tagged("date", {"year": value.year, "month": value.month, "day": value.day})
         case None | bool() | int() | float() | str():
             return value
-    return None if pd.isna(value) else str(value)  # Labels such as dates.
+    return None if pd.isna(value) else str(value)  # Labels such as times, whose dtype is saved.
 
 
 def _categories(data: Any, categories: Any, ordered: bool, name: Any) -> Any:
     return pd.CategoricalIndex(pd.Categorical.from_codes(data, categories, ordered), name=name)
 
 
-_PANDAS: dict[str, Any] = {
+_LABELLED: dict[str, Any] = {
     "series": pd.Series,
     "frame": pd.DataFrame,
     "range": pd.RangeIndex,
     "levels": pd.MultiIndex.from_arrays,
     "categories": _categories,
+    "intervals": pd.IntervalIndex.from_arrays,
     "index": pd.Index,
+    "date": datetime.date,
 }
 
 
@@ -136,8 +144,8 @@ def _decode(value: Any, arrays: Any) -> Any:
             return arrays[key]
         case {"type": kind, "state": state}:
             state = {key: _decode(item, arrays) for key, item in state.items()}
-            if kind in _PANDAS:
-                return _PANDAS[kind](**state)
+            if kind in _LABELLED:
+                return _LABELLED[kind](**state)
             return Savable._classes[kind]._restore(state)
         case list():
             return tuple(_decode(item, arrays) for item in value)

@@ -53,7 +53,14 @@ class _Live(VaryingSelection):
 
 
 def _called(function: Function, x: Floats) -> Floats:
-    h = as_floats(function(x.copy()), "The output of the bandwidth function")
+    try:
+        output = function(x.copy())
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The bandwidth function must take an array, but raised: {error} Write it with NumPy "
+            "functions such as np.where."
+        ) from error
+    h = as_floats(output, "The output of the bandwidth function")
     if h.shape not in ((), x.shape):
         raise ValueError("The bandwidth function must take an array and return one value per x.")
     return np.full(x.shape, h)

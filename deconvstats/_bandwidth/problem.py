@@ -33,7 +33,7 @@ class Problem:
             probe = core.levels.sd.max() / 50 or self.scale
             core.top_frequency(kernel, max(probe, MIN_BANDWIDTH * self.scale), selecting=True)
         # The sinc estimate reads a tenth past its cutoff.
-        zero = 1.11 * kernel.cutoff / core.error.frequency_limit
+        zero = (1.11 if kernel.sharp else 1.001) * kernel.cutoff / core.error.frequency_limit
         return max(2 * MIN_BANDWIDTH * self.scale, zero, self._rounding_floor())
 
     @property

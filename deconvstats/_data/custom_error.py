@@ -95,6 +95,14 @@ class CustomError(InvertedError, saved_as="CustomError"):
             )
         # A dip far below what follows it is a zero, past which nothing can be deconvolved.
         dips = np.flatnonzero(size < 0.05 * np.maximum.accumulate(size[::-1])[::-1] - 1e-9)
+        # The curvature at zero gives the sd, unless the variance is infinite and it diverges.
+        near = np.array([0.002, 0.02]) / self._sd
+        implied = np.sqrt(2 * np.abs(1 - np.abs(self._call(near)))) / near
+        if np.ptp(implied) < 0.02 * implied[0] and abs(implied[0] / self._sd - 1) > 0.2:
+            raise ValueError(
+                f"sd is {self._sd:.4g}, but cf is that of an error with sd {implied[0]:.4g}. Pass "
+                "the sd, not the variance or a scale."
+            )
         slight = np.array([1e-7 / self._sd])
         mean = float(np.angle(self._call(slight))[0] / slight[0])
         self._set(

@@ -122,11 +122,12 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     def _notes(self) -> list[str]:
         r, notes = self._readings, []
         if r.trend[1] < 0.01:
-            remedy = "Try transform='log'." if r.trend[0] > 0 else "Try a milder transform."
+            remedy = "stronger" if r.trend[0] > 0 else "milder"
             notes.append(
                 f"The error {'grows' if r.trend[0] > 0 else 'shrinks'} with the level (rank "
                 f"correlation {r.trend[0]:.2f}), but the model takes them to be independent. "
-                f"{remedy} See plot(kind='error')."
+                f"A {remedy} transform may remove that; 'log' suits a percentage error. "
+                "See plot(kind='error')."
             )
         if shift := r.largest_shift():
             notes.append(

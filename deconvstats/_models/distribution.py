@@ -50,7 +50,8 @@ class DistributionModel(Model):
         outside = (x < self._bounds[0] - slack - points.step) | (
             x > self._bounds[1] + slack + points.step
         )
-        if (share := points.weight[:, outside].sum()) > 0.25 or self._bounds[0] >= self._bounds[1]:
+        share, allowed = points.weight[:, outside].sum(), 0.02 + 2 / self._core.effective_rows
+        if share > allowed or self._bounds[0] >= self._bounds[1]:
             raise ValueError(
                 f"The bounds {self._given_bounds} do not fit the data: {share:.0%} of the "
                 "observations lie further outside than the error can explain. Give them in the "

@@ -8,6 +8,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Seed, read_only
 from deconvstats._bandwidth import Bandwidth, as_selector
 from deconvstats._bandwidth.base import VaryingSelection
+from deconvstats._bandwidth.local import LocalSelection
 from deconvstats._bandwidth.problem import Problem
 from deconvstats._models.cdf import DeconvCDF, DeconvCDFResults
 from deconvstats._models.density import DensityResults
@@ -111,12 +112,22 @@ class DeconvKDEResults(DensityResults, SmoothingResults, saved_as="DeconvKDEResu
         """`DeconvCDF`'s quantiles at as many even probabilities from 0 to 1 as `support` has."""
         return read_only(self._distribution.quantile(np.linspace(0, 1, len(self.support))))
 
+    @cached_property
+    def _for_intervals(self) -> KernelFit:
+        if not isinstance(self.selection, LocalSelection):
+            return self._fit.corrected
+        # A local choice follows the noise, so intervals at it would be ragged and cover unevenly.
+        model = self.model
+        return KernelFit(
+            model._core, model._kernel, self.selection.pilot_bw, model._bounds
+        ).corrected
+
     def _working_uncertainty(self, z: Floats) -> Uncertainty:
-        corrected = self._fit.corrected
+        corrected = self._for_intervals
         centre, spread = np.maximum(corrected.curve(z), 0.0), corrected.se(z, 0)
         nodes, weights = corrected.kernel.quadrature
         roughness = weights @ corrected.kernel.ft(nodes) ** 2 / np.pi
-        growth = roughness / (self.model._core.effective_rows * self.selection.bw_at(z))
+        growth = roughness / (self.model._core.effective_rows * corrected.bandwidth_at(z))
         return Uncertainty(
             self._fit.se(z, 0),
             lambda critical: score_limits(centre, spread, growth, critical),
@@ -124,5 +135,12 @@ class DeconvKDEResults(DensityResults, SmoothingResults, saved_as="DeconvKDEResu
         )
 
     def _summary_rows(self) -> dict[str, str]:
-        removed = f"{self._proper.negative_mass:.4f}"
+        mass = self._proper.negative_mass
+        removed = f"{mass:.4f}" if mass < 10 else f"{mass:.3g}"
         return super()._summary_rows() | {"Negative mass removed": removed}
+
+    def _notes(self) -> list[str]:
+        noisy = (
+            "Much of the formula is negative: the bandwidth is too small or the error too large."
+        )
+        return super()._notes() + [noisy] * (self._proper.negative_mass > 0.2)

@@ -31,12 +31,16 @@ class ProbabilityResults(Results):
     def _mass_uncertainty(self, lower: Floats | None, upper: Floats) -> Uncertainty:
         """Of the mass between finite working values. Without `lower`, `upper` is sorted."""
 
-    def prob(self, lower: ArrayLike = -math.inf, upper: ArrayLike = math.inf) -> Floats:
-        """P(lower < X <= upper). Arrays give one probability each."""
+    def prob(
+        self, lower: ArrayLike | None = -math.inf, upper: ArrayLike | None = math.inf
+    ) -> Floats:
+        """P(lower < X <= upper). None is an open end, and arrays give one probability each."""
         low, high = self._working_range(lower, upper)
         return (self._cdf(high) - self._cdf(low))[()]
 
-    def get_prob(self, lower: ArrayLike = -math.inf, upper: ArrayLike = math.inf) -> Prediction:
+    def get_prob(
+        self, lower: ArrayLike | None = -math.inf, upper: ArrayLike | None = math.inf
+    ) -> Prediction:
         """`prob`, with standard errors and intervals."""
         low, high = (end.ravel() for end in self._working_range(lower, upper))
         start, stop = np.clip(self.model._bounds, -FAR, FAR)
@@ -47,7 +51,10 @@ class ProbabilityResults(Results):
         uncertainty = self._mass_uncertainty(low[uncertain], high[uncertain])
         return Prediction(self._cdf(high) - self._cdf(low), uncertainty, uncertain, index)
 
-    def _working_range(self, lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
+    def _working_range(
+        self, lower: ArrayLike | None, upper: ArrayLike | None
+    ) -> tuple[Floats, Floats]:
+        lower, upper = -math.inf if lower is None else lower, math.inf if upper is None else upper
         if isinstance(lower, pd.Series) and isinstance(upper, pd.Series):
             lower = lower if lower.index.equals(upper.index) else lower.reindex(upper.index)
         low, high = np.broadcast_arrays(as_floats(lower, "lower"), as_floats(upper, "upper"))

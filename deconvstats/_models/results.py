@@ -17,7 +17,7 @@ from deconvstats._data.checks import as_floats, index_of, look_up, one_of
 from deconvstats._estimated.replicates import MeanError
 from deconvstats._models.base import Model
 from deconvstats._models.prediction import Prediction, Uncertainty
-from deconvstats._output.chart import Chart, Layer
+from deconvstats._output.chart import BLUE, Chart, Layer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,10 +51,25 @@ class Results(_storage.Savable, ABC):
         """The estimate at `x`."""
 
     def predict(self, x: ArrayLike | None = None) -> "Floats | pd.Series[float]":
-        """The estimate at `x`, by default on `support`. A pandas input keeps its index."""
+        """The estimate at `x`, by default on `support`. A pandas input keeps its index.
+
+        A DataFrame supplies the column that has the name of the model's variable.
+        """
+        x = self._own_column(x)
         values = self.evaluate(self.support if x is None else x)
         index = index_of(x)
         return values if index is None else pd.Series(values.ravel(), index, name=self._quantity)
+
+    def _own_column(self, x: Any) -> Any:
+        if not isinstance(x, pd.DataFrame):
+            return x
+        name, names = self.model._sample.name, [str(column) for column in x.columns]
+        if name in names or (name is None and len(names) == 1):
+            return x.iloc[:, 0 if name is None else names.index(name)]
+        raise ValueError(
+            f"The data frame has no column {self.model._variable!r}. Pass the values of that "
+            "variable as a Series or an array; a formula is not applied to new data."
+        )
 
     @abstractmethod
     def _uncertainty(self, x: Floats) -> Uncertainty:
@@ -66,6 +81,7 @@ class Results(_storage.Savable, ABC):
 
     def get_prediction(self, x: ArrayLike | None = None) -> Prediction:
         """The estimate at `x`, by default on `support`, with standard errors and intervals."""
+        x = self._own_column(x)
         estimate = np.ravel(self.evaluate(self.support if x is None else x))
         points = self.support if x is None else as_floats(x, "x").ravel()
         order = np.argsort(points)
@@ -104,6 +120,8 @@ class Results(_storage.Savable, ABC):
         kind: str = "estimate",
         band: str | None = "pointwise",
         alpha: float = 0.05,
+        color: str | None = None,
+        label: str | None = None,
     ) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes.
 
@@ -117,8 +135,19 @@ class Results(_storage.Savable, ABC):
             The intervals drawn around the estimate.
         alpha : float
             One minus their confidence level.
+        color, label : str, optional
+            Tell several fits apart on one axes. With a label, only the estimate and its band are
+            drawn.
         """
-        return self._chart(kind, band, alpha).draw(ax)
+        chart = self._chart(kind, band, alpha)
+        layers = [
+            replace(layer, colour=color) if color and layer.colour == BLUE else layer
+            for layer in chart.layers
+            if label is None or layer.colour == BLUE
+        ]
+        if label is not None:
+            layers = [replace(one, label=label if one.kind == "line" else "") for one in layers]
+        return replace(chart, layers=layers).draw(ax)
 
     def _chart(self, kind: str, band: str | None = "pointwise", alpha: float = 0.05) -> Chart:
         chart = look_up(kind, "kind", self._charts())()

@@ -144,7 +144,7 @@ class DeconvReg(Model, saved_as="DeconvReg"):
         if ridge is not None:
             ridge = 0.0 if np.array_equal(ridge, 0) else positive(ridge, "ridge")
         if isinstance(bw, str):
-            one_of(bw, "bw", [simex.NAME])
+            one_of(bw, "bw, unless it is a number,", [simex.NAME])
             generator = np.random.default_rng(0 if rng is None else rng)
             selection, ridge = simex.select(self._smoother, ridge, generator)
         else:

@@ -79,10 +79,10 @@ def _sorting(values: Floats, ties: list[float | Floats | None]) -> Indices:
 
 
 def _without_spikes(y: Floats) -> Floats:
-    """Cap the few responses that are many times farther from their neighbours than all others.
+    """Cap one or two responses that are 100 times farther from their neighbours than all others.
 
-    The kernel's tails would carry one such value across the whole curve. Asking for a gap leaves
-    skewed responses, rare events and steep curves as they are.
+    The kernel's tails would carry such a blunder across the whole curve. Anything commoner or
+    milder, such as a rare large cost, is part of the mean.
     """
     from scipy.ndimage import median_filter
 
@@ -91,8 +91,8 @@ def _without_spikes(y: Floats) -> Floats:
     sizes = np.sort(distance[distance > 0])
     if len(sizes) < 10:
         return y
-    largest = sizes[-2 - len(sizes) // 20 :]
-    gaps = np.flatnonzero(largest[1:] / 5 > largest[:-1])
+    largest = sizes[-3:]
+    gaps = np.flatnonzero(largest[1:] / 100 > largest[:-1])
     if not len(gaps):
         return y
     limit = largest[gaps[0]]

@@ -56,9 +56,11 @@ class KernelFit:
 
     @cached_property
     def influence(self) -> Influence:
+        return Influence(self.core, self.kernel, self.bandwidth_at, self.low, self.high)
+
+    def bandwidth_at(self, x: Floats) -> Floats:
         h = self.bandwidth
-        bandwidth = (lambda x: np.full(len(x), h)) if isinstance(h, float) else h
-        return Influence(self.core, self.kernel, bandwidth, self.low, self.high)
+        return np.full(len(x), h) if isinstance(h, float) else h(x)
 
     def sway(self, x: Floats, deriv: int) -> Floats:
         """The influence matrix of `curve`."""

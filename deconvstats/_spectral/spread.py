@@ -52,7 +52,9 @@ def measure_spread(points: Points, sd: Floats, effective_rows: float) -> Spread:
         marks = quantiles(points.position, mass, probabilities)
     width = marks[-1] - marks[0]
     # When nearly all values tie, the few that differ are the signal rather than outliers.
-    margin = 2 * width if width > 4 * points.step else math.inf
+    # When a few rows hold nearly all the weight, the quantiles can fall between two of them.
+    held = points.position.searchsorted(marks[[0, -1]])
+    margin = 2 * width if width > 4 * points.step and held[0] < held[1] else math.inf
     fences = (float(marks[0] - margin), float(marks[-1] + margin))
     trimmed = False
     if points.position[0] < fences[0] or points.position[-1] > fences[1]:
@@ -65,10 +67,13 @@ def measure_spread(points: Points, sd: Floats, effective_rows: float) -> Spread:
             f"The error variance ({error_variance * unit**2:.4g}) is at least the variance of the "
             f"observations ({(variance + error_variance) * unit**2:.4g}"
             f"{', without far outliers' if trimmed else ''}), which leaves no signal. Check that "
-            "the error sd is an sd rather than a variance, and is in the data's units."
+            "the error sd is an sd rather than a variance, in the data's units after any "
+            "transform; or, for replicates, that each row holds only one subject's readings."
         )
 
-    reference = _local_variance(variance + error_variance, marks / unit, points.step / unit)
+    reference = variance + error_variance
+    if effective_rows >= 8:
+        reference = _local_variance(reference, marks / unit, points.step / unit)
     if (
         trimmed
         and (quartiles := marks[14 * per_twentieth] - marks[4 * per_twentieth]) > 4 * points.step
@@ -125,16 +130,17 @@ def _local_variance(variance: float, marks: Floats, step: float) -> float:
     """
     gaps = marks[1:] - marks[:-1]
     gaps = np.sort(gaps[gaps > 4 * step])
-    if len(gaps) < 0.4 * len(marks):
+    if not len(gaps):
         return variance
-    local = float(gaps[len(gaps) // 2] * (len(marks) - 1) / 0.9 / _NORMAL_SLOPE) ** 2
+    typical = gaps[(len(gaps) - 1) // 2]
+    local = float(typical * (len(marks) - 1) / 0.9 / _NORMAL_SLOPE) ** 2
     # Fade from one to the other as the sd goes from 2.5 to 4 times the local one.
     share = min(max(math.log(variance / local / 2.5**2) / math.log((4 / 2.5) ** 2), 0.0), 1.0)
     if not share:
         return variance
     # With k distant groups the gaps are those of one group k times as wide. A wide gap can fall
     # across two neighbouring quantiles, so runs of them count once.
-    wide = marks[1:] - marks[:-1] > 30 * gaps[len(gaps) // 2]
+    wide = marks[1:] - marks[:-1] > 30 * typical
     groups = 1 + np.count_nonzero(wide[1:] & ~wide[:-1])
     return float(variance ** (1 - share) * (local / groups**2) ** share)
 

@@ -46,6 +46,7 @@ def test_cdf_is_monotone_where_the_formula_is_not(res):
 
 def test_probabilities_and_quantiles_agree_with_the_cdf(res):
     assert res.prob() == 1
+    assert res.prob(None, 12) == res.evaluate(12)
     assert res.prob(lower=12) == pytest.approx(1 - res.evaluate(12))
     np.testing.assert_allclose(res.prob(X[:-1], X[1:]), np.diff(res.evaluate(X)))
     q = np.array([0.01, 0.25, 0.5, 0.9])

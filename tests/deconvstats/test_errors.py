@@ -46,6 +46,7 @@ def test_custom_sampler_is_used():
         (lambda: ds.Laplace(sd=1, scale=1), TypeError, "exactly one"),
         (lambda: ds.CustomError(stats.norm.pdf, sd=1), ValueError, "not a characteristic"),
         (lambda: ds.CustomError(lambda t: 1.0, sd=1), ValueError, "vectorised"),
+        (lambda: ds.CustomError(lambda t: 1 / (1 + t * t), sd=1), ValueError, "sd 1.414"),
         (lambda: setattr(ds.Normal(sd=1), "sd", 2), AttributeError, "immutable"),
     ],
 )

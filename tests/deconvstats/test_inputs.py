@@ -114,6 +114,8 @@ def test_data_are_copied_and_left_unchanged():
         (lambda: ds.DeconvKDE(W, ds.Laplace(sd=5)).fit(1e-9), ValueError, "too small"),
         (lambda: ds.DeconvKDE(W, ERROR).fit(lambda x: x - 100), ValueError, "positive"),
         (lambda: ds.DeconvKDE(W, ERROR).fit().evaluate(1, deriv=0.5), ValueError, "whole"),
+        (lambda: ds.DeconvKDE(W, ERROR).fit(lambda x: 3 if x < 0 else 4), ValueError, "np.where"),
+        (lambda: ds.DeconvKDE(W, ERROR, bounds=(100, None)), ValueError, "do not fit"),
         (lambda: ds.PlugIn(stages=-1), ValueError, "stages"),
         (lambda: ds.CrossValidation("smallest"), ValueError, "'largest'"),
     ],
@@ -136,14 +138,34 @@ def test_formula():
     def halve(x):
         return x / 2
 
-    for formula, expected in [("my w", W), ("halve(`my w`)", W / 2), ("I(2 * w)", 2 * W[1:])]:
+    for formula, expected in [
+        ("my w", W),
+        ("halve(`my w`)", W / 2),
+        ("I(2 * w)", 2 * W[1:]),
+        ("I((w - 1) * 2)", 2 * W[1:] - 2),
+        ("center(w)", W[1:] - W[1:].mean()),
+    ]:
         np.testing.assert_array_equal(
             ds.DeconvKDE.from_formula(formula, frame, ERROR).endog, expected
         )
 
 
-@pytest.mark.parametrize("formula", ["absent", "w + sd", "w ~ sd", "w:sd", "np.log(", "I(text)"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "absent",
+        "w + sd",
+        "w - sd",
+        "(w - sd)",
+        "w**2",
+        "w ~ sd",
+        "w:sd",
+        "np.log(",
+        "I(text)",
+        "np.log(sd - 5)",
+    ],
+)
 def test_bad_formula(formula):
     frame = pd.DataFrame({"w": W, "sd": SD, "text": ["a", "b"] * 30})
-    with pytest.raises((ValueError, TypeError), match=r"formula|numeric"):
+    with pytest.raises((ValueError, TypeError), match=r"formula|numeric|undefined"):
         ds.DeconvKDE.from_formula(formula, frame, ERROR)

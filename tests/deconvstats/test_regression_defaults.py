@@ -115,7 +115,8 @@ def test_a_wild_row_changes_little(fitted, y, w):
 
 def test_rare_events_and_skewed_responses_are_not_capped():
     rng = np.random.default_rng(2)
-    for y in (rng.random(N) < 0.02, np.exp(2 * X), rng.exponential(size=N) * (X > 1)):
+    costs = np.where(rng.random(N) < 0.02, 1e5, 10) * rng.gamma(4, 0.25, N)
+    for y in (rng.random(N) < 0.02, np.exp(2 * X), rng.exponential(size=N) * (X > 1), costs):
         assert "Wild" not in str(ds.DeconvReg(y, W, ERROR).fit(bw=0.3).summary())
 
 
@@ -209,7 +210,7 @@ def test_a_band_is_wider_than_pointwise_intervals(fitted):
         ({"endog": Y[1:]}, {}, "length of endog"),
         ({"endog": None}, {}, "endog must be the response"),
         ({"endog": np.append(Y[1:], np.nan)}, {}, "missing values .* in endog"),
-        ({}, {"bw": "pi"}, "bw must be one of 'simex'"),
+        ({}, {"bw": "pi"}, "must be one of 'simex'"),
         ({}, {"bw": 1e-3}, "too small"),
         ({}, {"ridge": -1}, "ridge must be positive"),
     ],

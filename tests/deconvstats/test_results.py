@@ -91,3 +91,24 @@ def test_a_default_fit_loads_nothing_heavy():
         "print({'matplotlib', 'statsmodels', 'formulaic', 'rpy2', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_data_frame_supplies_the_models_column():
+    frame = pd.DataFrame({"other": 0.0, "w": DATA.w, "positive": np.exp(DATA.w)})
+    res = ds.DeconvKDE.from_formula("w", frame, DATA.error).fit()
+    pd.testing.assert_series_equal(res.predict(frame[5:9]), res.predict(frame.w[5:9]))
+    assert list(res.get_prediction(frame[5:9]).summary_frame().index) == [5, 6, 7, 8]
+    logged = ds.DeconvKDE.from_formula("np.log(positive)", frame, DATA.error).fit()
+    with pytest.raises(ValueError, match="not applied to new data"):
+        logged.predict(frame[["positive"]])
+
+
+def test_two_fits_on_one_plot(res):
+    ax = res.model.fit(1).plot(res.plot(label="first"), color="red", label="second")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["first", "second"]
+    assert [line.get_color() == "red" for line in ax.lines] == [False, True]
+
+
+def test_summary_points_out_a_noisy_estimate(res):
+    assert "too small" in str(res.model.fit(res.bw / 3).summary())
+    assert "too small" not in str(res.summary())

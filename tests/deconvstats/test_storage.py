@@ -42,6 +42,8 @@ def test_functions_are_saved_as_tables(tmp_path):
         pd.Index([f"id{i}" for i in range(60)]),
         pd.Index([*range(59), "last"]),
         pd.date_range("2020", periods=60, tz="Europe/Paris", name="day"),
+        pd.Index(pd.date_range("2020", periods=60).date),
+        pd.Index(pd.cut(W, 4)),
         pd.period_range("2020", periods=60, freq="M"),
         pd.CategoricalIndex(["b", "a"] * 30, ["b", "a"], ordered=True),
         pd.MultiIndex.from_product([["a", "b"], range(30)], names=["site", None]),
