@@ -106,6 +106,11 @@ def minimise(name: str, problem: Problem, criterion: Function, least: float = 0.
     candidates = geometric(max(near / 2.25, coarse[0]), min(near * 3.375, coarse[-1]), 1.055)
     values = criterion(candidates)
     bw = refine(criterion, candidates, values, int(values.argmin()))
+    # With hardly any signal, the asymptotic bias is so overstated that it buys an estimate whose
+    # variance exceeds the reference density's whole size. Estimating zero would do better.
+    most = normal_roughness(0)
+    if problem.variance(np.array([bw]))[0] > most:
+        bw = root(lambda h: np.log(problem.variance(h) / most), bw, problem.largest)
     at_boundary = not problem.smallest * 1.001 < bw < coarse[-1] / 1.001
     return Selection(name, bw, candidates, values / problem.scale, bool(at_boundary))
 

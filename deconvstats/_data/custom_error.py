@@ -29,7 +29,8 @@ class InvertedError(ErrorModel):
             cf = self.cf_given(t, sd) * np.exp(-0.5 * (1.5 * step * t) ** 2)
             density = np.fft.fftshift(np.fft.irfft(cf.conj(), size)) / step
             # Where an estimated cf inverts to negative values, positive ones as small are noise.
-            density[density < max(1e-12 * density.max(), -density.min())] = 0.0
+            peak = density.max()
+            density[density < np.clip(-density.min(), 1e-12 * peak, 0.01 * peak)] = 0.0
             u = (np.arange(size, dtype=np.float64) - size / 2) * step
             self._tables[sd] = u, density / (density.sum() * step)
         return self._tables[sd]

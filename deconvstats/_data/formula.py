@@ -11,7 +11,9 @@ from deconvstats._data.checks import as_floats
 
 _ENCLOSED = re.compile(r"`[^`]*`|\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
 # A quoted name, or a bare one that is neither called nor an attribute.
-_NAME = re.compile(r"""`([^`]*)`|["']([^"']*)["']|(?<![\w.])(\w[\w.]*)(?![\w.(])|(?<![\w.])(\w+)\.""")
+_NAME = re.compile(
+    r"""`([^`]*)`|["']([^"']*)["']|(?<![\w.])(\w[\w.]*)(?![\w.(])|(?<![\w.])(\w+)\."""
+)
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
 
 

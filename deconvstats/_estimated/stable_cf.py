@@ -67,7 +67,10 @@ class StableCF:
         u = np.abs(t) * self.sd
         fade = smooth_step((u / self._end - 0.6) / 0.4)
         values = (1 - fade) * self._log_cf(np.minimum(u, self._end))
-        values = values + fade * (self._tail(u) + self._offset)
+        tail = self._tail(u) + self._offset.real
+        if not self.symmetric:  # The phase goes on in proportion, as a sharp edge's does.
+            tail = tail + 1j * self._offset.imag * u / self._end
+        values = values + fade * tail
         return np.asarray(values if self.symmetric else np.where(t < 0, values.conj(), values))
 
     def perturbations(self, t: Floats) -> Complexes:

@@ -56,7 +56,9 @@ def density(cls: Any, bw: str | None = None) -> Callable[[Awkward], None]:
         # Between close draws the density must account for the share of draws that it yields.
         marks = draws[::50]
         inner = marks[:-1, None] + np.diff(marks)[:, None] * np.linspace(0.05, 0.95, 10)
-        mass = res.evaluate(inner).mean(axis=1) * np.diff(marks) * 400
+        values = res.evaluate(inner)
+        unbroken = values.min(axis=1) > 0  # Across a gap in the density, ten points say nothing.
+        mass = (values.mean(axis=1) * np.diff(marks) * 400)[unbroken]
         require(abs(np.median(mass) - 1) < 0.08, f"mass is {np.median(mass):.2f}")
         _plausible(case, np.quantile(draws, _LEVELS))
         require(np.isfinite(res.posterior_mean()), "posterior means are not finite")

@@ -1,1 +1,1 @@
-"""The accuracy and speed of DeconvReg, beside a naive smoother and the R packages."""
+"""The accuracy of DeconvReg, beside a naive smoother and the R packages."""

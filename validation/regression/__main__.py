@@ -28,12 +28,8 @@ def main(arguments: list[str] | None = None) -> int:
         help="run these installed packages through rpy2, in place of their recorded errors; "
         "deconvolve takes a minute a sample",
     )
-    parser.add_argument("--speed", action="store_true", help="measure time instead of accuracy")
     options = parser.parse_args(arguments)
     try:
-        if options.speed:
-            print(compare.speed(options.live).to_string(float_format="{:.3g}".format, na_rep=""))
-            return 0
         table = compare.accuracy(options.samples, options.live)
     except CrosscheckError as error:
         parser.exit(2, f"{error}\n")

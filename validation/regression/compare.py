@@ -1,15 +1,12 @@
-"""The tables of accuracy and speed."""
+"""The table of accuracy."""
 
 import itertools
-import time
-import timeit
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from validation.crosscheck import session
 from validation.regression import rivals
 from validation.regression.curves import CURVES, FAMILIES
 
@@ -43,18 +40,3 @@ def accuracy(samples: int, live: Collection[str] = ()) -> pd.DataFrame:
     table = by_case[["ours", "naive", *rivals.PEERS]].median()
     ratio = table["ours"] / table[rivals.PEERS].min(axis=1)
     return table.assign(ratio=ratio, coverage=by_case["coverage"].mean())
-
-
-def speed(live: Collection[str] = ()) -> pd.DataFrame:
-    """Seconds to choose a bandwidth and evaluate the curve, with normal errors."""
-    curve, rows = CURVES["parabola"], {}
-    for n in (500, 10_000, 100_000, 1_000_000):
-        data = curve.sample("normal", 0, n)
-        times = timeit.repeat(lambda d=data: d.model().fit().evaluate(curve.grid), number=1)  # type: ignore[misc]
-        rows[n] = {"ours": min(times)}
-        for peer in live if n == 500 else ():
-            session.versions(peer)  # Starting R and loading the package are not timed.
-            start = time.perf_counter()
-            rivals.live(peer, data, curve.grid)
-            rows[n][peer] = time.perf_counter() - start
-    return pd.DataFrame(rows).T.rename_axis("n")
