@@ -14,7 +14,7 @@ from deconvstats._data.kernels import Kernel
 from deconvstats._spectral.core import Core
 
 # The widest ratio of least bandwidths that share a spectrum.
-_GROUP_RATIO = 4.5
+_GROUP_RATIO = 3.2
 
 
 def groups(low: Floats) -> list[slice]:
