@@ -18,9 +18,9 @@ Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 CHUNK = 1 << 15
 
 
-def chunks(length: int, width: int = 1) -> Iterator[slice]:
+def chunks(length: int, width: float = 1) -> Iterator[slice]:
     """Slices of `range(length)`, for work that takes `width` values per item."""
-    size = max(CHUNK // max(width, 1), 1)
+    size = max(int(CHUNK / (width or 1)), 1)
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
 
 

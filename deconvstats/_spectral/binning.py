@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import CHUNK, Floats, Indices, chunks
+from deconvstats._arrays import Floats, Indices, chunks
 from deconvstats._spectral.levels import Levels
 
 # Up to this many rows, each row is its own point.
@@ -75,6 +75,7 @@ class Layout:
         if self.width <= self.step * _MOST_BINS:
             # The extremes, unlike the subsample, do not depend on the order of the rows.
             self.centre = start / 2 + stop / 2
+        self.farthest = max(high - self.centre, self.centre - low)
 
 
 class Rows:
@@ -113,45 +114,58 @@ class Rows:
         most = min(_MOST_BINS, _MOST_CELLS // self.levels.sd.size)
         half = min(round(self.layout.width / step), most) // 2 + 2
         size = 2 * half + 1
-        moments = np.zeros((3, nodes, panels * size))
+        moments = np.zeros((3, panels * size, nodes))
         # Equal weights are applied afterwards, which saves a third of the time.
         plain = self.multiplier if isinstance(self.multiplier, float) and nodes == 1 else None
+        covered = self.layout.farthest <= (half - 1) * step
         strays: list[Indices] = [np.empty(0, np.intp)]
-        for part in chunks(len(self.values)):
+        stray_count = 0
+        # A table for many levels is costly to pass over, so it takes more rows at a time.
+        for part in chunks(len(self.values), 1 if nodes == 1 else 1 / 4):
             rows: slice | Indices = part
             u = np.subtract(self.values[part], self.layout.centre, dtype=np.float64)
-            if max(-u.min(), u.max()) > (half - 1) * step:
-                inside = np.abs(u) <= (half - 1) * step
-                strays.append(part.start + np.flatnonzero(~inside))
-                rows, u = part.start + np.flatnonzero(inside), u[inside]
-                if len(strays) * CHUNK > MAX_UNBINNED:
-                    _check_strays(sum(map(len, strays)))
+            if not covered and (outside := np.abs(u) > (half - 1) * step).any():
+                strays.append(part.start + np.flatnonzero(outside))
+                _check_strays(stray_count := stray_count + len(strays[-1]))
+                rows, u = part.start + np.flatnonzero(~outside), u[~outside]
             u *= 1 / step
             nearest = np.rint(u)
             u -= nearest
             cell = nearest.astype(np.intp)
             cell += half
-            if plain is not None:
-                np.add.at(moments[0, 0], cell, 1.0)
-                np.add.at(moments[1, 0], cell, u)
-                np.add.at(moments[2, 0], cell, u * u)
-                continue
-            panel, terms = self.levels.spread(rows, self._multipliers(rows, len(u)))
-            cell += panel * size
-            for node, term in enumerate(terms):
-                for power in range(3):
-                    term = term * u if power else term
-                    np.add.at(moments[power, node], cell, term)
+            if plain is None:
+                panel, terms = self.levels.spread(rows, self._multipliers(rows, len(u)))
+                _add_moments(moments, cell + panel * size, u, terms)
+            else:
+                np.add.at(moments[0, :, 0], cell, 1.0)
+                np.add.at(moments[1, :, 0], cell, u)
+                np.add.at(moments[2, :, 0], cell, u * u)
 
         # Quadratic interpolation shares each bin among its centre and its two neighbours.
         total, first, second = moments
         weight = total - second
-        weight[:, 1:] += (second + first)[:, :-1] / 2
-        weight[:, :-1] += (second - first)[:, 1:] / 2
-        weight *= 1.0 if plain is None else plain
-        place, panel = np.nonzero(weight.any(axis=0).reshape(panels, size).T)
-        binned = Points((place - half) * step, panel, weight[:, panel * size + place], step)
+        weight[1:] += (second + first)[:-1] / 2
+        weight[:-1] += (second - first)[1:] / 2
+        place, panel = np.nonzero(weight.any(axis=1).reshape(panels, size).T)
+        weight = np.ascontiguousarray(weight[panel * size + place].T) * (
+            1.0 if plain is None else plain
+        )
+        binned = Points((place - half) * step, panel, weight, step)
         return _joined(binned, self._exact(np.concatenate(strays)))
+
+
+def _add_moments(moments: Floats, cell: Indices, u: Floats, terms: Floats) -> None:
+    """Add terms (nodes by rows) times 1, u and u^2 to the rows' cells."""
+    if len(terms) == 1:
+        for moment, term in zip(moments, (terms[0], terms[0] * u, terms[0] * u * u), strict=True):
+            np.add.at(moment[:, 0], cell, term)
+        return
+    from scipy.sparse import csc_array
+
+    # A sparse product adds all of a row's nodes at once, at half the cost of adding each.
+    by_row, starts = np.ascontiguousarray(terms.T), np.arange(len(u) + 1)
+    for moment, factor in zip(moments, (np.ones(len(u)), u, u * u), strict=True):
+        moment += csc_array((factor, cell, starts), (len(moment), len(u))) @ by_row
 
 
 def _check_strays(count: int) -> None:
