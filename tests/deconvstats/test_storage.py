@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import deconvstats as ds
 W = ds.simulate.sample(7, 60, rng=0).w
 SD = np.linspace(0.3, 1, 60)
 X = np.linspace(-9, 9, 41)
+RELEASED = Path(__file__).with_name("saved")
 
 
 def reloaded(res, folder):
@@ -83,3 +85,15 @@ def test_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         model.fit(0.7).save(tmp_path / "fit")
     assert ds.load(tmp_path / "fit").bw == 0.5
     assert [path.name for path in tmp_path.iterdir()] == ["fit"]
+
+
+@pytest.mark.parametrize("name", ["ebbs", "simex", "cdf", "regression", "mle"])
+@pytest.mark.parametrize("version", ["0.1.0"])
+def test_files_of_released_versions_open_whole(version, name):
+    res = ds.load(RELEASED / version / f"{name}.npz")
+    expected = json.loads((RELEASED / version / "values.json").read_text())[name]
+    frame = res.get_prediction([7, 8, 9, 10]).summary_frame()
+    np.testing.assert_allclose(frame["mean"], expected, rtol=1e-6)
+    assert (frame["mean_ci_lower"] < frame["mean_ci_upper"]).all()
+    assert res.model._sample.index[-1] == "id39"
+    assert "No. observations" in str(res.summary())
