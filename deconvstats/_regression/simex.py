@@ -112,7 +112,8 @@ class _Targets:
         kept = np.zeros(len(cells), bool)
         kept[np.argsort(np.bincount(cell, weight), kind="stable")[-_MOST_CELLS:]] = True
         weight *= kept[cell]
-        self.x, self.weight = core.origin + step * cells[kept], weight / weight.sum()
+        # Large pseudo-errors can throw every row of a tiny sample out of the bulk.
+        self.x, self.weight = core.origin + step * cells[kept], weight / (weight.sum() or 1.0)
         self.point = np.maximum(kept.cumsum() - 1, 0)[cell]
 
 
