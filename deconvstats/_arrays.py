@@ -26,6 +26,8 @@ def chunks(length: int, width: float = 1) -> Iterator[slice]:
 
 def in_chunks(function: Function, x: Floats, width: int = 1) -> Floats:
     """Apply an elementwise function to a flat array without large temporaries."""
+    if len(x) * width <= CHUNK:
+        return function(x)
     result = np.empty(len(x))
     for part in chunks(len(x), width):
         result[part] = function(x[part])

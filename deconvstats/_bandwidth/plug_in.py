@@ -101,16 +101,11 @@ def exact_mise(problem: Problem, t: Floats, signal: Floats) -> Function:
 
 def minimise(name: str, problem: Problem, criterion: Function, least: float = 0.0) -> Selection:
     """The global minimiser of a criterion that has one broad valley, and the curve around it."""
-    coarse = geometric(max(problem.smallest, least), problem.largest, 1.5)
+    coarse = geometric(max(problem.smallest, least), problem.largest, 2.0)
     near = coarse[criterion(coarse).argmin()]
     candidates = geometric(max(near / 2.25, coarse[0]), min(near * 3.375, coarse[-1]), 1.055)
     values = criterion(candidates)
     bw = refine(criterion, candidates, values, int(values.argmin()))
-    # With hardly any signal, the asymptotic bias is so overstated that it buys an estimate whose
-    # variance exceeds the reference density's whole size. Estimating zero would do better.
-    most = normal_roughness(0)
-    if problem.variance(np.array([bw]))[0] > most:
-        bw = root(lambda h: np.log(problem.variance(h) / most), bw, problem.largest)
     at_boundary = not problem.smallest * 1.001 < bw < coarse[-1] / 1.001
     return Selection(name, bw, candidates, values / problem.scale, bool(at_boundary))
 
@@ -118,9 +113,16 @@ def minimise(name: str, problem: Problem, criterion: Function, least: float = 0.
 def minimise_amise(name: str, problem: Problem, theta: float) -> Selection:
     """`theta` is the integral of the density's squared second derivative."""
     squared_bias = problem.kernel.mu2**2 * theta / 4
-    return minimise(
+    chosen = minimise(
         name, problem, lambda h: squared_bias * (h / problem.scale) ** 4 + problem.variance(h)
     )
+    # With hardly any signal, the asymptotic bias is so overstated that it buys an estimate whose
+    # variance exceeds the reference density's whole size. Estimating zero would do better.
+    most = normal_roughness(0)
+    if chosen.criterion.min() * problem.scale < most:
+        return chosen
+    steady = root(lambda h: np.log(problem.variance(h) / most), float(chosen.bw), problem.largest)
+    return replace(chosen, bw=steady)
 
 
 def plug_in_bandwidth(problem: Problem) -> float:

@@ -17,7 +17,7 @@ def geometric(low: float, high: float, ratio: float) -> Floats:
 
 def root(decreasing: Function, low: float, high: float) -> float:
     """Where a decreasing function crosses zero, or else the nearer end of the range."""
-    h = geometric(low, high, 1.5)
+    h = geometric(low, high, 2.0)
     for zooms_left in (1, 0):
         values = decreasing(h)
         after = int(np.count_nonzero(values > 0))

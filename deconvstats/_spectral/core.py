@@ -94,6 +94,8 @@ class Core:
     def inverse(self, t: Floats) -> Numbers:
         """The filter that undoes the error, panels by nodes by frequencies."""
         cf = self.level_cf(t)
+        if self.levels.shared:
+            return np.asarray(cf.conj() / np.maximum(squared_modulus(cf), _TINY))
         power = np.maximum(squared_modulus(cf), _TINY).reshape(self.levels.sd.size, -1)
         return np.asarray(cf.conj() / (self.level_mass[0].ravel() @ power))
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from deconvstats._arrays import Complexes, Floats, Function, Numbers, chunks, in_chunks
+from deconvstats._arrays import Complexes, Floats, Function, Numbers, chunks, even, in_chunks
 from deconvstats._spectral.binning import Rows
 from deconvstats._spectral.core import Core
 from deconvstats._spectral.spectrum import TAPS, Spectrum
@@ -140,12 +140,11 @@ def _reach(core: Core, filters: Weight, factor: Function, top: float) -> float:
     mass = np.abs(core.level_mass[0]).ravel()
     for size in (512, 2048, 8192, 32768):
         step = 3 / top
-        t: Floats = np.arange(int(1.5 * size / math.pi) + 1, dtype=np.float64) * (
-            2 * math.pi / (size * step)
-        )
+        count = int(1.5 * size / math.pi)
+        t = even(0.0, count * 2 * math.pi / (size * step), count + 1)
         kernels = np.fft.irfft((filters(t) * factor(t)).reshape(len(mass), -1), size)
         profile = mass @ np.abs(kernels)
-        lags = np.flatnonzero(profile > _TAIL * profile.max())
+        lags = (profile > _TAIL * profile.max()).nonzero()[0]
         reach = int(np.minimum(lags, size - lags).max(initial=0)) + 2
         if reach < 0.4 * size:
             break

@@ -20,9 +20,9 @@ class Region:
         self.bounds, self.margin = bounds, margin
         if bounded := bounds != (-math.inf, math.inf):
             landmarks, step = np.clip(landmarks, *bounds), min(step, (bounds[1] - bounds[0]) / 200)
-        breaks = np.flatnonzero(landmarks[1:] - landmarks[:-1] > 2 * margin + step)
-        starts = np.concatenate([landmarks[:1], landmarks[breaks + 1]]) - margin
-        stops = np.concatenate([landmarks[breaks], landmarks[-1:]]) + margin
+        apart = np.ones(len(landmarks) + 1, bool)
+        apart[1:-1] = landmarks[1:] - landmarks[:-1] > 2 * margin + step
+        starts, stops = landmarks[apart[:-1]] - margin, landmarks[apart[1:]] + margin
         if bounded:
             starts, stops = np.clip(starts, *bounds), np.clip(stops, *bounds)
         counts = np.maximum(np.ceil((stops - starts) / step - 1e-6), 1).astype(np.intp)
@@ -32,9 +32,9 @@ class Region:
                 f"{total:,} points, and the limit is {MAX_NODES:,}. Use a larger bandwidth."
             )
         #: The width of the cell around each node.
-        self.widths = np.repeat((stops - starts) / counts, counts)
-        number = np.arange(total) - np.repeat(counts.cumsum() - counts, counts)
-        self.nodes = np.repeat(starts, counts) + (number + 0.5) * self.widths
+        self.widths = ((stops - starts) / counts).repeat(counts)
+        number = np.arange(total) - (counts.cumsum() - counts).repeat(counts)
+        self.nodes = starts.repeat(counts) + (number + 0.5) * self.widths
         self.starts, self.stops = starts, stops
 
     def holds(self, x: Floats) -> Mask:
@@ -43,9 +43,9 @@ class Region:
     def support(self, visible: Mask, window: tuple[float, float]) -> Floats:
         """Points across the visible nodes in the window: even, but for gaps in the data."""
         inside = (self.nodes >= window[0]) & (self.nodes <= window[1])
-        shown = np.flatnonzero(visible & inside)
-        first, last = (shown if len(shown) else np.flatnonzero(inside))[[0, -1]]
-        first, last = max(first - 1, 0), min(last + 2, len(self.nodes))
+        shown = (visible & inside).nonzero()[0]
+        shown = shown if len(shown) else inside.nonzero()[0]
+        first, last = max(int(shown[0]) - 1, 0), min(int(shown[-1]) + 2, len(self.nodes))
         # Positions count cells, so no point falls between two stretches.
         places = first + np.arange(SUPPORT_SIZE) * ((last - first) / (SUPPORT_SIZE - 1))
         cell = np.minimum(places.astype(np.intp), last - 1)
@@ -66,7 +66,7 @@ class ProperDensity:
         self.curve, self.region = curve, region
         values, widths = curve(region.nodes), region.widths
         self.negative_mass = float(-np.minimum(values, 0.0) @ widths)
-        order = np.argsort(-values)
+        order = (-values).argsort()
         shifts = ((values * widths)[order].cumsum() - 1) / widths[order].cumsum()
         # In a wildly noisy estimate, the full shift would leave a spike narrower than the nodes.
         self.shift = min(max(float(shifts.max()), 0.0), float(values.max()) / 2)

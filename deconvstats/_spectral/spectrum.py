@@ -14,6 +14,7 @@ from deconvstats._spectral.binning import Points
 
 MAX_CELLS = 1 << 25
 TAPS = 8
+_NEIGHBOURS = np.array([-1.0, 0.0, 1.0])
 _TAP_OFFSETS = np.arange(TAPS)[:, None]
 # Polynomial coefficients of the B-spline's eight pieces, taps by powers.
 _SPLINE = np.array(
@@ -47,7 +48,8 @@ class Lattice:
         self.period = self.size * self.step
         count = int(phase_step * self.size / (2 * math.pi)) + 1
         self.t = np.arange(count) * (2 * math.pi / self.period)
-        self.unspline, self.next_tile = _phases(self.size, count)
+        self.unspline, self.seen_around = _phases(self.size, count)
+        self.next_tile = self.seen_around[0]
 
     def check_size(self, tiles: int) -> None:
         if tiles * self.cells > MAX_CELLS:
@@ -100,10 +102,13 @@ class Lattice:
 
 @lru_cache(maxsize=32)
 def _phases(size: int, count: int) -> tuple[Complexes, Complexes]:
-    """Factors that undo the spline, whose first tap lies three nodes back, and that move a tile."""
+    """Two factors: one undoes the spline, whose first tap lies three nodes back.
+
+    The other gives a tile's transform as seen from the tile before, itself, and the tile after.
+    """
     turns = np.arange(count) / size
     unspline = np.exp(-6j * np.pi * turns) / np.sinc(turns) ** TAPS
-    return unspline, np.exp(2j * np.pi / 3 * (np.arange(count) % 3))
+    return unspline, np.exp(-2j * np.pi / 3 * _NEIGHBOURS[:, None] * (np.arange(count) % 3))
 
 
 class Spectrum:
@@ -155,7 +160,8 @@ class Spectrum:
     @cached_property
     def targets(self) -> Floats:
         """The tiles within reach of data, in order."""
-        around = np.sort((self._tiles[:, None] + np.array([-1.0, 0.0, 1.0])).ravel())
+        around = (self._tiles[:, None] + _NEIGHBOURS).ravel()
+        around.sort()
         return np.asarray(around[np.concatenate([[True], around[1:] != around[:-1]])])
 
     def find(self, position: Floats) -> tuple[Indices, Mask, Floats]:
@@ -172,6 +178,8 @@ class Spectrum:
         return np.asarray(np.add.reduceat(by_block, self._firsts, axis=-2))
 
     def _with_neighbours(self, own: Complexes) -> Complexes:
+        if len(self._tiles) == 1:  # As for most data.
+            return np.asarray(own * self.lattice.seen_around)
         near = np.zeros((*own.shape[:-2], len(self.targets), len(self.t)), np.complex128)
         place = self.targets.searchsorted(self._tiles)
         near[..., place, :] = own
