@@ -40,7 +40,7 @@ class Lattice:
     def __init__(self, top: float, reach: float, phase_step: float) -> None:
         self.step = phase_step / top
         wanted = max(reach / self.step, 32)
-        grain = 2 ** (math.floor(math.log2(wanted)) - 1)
+        grain = 2 ** (math.floor(math.log2(wanted)) - 2)
         #: Nodes per tile. The period is three tiles.
         self.cells = math.ceil(wanted / grain - 1e-6) * grain
         self.check_size(3)
