@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._bandwidth.base import Selector
-from deconvstats._bandwidth.local import LocalSelection, least_bandwidth
+from deconvstats._bandwidth.local import LocalSelection, least_bandwidth, smoothed
 from deconvstats._bandwidth.plug_in import plug_in_bandwidth
 from deconvstats._bandwidth.problem import Problem
 from deconvstats._likelihood.fitted import FittedDensity
@@ -30,6 +30,8 @@ _MOVES = np.arange(-3, 4)
 _BANDWIDTH_ROUGHNESS = 0.01
 # A smaller value lowers the squared error a little, but leaves spikes in the estimate.
 _RESIDUAL_ROUGHNESS = 1.5
+# In plug-in bandwidths on each side, for smoothing log h.
+_SPANS = (0.75, 1.25, 1.75, 2.5, 3.5)
 _UNBOUNDED = (-math.inf, math.inf)
 
 
@@ -61,14 +63,17 @@ class Adaptive(Selector):
         fitted = fit_density(core, _UNBOUNDED)
         grid, step = _grid(core, fitted, pilot)
         target = fitted(grid) * problem.scale
-        residual = np.maximum(_estimates(problem, h, grid), 0.0) - target
+        estimates = _estimates(problem, h, grid)
+        residual = np.maximum(estimates, 0.0) - target
         residual /= math.sqrt(variance * max(target.max(), 1e-3))
         # Where the estimate is zero for several bandwidths, rounding errors must not choose.
         criterion = residual**2 + 1e-7 * np.log(h / pilot / 1.01)[:, None] ** 2
         path = _cheapest_path(criterion.T, residual.T, (pilot / step) ** 2)
         at_boundary = bool(np.mean((path == 0) | (path == len(h) - 1)) > 0.5)
         raw = h[criterion.argmin(axis=0)]
-        return LocalSelection(self.name, h[path], h, criterion, at_boundary, grid, pilot, raw)
+        rungs = _without_false_modes(path, estimates, _modes(target), pilot / step)
+        bw = np.exp(np.interp(rungs, np.arange(len(h)), np.log(h)))
+        return LocalSelection(self.name, bw, h, criterion, at_boundary, grid, pilot, raw)
 
 
 def _grid(core: Core, fitted: FittedDensity, pilot: float) -> tuple[Floats, float]:
@@ -110,3 +115,24 @@ def _cheapest_path(criterion: Floats, residual: Floats, stiffness: float) -> Ind
     for moves in _MOVES[cost.argmin(axis=2)][::-1]:
         path.append(path[-1] + moves[path[-1]])
     return np.array(path[::-1])
+
+
+def _without_false_modes(path: Indices, estimates: Floats, modes: int, per_pilot: float) -> Floats:
+    """The least smoothed path that adds no mode to the likelihood fit's, or else the fewest."""
+    from scipy.ndimage import map_coordinates
+
+    def extra_modes(rungs: Floats) -> int:
+        curve = map_coordinates(estimates, [rungs, np.arange(len(path))], order=1, mode="nearest")
+        return max(_modes(curve) - modes, 0)
+
+    return min(
+        (smoothed(path.astype(np.float64), round(span * per_pilot)) for span in _SPANS),
+        key=extra_modes,
+    )
+
+
+def _modes(curve: Floats) -> int:
+    """How many peaks stand out enough to be seen."""
+    from scipy.signal import find_peaks
+
+    return len(find_peaks(curve, height=0.1 * curve.max(), prominence=0.01 * curve.max())[0])

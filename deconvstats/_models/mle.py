@@ -111,7 +111,17 @@ class DeconvMLEResults(DensityResults, ProbabilityResults, saved_as="DeconvMLERe
         return read_only(self.quantile(np.linspace(0, 1, len(self.support))))
 
     def _working_uncertainty(self, z: Floats) -> Uncertainty:
-        return _from_draws(lambda rows: self.fitted.draws(z[rows]), len(z))
+        posterior = _from_draws(lambda rows: self.fitted.draws(z[rows]), len(z))
+
+        def limits(critical: float) -> tuple[Floats, Floats]:
+            low, high = posterior.limits(critical)
+            return low, np.maximum(high, self._unseen(critical) / (4 * self.model._spread.scale))
+
+        return replace(posterior, limits=limits)
+
+    def _unseen(self, critical: float) -> float:
+        """Wilson's limit: no model can rule out a mass too light to show in the sample."""
+        return critical**2 / (self.model._core.effective_rows + critical**2)
 
     def _mass_uncertainty(self, lower: Floats | None, upper: Floats) -> Uncertainty:
         def draws(rows: slice | np.ndarray) -> Floats:
@@ -122,8 +132,7 @@ class DeconvMLEResults(DensityResults, ProbabilityResults, saved_as="DeconvMLERe
         beyond = True if lower is None else (lower < first) | (upper > last)
 
         def limits(critical: float) -> tuple[Floats, Floats]:
-            # No model can rule out a tail too light to show in the sample: this is Wilson's limit.
-            unseen = beyond * critical**2 / (self.model._core.effective_rows + critical**2)
+            unseen = beyond * self._unseen(critical)
             low, high = posterior.limits(critical)
             return np.clip(low, 0.0, 1 - unseen), np.clip(high, unseen, 1.0)
 

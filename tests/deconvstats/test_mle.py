@@ -218,6 +218,7 @@ def test_bands_are_wider_and_extreme_quantiles_unbounded(bimodal):
     pointwise, band = bimodal.conf_int(), bimodal.conf_int(simultaneous=True)
     assert 1.2 < np.ptp(band, axis=1).sum() / np.ptp(pointwise, axis=1).sum() < 2
     assert bimodal.get_quantile(0.9999).conf_int()[0, 1] == np.inf
+    assert 0 < bimodal.get_prediction(30).conf_int()[0, 1] < 0.002
 
 
 def test_an_estimated_error_widens_intervals_by_its_own_noise():
