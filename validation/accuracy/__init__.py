@@ -1,0 +1,1 @@
+"""How close each estimator comes to known densities, beside the R packages."""

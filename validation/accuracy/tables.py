@@ -1,0 +1,95 @@
+"""The tables of the estimators page. A gain is a median over samples, averaged over settings."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from validation.accuracy.peers import CALLS
+from validation.accuracy.shapes import PAPER
+
+OURS = ["MLE", "adaptive"]
+_COVERAGE = {
+    "MLE coverage": "MLE",
+    "CDF coverage": "MLE, CDF",
+    "adaptive coverage": "adaptive",
+}
+
+
+def _half(names: "pd.Series[str] | pd.Index[str]") -> Any:
+    return np.where(names.isin([density.name for density in PAPER]), "Paper's", "Others")
+
+
+def gains(run: pd.DataFrame, columns: list[str] = OURS) -> pd.DataFrame:
+    """By density, followed by the mean of each half."""
+    cells = run.groupby(["density", "setting"], sort=False)[columns].median()
+    table = cells.groupby("density", sort=False).mean()
+    return pd.concat([table, table.groupby(_half(table.index), sort=False).mean()])
+
+
+def _halves(run: pd.DataFrame, columns: list[str] = OURS) -> "pd.Series[float]":
+    """Each estimator's mean gain on each half, and on its worst density."""
+    table = gains(run, columns)
+    table.loc["Worst"] = table.min()
+    return pd.Series(
+        {f"{c}: {half.lower()}": table[c][half] for c in columns for half in table.index[-3:]}
+    )
+
+
+def by_density(run: pd.DataFrame, large: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    parts = [gains(run), *(gains(r).add_suffix(f", {name}") for name, r in large.items())]
+    table = pd.concat(parts, axis=1)
+    # Samples are resampled within their cells, for the standard error of each half's mean.
+    cells = run.groupby(["density", "setting"], sort=False)
+    again = [gains(cells.sample(frac=1, replace=True, random_state=k))[-2:] for k in range(100)]
+    errors = pd.concat(again).groupby(level=0, sort=False).std().rename("{}: standard error".format)
+    return pd.concat(
+        [table.rename(lambda name: f"**{name}**" if name in again[0].index else name), errors]
+    )
+
+
+def by_condition(runs: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.DataFrame({name: _halves(run) for name, run in runs.items()}).T
+
+
+def with_peers(run: pd.DataFrame, peers: pd.DataFrame) -> pd.DataFrame:
+    """On the samples that the peers were given. Failures are counted, and left out of the gains."""
+    both, rows = run.join(peers, how="inner"), {}
+    for name in (*OURS, *CALLS):
+        failures = int(both[name].isna().sum())
+        if name in CALLS:
+            both[name] = np.log(both["baseline"] / both[name])
+        rows[name] = [*_halves(both, [name]), f"{failures} of {len(both)}"]
+    return pd.DataFrame(rows, ["Paper's", "Others", "Worst density", "Failures"]).T
+
+
+def coverage(runs: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The mean over the densities, and in brackets the lowest."""
+    rows = {}
+    for name, run in runs.items():
+        each = run.groupby("density")[list(_COVERAGE)].mean().rename(columns=_COVERAGE)
+        rows[name] = {c: f"{each[c].mean():.0%} ({each[c].min():.0%})" for c in each}
+    return pd.DataFrame(rows).T
+
+
+def speed(milliseconds: pd.DataFrame) -> pd.DataFrame:
+    small, large = (milliseconds[n] for n in milliseconds)
+    table = milliseconds.map("{:.0f} ms".format).rename(columns="n = {:,}".format)
+    return table.assign(Ratio=(large / small).map("{:.1f}".format))
+
+
+def markdown(table: pd.DataFrame) -> str:
+    def text(value: Any) -> str:
+        return value if isinstance(value, str) else "" if np.isnan(value) else f"{value:z.2f}"
+
+    rows = [["", *table.columns], ["---"] + ["---:"] * table.shape[1], *table.itertuples()]
+    return "\n".join(f"| {' | '.join(map(text, row))} |" for row in rows)
+
+
+def fill(page: Path, tables: dict[str, pd.DataFrame]) -> None:
+    """Replace the table that follows each comment of the form <!-- table: name -->."""
+    marked = re.compile(r"(<!-- table: (\w+) -->\n\n)(?:\|.*\n)+")
+    text = marked.sub(lambda m: f"{m[1]}{markdown(tables[m[2]])}\n", page.read_text("utf-8"))
+    page.write_text(text, "utf-8")
