@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 IN_RENV := $(MICROMAMBA) run -p $(abspath $(RENV))
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-python test-r lint
+.PHONY: demo test test-python test-r test-oldest lint
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -20,6 +20,13 @@ test-python: lint
 # The R package on both transports, R CMD check, and every other test that needs R.
 test-r: $(RENV)/.dev
 	$(IN_RENV) python -m pytest -q -n auto -m r
+
+# The Python tests on the oldest versions that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(VENV)-oldest/bin/pip install -q -e ".[test]" \
+		$$(sed -n 's/^ *"\([a-z-]*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml)
+	$(VENV)-oldest/bin/pytest -q -n auto -m "not r"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
