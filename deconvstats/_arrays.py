@@ -60,8 +60,9 @@ def squared_modulus(z: Numbers) -> Floats:
 def interpolated(smooth: Function, x: Floats, step: float) -> Floats:
     """A costly, smooth function at sorted points; from nodes `step` apart if far fewer."""
     if len(x) > 2048:
-        cells = np.unique(np.floor(np.clip(x, -1e300 * step, 1e300 * step) / step))
+        far = np.abs(x) > 1e15 * step  # There, floats are farther apart than the nodes.
+        cells = np.unique(np.floor(x[~far] / step))
         if 4 * len(cells) < len(x):
-            nodes = np.union1d(cells, cells + 1) * step
+            nodes = np.union1d(np.append(cells, cells + 1) * step, x[far])
             return np.asarray(np.interp(x, nodes, smooth(nodes)))
     return smooth(x)

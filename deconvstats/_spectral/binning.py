@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, chunks
+from deconvstats._arrays import CHUNK, Floats, Indices, chunks
 from deconvstats._spectral.levels import Levels
 
 # Up to this many rows, each row is its own point.
@@ -117,32 +117,40 @@ class Rows:
         moments = np.zeros((3, panels * size, nodes))
         # Equal weights are applied afterwards, which saves a third of the time.
         plain = self.multiplier if isinstance(self.multiplier, float) and nodes == 1 else None
+        # As 1 + iu, their count and first moment then take one scatter rather than two.
+        pairs, paired = np.ones(CHUNK, np.complex128), np.zeros(size, np.complex128)
         covered = self.layout.farthest <= (half - 1) * step
         strays: list[Indices] = [np.empty(0, np.intp)]
         stray_count = 0
         # A table for many levels is costly to pass over, so it takes more rows at a time.
         for part in chunks(len(self.values), 1 if nodes == 1 else 1 / 4):
-            rows: slice | Indices = part
             u = np.subtract(self.values[part], self.layout.centre, dtype=np.float64)
             if not covered and (outside := np.abs(u) > (half - 1) * step).any():
                 strays.append(part.start + np.flatnonzero(outside))
                 _check_strays(stray_count := stray_count + len(strays[-1]))
-                rows, u = part.start + np.flatnonzero(~outside), u[~outside]
+                # Parked in the first bin, which no row can reach, and cleared below.
+                u[outside] = -half * step
             u *= 1 / step
-            nearest = np.rint(u)
-            u -= nearest
-            cell = nearest.astype(np.intp)
-            cell += half
+            u += half + 0.5
+            edge = np.floor(u)
+            cell = edge.astype(np.intp)
+            u -= edge
             if plain is None:
-                panel, terms = self.levels.spread(rows, self._multipliers(rows, len(u)))
+                panel, terms = self.levels.spread(part, self._multipliers(part, len(u)))
                 _add_moments(moments, cell + panel * size, u, terms)
             else:
-                np.add.at(moments[0, :, 0], cell, 1.0)
-                np.add.at(moments[1, :, 0], cell, u)
-                np.add.at(moments[2, :, 0], cell, u * u)
+                pairs.imag[: len(u)] = u
+                np.add.at(paired, cell, pairs[: len(u)])
+                u *= u
+                np.add.at(moments[2, :, 0], cell, u)
+        if plain is not None:
+            moments[:2, :, 0] = paired.real, paired.imag
 
-        # Quadratic interpolation shares each bin among its centre and its two neighbours.
+        moments[:, ::size] = 0.0
+        # The moments are about each bin's left edge. Quadratic interpolation then shares the bin
+        # among its centre and its two neighbours.
         total, first, second = moments
+        first, second = first - total / 2, second - first + total / 4
         weight = total - second
         weight[1:] += (second + first)[:-1] / 2
         weight[:-1] += (second - first)[1:] / 2

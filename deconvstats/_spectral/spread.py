@@ -80,7 +80,8 @@ def measure_spread(points: Points, sd: Floats, effective_rows: float) -> Spread:
     ):
         # Tails like the Cauchy's drive the variance from inside the fences too.
         reference = min(reference, (quartiles / unit) ** 2)
-    reference = max(reference - error_variance, min(variance, 0.2 * error_variance))
+    # Groups narrower than the error cannot be resolved, and trying shifts mass between them.
+    reference = max(reference - error_variance, min(variance, error_variance))
     # A variance below its own sampling error would call for an absurdly small bandwidth.
     reference = max(reference, error_variance / math.sqrt(effective_rows) / 2)
     scale = float(math.sqrt(reference) * unit)
@@ -116,7 +117,7 @@ def _signal(
         precision = ((guess + damping) / (guess + damping + noise)) ** 2
         precision /= np.sum(precision * mass)
         observed = (np.sum(precision * second) - np.sum(precision * first) ** 2) * unbias
-        error_variance = float(np.sum(precision * mass * noise))
+        error_variance = max(float(np.sum(precision * mass * noise)), 0.0)
         previous, guess = guess, max(observed - error_variance, guess / 8)
         if abs(guess - previous) <= 1e-12 * (guess + damping):
             break

@@ -47,6 +47,11 @@ def test_an_observation_beyond_the_estimate_is_left_where_it_is():
     np.testing.assert_allclose(res.posterior_mean([-500, 1e9]), [-500, 1e9], rtol=1e-9)
 
 
+def test_a_wild_row_among_many_is_left_where_it_is():
+    w = np.append(np.random.default_rng(0).normal(size=30_000), 1e300)
+    assert ds.DeconvKDE(w, ds.Normal(sd=0.3)).fit().posterior_mean()[-1] == pytest.approx(1e300)
+
+
 def test_per_row_errors_need_the_sd():
     res = ds.DeconvKDE(DATA.w, ds.Normal(sd=np.linspace(0.5, 1, 300))).fit()
     with pytest.raises(ValueError, match="Pass sd="):

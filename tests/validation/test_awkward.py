@@ -4,7 +4,7 @@ import pytest
 
 from validation.awkward import checks
 
-RARE = [26, 483, 912, 1509, 1627, 3487, 5163, 7250, 7816, 8659]
+RARE = [26, 483, 912, 1509, 1627, 3487, 5163, 7250, 7816, 8659, 11852, 15913, 17738]
 
 
 @pytest.mark.parametrize("name", ["DeconvKDE", "DeconvCDF", "DeconvMLE", "DeconvReg"])

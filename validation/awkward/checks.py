@@ -57,9 +57,11 @@ def density(cls: Any, bw: str | None = None) -> Callable[[Awkward], None]:
         marks = draws[::50]
         inner = marks[:-1, None] + np.diff(marks)[:, None] * np.linspace(0.05, 0.95, 10)
         values = res.evaluate(inner)
-        unbroken = values.min(axis=1) > 0  # Across a gap in the density, ten points say nothing.
-        mass = (values.mean(axis=1) * np.diff(marks) * 400)[unbroken]
-        require(abs(np.median(mass) - 1) < 0.08, f"mass is {np.median(mass):.2f}")
+        # Ten points say nothing across a gap in the density, or between neighbouring floats.
+        resolved = np.diff(marks) > 100 * np.spacing(np.abs(marks[1:]))
+        mass = (values.mean(axis=1) * np.diff(marks) * 400)[resolved & (values.min(axis=1) > 0)]
+        if resolved.mean() > 0.5:
+            require(abs(np.median(mass) - 1) < 0.08, f"mass is {np.median(mass):.2f}")
         _plausible(case, np.quantile(draws, _LEVELS))
         require(np.isfinite(res.posterior_mean()), "posterior means are not finite")
 

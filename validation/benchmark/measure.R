@@ -4,6 +4,9 @@ folder <- arguments[1]
 for (package in arguments[-1]) library(package, character.only = TRUE)
 jobs <- read.csv(file.path(folder, "jobs.csv"))
 
+# Starting Python is not part of any job.
+if (exists("deconv_kde")) invisible(deconv_kde(1:9, error_normal(sd = 0)))
+
 data_of <- function(n) {
   scope <- new.env()
   for (file in list.files(file.path(folder, n), full.names = TRUE)) {
