@@ -68,9 +68,7 @@ class Group:
     def select(
         self, rows: slice | Mask, limits: tuple[float, float], large: bool = True
     ) -> "Group":
-        p = self.points
-        chosen = Points(p.position[rows], p.panel[rows], p.weight[:, rows], p.step)
-        return Group(self.core, chosen, limits, large)
+        return Group(self.core, self.points.select(rows), limits, large)
 
 
 def observations(core: Core, bounds: tuple[float, float]) -> Group:

@@ -103,8 +103,7 @@ class Groups:
         near = slice(*points.position.searchsorted(edges))
         if near.start == near.stop:
             return np.zeros((2, 2, len(self._rest), len(lattice.t)), np.complex128)
-        points = Points(points.position[near], points.panel[near], points.weight[:, near])
-        spectrum = Spectrum(points, lattice, np.zeros(2 * len(self._rest)))
+        spectrum = Spectrum(points.select(near), lattice, np.zeros(2 * len(self._rest)))
         seen = spectrum.seen_from(int(spectrum.targets.searchsorted(tile)))
         by_column = seen.reshape(2, -1, *seen.shape[1:])
         return np.asarray(np.einsum("cgst,sft->cfgt", by_column, self._filters))

@@ -27,9 +27,7 @@ class Jackknife:
         self._groups = Groups(bandwidths, core, group)
 
         t = bandwidths.lattice.t
-        share = (core.inverse(t) * core.level_cf(t)).real
-        changes = core.error.perturbations(t, core.levels.sd[..., None])
-        changes = np.einsum("kpnt,pnt,pn->kt", changes, share, core.level_mass[0])
+        changes = core.error_changes(t)
         # Many changes span few shapes at the frequencies that the kernel passes.
         passed = changes * estimate.smoother.kernel.ft(estimate.h * t)
         shapes = np.linalg.svd(np.hstack([passed.real, passed.imag]), full_matrices=False)[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import CHUNK, Floats, Indices, chunks
+from deconvstats._arrays import CHUNK, Floats, Indices, Mask, chunks
 from deconvstats._spectral.levels import Levels
 
 # Up to this many rows, each row is its own point.
@@ -26,6 +26,9 @@ class Points:
     weight: Floats
     #: The width of a bin; zero when nothing was binned.
     step: float = 0.0
+
+    def select(self, which: slice | Mask) -> "Points":
+        return Points(self.position[which], self.panel[which], self.weight[:, which], self.step)
 
     def level_sums(self, panels: int, factor: Floats | None = None) -> Floats:
         """The sum of weight times `factor` at each level, panels by nodes."""

@@ -99,6 +99,16 @@ class Core:
         power = np.maximum(squared_modulus(cf), _TINY).reshape(self.levels.sd.size, -1)
         return np.asarray(cf.conj() / (self.level_mass[0].ravel() @ power))
 
+    def signal_share(self, t: Floats) -> Floats:
+        """What each level's rows contribute on average, panels by nodes by frequencies."""
+        return np.asarray((self.inverse(t) * self.level_cf(t)).real)
+
+    def error_changes(self, t: Floats) -> Numbers:
+        """An estimated error's perturbations, averaged over the levels: changes by frequencies."""
+        changes = self.error.perturbations(t, self.levels.sd[..., None])
+        share, mass = self.signal_share(t), self.level_mass[0]
+        return np.asarray(np.einsum("kpnt,pnt,pn->kt", changes, share, mass))
+
     def noise(self, t: Floats) -> Floats:
         """The diagonal terms of |estimated cf of X|^2: 1 / (n |phi|^2) for a shared error."""
         if self.levels.shared:

@@ -41,10 +41,7 @@ class Influence:
         self._squared = self._by_panel(rows, top)
         self._plain = self._squared if rows is core.rows else self._by_panel(core.rows, top)
         self._inverse = core.inverse(self.t)
-        #: Each level's share of the signal: what its rows contribute on average.
-        self._share = (self._inverse * core.level_cf(self.t)).real
-        changes = core.error.perturbations(self.t, core.levels.sd[..., None])
-        self._error = np.einsum("kpnt,pnt,pn->kt", changes, self._share, core.level_mass[0])
+        self._share, self._error = core.signal_share(self.t), core.error_changes(self.t)
         weights = [points.weight.ravel() * factor for points in self._squared.values()]
         self.weight = np.concatenate([*weights, np.ones(len(self._error))])
         self._tile: _Tile | None = None
@@ -54,12 +51,10 @@ class Influence:
         points, sd = rows.points(0.15 / top), self.core.levels.sd
         usual = sd[np.argmax(self.core.level_mass[0].sum(axis=1).cumsum() > 0.1), -1]
         steps = 0.15 / top * np.maximum(sd[:, 0] / (2 * max(usual, 1 / top)), 1.0)
-        by_panel = {}
-        for panel in np.unique(points.panel).tolist():
-            own = points.panel == panel
-            part = Points(points.position[own], points.panel[own], points.weight[:, own])
-            by_panel[panel] = part.coarsened(steps[panel])
-        return by_panel
+        return {
+            panel: points.select(points.panel == panel).coarsened(steps[panel])
+            for panel in np.unique(points.panel).tolist()
+        }
 
     def __call__(self, x: Floats, deriv: int = 0) -> Floats:
         """Points by columns, for the density (deriv 0) or its integral (deriv -1)."""
