@@ -20,7 +20,9 @@ from deconvstats._io.storage import MAKERS, State, saved_form
 from deconvstats._version import __version__
 
 FORMAT = "deconvstats"
-VERSION = 2
+VERSION = 3
+# Files carry a checksum from this version on.
+_FIRST_SEALED = 2
 # In bytes: enough for any of NumPy's numbers.
 _ALIGNMENT = 16
 _PLAIN = (float, str, int, type(None))
@@ -58,7 +60,8 @@ def read(
         members = archive.Archive(file)
         description = json.loads(members.array("description").tobytes())
         version = description["version"]
-        if description["format"] != FORMAT or (version == VERSION and not members.is_sealed):
+        lost_seal = _FIRST_SEALED <= version <= VERSION and not members.is_sealed
+        if description["format"] != FORMAT or lost_seal:
             raise ValueError("This is not the file that was written.")
         if version <= VERSION:
             makers = MAKERS if version == VERSION else {**MAKERS, **migrations[version]}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from deconvstats._io import files
-from deconvstats._saved import format1, forms, stand_ins  # noqa: F401 - they register themselves
+from deconvstats._saved import format1, format2, forms, stand_ins  # noqa: F401 - they register
 from deconvstats.results.base import BaseResults
 
 
@@ -27,5 +27,6 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def read(file: IO[bytes], name: str) -> BaseResults:
-    results: BaseResults = files.read(file, name, {1: format1.MAKERS}, BaseResults)
+    migrations = {1: format1.MAKERS, 2: format2.MAKERS}
+    results: BaseResults = files.read(file, name, migrations, BaseResults)
     return results
