@@ -7,12 +7,17 @@ BIN := $(VENV)/bin
 IN_RENV := $(MICROMAMBA) run -p $(abspath $(RENV))
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-python test-r test-oldest lint
+.PHONY: demo docs test test-python test-r test-oldest lint
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
-test: test-python test-r
+# The manual, as a site. Any warning fails it. Pages of names that are gone must not linger.
+docs: $(VENV)/.dev
+	rm -rf docs/api build/site
+	$(BIN)/sphinx-build -q -W -j auto docs build/site
+
+test: test-python docs test-r
 
 test-python: lint
 	$(BIN)/pytest -q -n auto -m "not r"

@@ -13,7 +13,7 @@ from validation.study import run, summary
 from validation.study.__main__ import main
 from validation.study.run import Case
 
-STORED = Path(__file__).parents[2] / "docs" / "images" / "study" / "summary.csv.gz"
+STORED = Path(__file__).parents[2] / "docs/evidence/images/study/summary.csv.gz"
 SLICE = [Case(2, 100, "laplace", 10), Case(4, 100, "normal", 10)]
 
 

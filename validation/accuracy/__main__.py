@@ -1,4 +1,4 @@
-"""Compare the estimators on known densities, and update the tables of docs/estimators.md."""
+"""Compare the estimators on known densities, and update the tables of docs/evidence/estimators.md."""
 
 import argparse
 import math
@@ -14,7 +14,7 @@ from validation.accuracy.timing import timings
 from validation.accuracy.trials import REPORT_SEED, SETTINGS, Trial, trials
 from validation.crosscheck.session import CrosscheckError
 
-PAGE = Path(__file__).parents[2] / "docs" / "estimators.md"
+PAGE = Path(__file__).parents[2] / "docs" / "evidence" / "estimators.md"
 #: Samples for each density and setting.
 MAIN_REPS, PEER_REPS, WRONG_REPS = 32, 16, 4
 LARGE_REPS = {10_000: 3, 1_000_000: 3}

@@ -1,4 +1,4 @@
-"""Print the tables of docs/speed.md. All but --python-only needs R and the peers."""
+"""Print the tables of docs/evidence/speed.md. All but --python-only needs R and the peers."""
 
 import argparse
 import math

@@ -34,7 +34,10 @@ def main(arguments: list[str] | None = None) -> int:
         help="first run R and replace the records: all, or those matching patterns like 'decon-*'",
     )
     parser.add_argument(
-        "--docs", type=Path, default=Path(__file__).parents[2] / "docs", help="where to write"
+        "--docs",
+        type=Path,
+        default=Path(__file__).parents[2] / "docs" / "evidence",
+        help="where to write",
     )
     options = parser.parse_args(arguments)
     try:

@@ -1,4 +1,4 @@
-"""Print the tables of docs/effects.md."""
+"""Print the tables of docs/evidence/effects.md."""
 
 import argparse
 from itertools import product

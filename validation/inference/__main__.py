@@ -1,4 +1,4 @@
-"""Print the tables of docs/cdf.md and docs/intervals.md."""
+"""Print the tables of docs/evidence/cdf.md and docs/evidence/intervals.md."""
 
 import argparse
 from collections.abc import Callable

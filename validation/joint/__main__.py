@@ -1,4 +1,4 @@
-"""Print the tables of docs/joint.md."""
+"""Print the tables of docs/evidence/joint.md."""
 
 import argparse
 import resource

@@ -11,7 +11,7 @@ from validation.realistic import summary
 from validation.realistic.scenarios import SEEDS, Scenario, choose
 from validation.realistic.scoring import DEFAULT_MODELS, MODELS, run
 
-PAGE = Path(__file__).parents[2] / "docs" / "realistic.md"
+PAGE = Path(__file__).parents[2] / "docs" / "evidence" / "realistic.md"
 _ROWS_ON_PAGE = 10
 
 
@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=1, help="the number of processes")
     add("--rows", type=int, nargs="?", default=0, const=sys.maxsize, help="print the worst rows")
     add("--list", action="store_true", help="only describe the scenarios")
-    add("--write", action="store_true", help="fill the tables of docs/realistic.md")
+    add("--write", action="store_true", help="fill the tables of docs/evidence/realistic.md")
     return parser
 
 

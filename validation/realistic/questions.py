@@ -1,7 +1,7 @@
 """What each scenario asks, the true answers, and the answers that ignore the error.
 
 The rules follow from the scenario alone, never from a sample or a fit. They are stated in
-docs/realistic.md, and are not to be changed to suit a result.
+docs/evidence/realistic.md, and are not to be changed to suit a result.
 """
 
 from dataclasses import dataclass
