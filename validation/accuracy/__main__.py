@@ -1,4 +1,4 @@
-"""Compare the estimators on known densities, and update the tables of docs/evidence/estimators.md."""
+"""Compare the estimators on known densities, and fill docs/evidence/estimators.md."""
 
 import argparse
 import math

@@ -40,9 +40,7 @@ def main(arguments: list[str] | None = None) -> int:
         ratios["better peer"] = (table["ours"] / table[peers].min(axis=1)).dropna()
     print(table.to_string(float_format="{:.3g}".format))
     if "deconvolve" in peers and "deconvolve" not in options.live:
-        print(
-            "deconvolve's errors were recorded from an altered copy: see docs/evidence/regression.md."
-        )
+        print("deconvolve's errors come from an altered copy: see docs/evidence/regression.md.")
     for name, ratio in ratios.items():
         print(f"Ratio to the {name} estimate: {gmean(ratio):.2f}, and at most {ratio.max():.2f}")
     coverage, band = table[["coverage", "band"]].mean()
