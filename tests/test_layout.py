@@ -12,6 +12,7 @@ LAYERS = [
     "_version",
     "_arrays",
     "_progress",
+    "_optimiser",
     "_io",
     "_data",
     "errors",

@@ -11,10 +11,10 @@ from deconvstats._likelihood.candidate import REACH, Candidate, Points
 from deconvstats._likelihood.constants import (
     BLUR,
     DRAWS,
-    FIRST_STEP,
     INTERVAL_TEMPERATURE,
     TEMPERATURE,
 )
+from deconvstats._optimiser import FIRST_STEP
 from deconvstats.priors.base import softmax
 
 _COOLER = TEMPERATURE / INTERVAL_TEMPERATURE

@@ -17,7 +17,7 @@ from deconvstats._likelihood.constants import (
     SKEWED_TAILS,
 )
 from deconvstats._likelihood.objective import Likelihood
-from deconvstats._likelihood.optimiser import maximise
+from deconvstats._optimiser import maximise
 from deconvstats.priors.base import Cells, Prior, PriorFamily, softmax
 from deconvstats.priors.dependence import Dependence
 from deconvstats.priors.layer import Layer

@@ -76,15 +76,6 @@ MOST_ERROR_SHARE = 1.0
 #: power of the reliability, as its prior weight, about evens that out. It stops at the least one.
 RELIABILITY_POWER, LEAST_RUNG_RELIABILITY = 3.0, 0.05
 
-# Optimiser
-
-#: Converged when a Newton step would gain half this. The mode is then within 0.1 posterior sd.
-TOLERANCE = 0.01
-#: A safety stop. Fits that get weight need a fraction of it.
-MOST_STEPS = 200
-#: The longest first step, in prior sds. It doubles while steps succeed.
-FIRST_STEP = 2.0
-
 # Spikes
 
 #: With fewer rows a spike cannot be told from a peak, and intervals are wide anyway.

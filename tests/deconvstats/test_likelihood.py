@@ -11,11 +11,11 @@ from deconvstats._likelihood.candidate import Candidates, normal_points
 from deconvstats._likelihood.grid import lay_out, sd_strata
 from deconvstats._likelihood.masses import Masses
 from deconvstats._likelihood.objective import Likelihood, StratifiedLikelihood
-from deconvstats._likelihood.optimiser import maximise
 from deconvstats._likelihood.piece import posed
 from deconvstats._likelihood.search import candidates
 from deconvstats._likelihood.segments import whole
 from deconvstats._likelihood.strata import counted
+from deconvstats._optimiser import maximise
 from deconvstats.priors import DEFAULT, Prior
 
 
@@ -190,7 +190,7 @@ def test_every_model_with_weight_converges(shape, n):
 
 
 def test_a_fit_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr("deconvstats._likelihood.optimiser.MOST_STEPS", 1)
+    monkeypatch.setattr("deconvstats._optimiser.MOST_STEPS", 1)
     data = ds.simulate.sample("bimodal", 5000, rng=5)
     with pytest.warns(Warning, match="did not converge"):
         assert not ds.DeconvMLE(data.w, data.error).fit().converged

@@ -14,7 +14,7 @@ from deconvstats._likelihood.curve.penalties import Penalties
 from deconvstats._likelihood.curve.response import Block, Moments, Predictor, Scores, bumps
 from deconvstats._likelihood.curve.rows import Rows
 from deconvstats._likelihood.curve.variance import Totals
-from deconvstats._likelihood.optimiser import maximise
+from deconvstats._optimiser import maximise
 
 #: Prior sds in the log variance: of its level, its trends, its bumps and each covariate's effect.
 _LEVEL_SD, _TREND_SD, _BUMP_SD, _COVARIATE_SD = 3.0, 0.7, 0.4, 0.3

@@ -9,7 +9,7 @@ from deconvstats._likelihood.curve.penalties import Averaged, Penalties
 from deconvstats._likelihood.curve.response import Block
 from deconvstats._likelihood.curve.rows import Rows
 from deconvstats._likelihood.curve.variance import Totals, root_of
-from deconvstats._likelihood.optimiser import Mode, maximise
+from deconvstats._optimiser import Mode, maximise
 
 #: Fewer rows cannot show whether a family is right.
 _FEWEST_ROWS = 59.5

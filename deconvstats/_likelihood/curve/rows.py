@@ -11,7 +11,7 @@ from deconvstats._data.blunders import without_spikes
 from deconvstats._data.ties import row_order
 from deconvstats._likelihood.curve.response import Block
 from deconvstats._likelihood.curve.tilt import Tilt
-from deconvstats._likelihood.optimiser import maximise
+from deconvstats._optimiser import maximise
 from deconvstats._progress import with_progress
 from deconvstats.sample import Sample
 

@@ -15,7 +15,7 @@ from deconvstats._arrays import Floats
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.family import Family
 from deconvstats._likelihood.glm.nodes import Moments
-from deconvstats._likelihood.optimiser import maximise
+from deconvstats._optimiser import maximise
 
 
 @dataclass(frozen=True, eq=False)

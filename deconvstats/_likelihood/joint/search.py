@@ -15,7 +15,7 @@ from deconvstats._likelihood.joint.families import Chain, Clusters, Family, Fram
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.objective import Objective
 from deconvstats._likelihood.joint.rows import Rows
-from deconvstats._likelihood.optimiser import Mode, maximise
+from deconvstats._optimiser import Mode, maximise
 
 
 @dataclass(frozen=True, eq=False)

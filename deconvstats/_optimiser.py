@@ -8,8 +8,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 from deconvstats._arrays import Floats
-from deconvstats._likelihood.constants import FIRST_STEP, MOST_STEPS, TOLERANCE
 
+#: Converged when a Newton step would gain half this. The mode is then within 0.1 posterior sd.
+TOLERANCE = 0.01
+#: A safety stop. Fits that get weight need a fraction of it.
+MOST_STEPS = 200
+#: The longest first step, in prior sds. It doubles while steps succeed.
+FIRST_STEP = 2.0
 _PATIENCE = 12
 #: Maps parameters to the log likelihood, its gradient and the information.
 Objective = Callable[[Floats], tuple[float, Floats, Floats]]
