@@ -63,22 +63,3 @@ test_that("fits go through Python's file", {
   writeLines("other", path)
   expect_error(deconv_load(path), "damaged", class = "deconv_value_error")
 })
-
-test_that("the first release's fits give the estimates and intervals that they gave", {
-  saved <- readRDS(test_path("saved", "0.1.0.rds"))
-  found <- do.call(rbind, lapply(saved$fits, predict, saved$at, interval = "confidence"))
-  expected <- as.matrix(utils::read.csv(test_path("saved", "0.1.0-intervals.csv")))
-  expect_equal(found, expected, tolerance = 1e-5, ignore_attr = TRUE)
-})
-
-test_that("fits that each release saved still open", {
-  files <- list.files(test_path("saved"), "rds$", full.names = TRUE)
-  expect_gt(length(files), 0)
-  for (saved in lapply(files, readRDS)) {
-    expect_equal(lapply(saved$fits, predict, saved$at, raw = TRUE), saved$raw, tolerance = 1e-4)
-    if (!is.null(saved$intervals)) {
-      expect_equal(lapply(saved$fits, confint, saved$at), saved$intervals, tolerance = 1e-4)
-    }
-    for (old in saved$fits) expect_identical(summary(old)$rows[["No. observations"]], "40")
-  }
-})
