@@ -2,39 +2,28 @@
 
 import re
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import deconvstats as ds
+from deconvstats.interop import Wording
+from rbridge._phrases import PHRASES
 from rbridge._plain import NotLiveError, RFunctionError, decode, encode
 from rbridge._steps import follow
-
-# Python's spellings in messages, and R's.
-_WORDING: dict[str, str | Callable[[re.Match[str]], str]] = {
-    r"missing='drop'": "na.rm = TRUE",
-    r"\bNaN\b|(?<=Use )None": "NA",
-    r"(?<=at position )\d+": lambda found: str(int(found[0]) + 1),
-    r"ds\.Normal\(": "error_normal(",
-    r"np\.maximum": "pmax",
-    r"only with from_formula": "only with a formula and data=",
-    r"=True\b": "=TRUE",
-    r"not ndarray": "not a vector",
-    r"use from_replicates": "leave out error=",
-    r"plot\(kind=": "plot(fit, kind=",
-}
 
 
 def serve(request: dict[str, Any]) -> dict[str, Any]:
     """Answer a request of plain data with plain data. Errors and warnings are part of the answer.
 
     The request's `steps` are followed from its `target`, or else from the deconvstats module.
+    Messages use its `roles`, the user's names for arguments, and `rows`, the user's row numbers.
     """
     rng = np.random.default_rng(int(request["seed"]))
     untouched = _position(rng)
     reply: dict[str, Any] = {}
-    with warnings.catch_warnings(record=True) as caught:
+    wording = Wording(PHRASES | dict(request.get("roles", ())), request.get("rows", ()), first=1)
+    with warnings.catch_warnings(record=True) as caught, wording.in_use():
         try:
             asked = decode(request)
             value = follow(asked.get("target", ds), asked["steps"], asked["options"], rng)
@@ -59,7 +48,5 @@ def _position(rng: Any) -> tuple[Any, int]:
 
 def _condition(problem: BaseException | str) -> dict[str, str]:
     message = str(problem) or type(problem).__name__
-    for python, r in _WORDING.items():
-        message = re.sub(python, r, message)
     kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(problem).__name__).lower()
     return {"message": message, "class": f"deconv_{kind}"}

@@ -12,6 +12,7 @@ LAYERS = [
     "_version",
     "_arrays",
     "_progress",
+    "_wording",
     "_optimiser",
     "_io",
     "_data",
@@ -24,6 +25,7 @@ LAYERS = [
     "results",
     "models",
     "_saved",
+    "interop",
     "simulate",
     "__init__",
 ]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
+from deconvstats._wording import say
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ def as_floats(values: Any, name: str) -> Floats:
         found = f"text such as {odd!r}" if isinstance(odd, str) else f"a {type(odd).__name__}"
     raise TypeError(
         f"{name} must be numeric, but holds {found}. Pass a list, array or Series of numbers; "
-        "pd.to_numeric converts text."
+        f"pd.to_numeric converts text."
     )
 
 
@@ -54,8 +55,8 @@ def as_column(values: Any, name: str) -> Floats:
         column = column[:, 0]
     if column.ndim != 1:
         raise ValueError(
-            f"{name} must be one-dimensional, but has shape {column.shape}. Pass a single column; "
-            "for repeated readings of each subject, use from_replicates."
+            f"{say(name)} must be one-dimensional, but has shape {column.shape}. Pass a single "
+            f"column; for repeated readings of each subject, {say('use from_replicates')}."
         )
     return column
 
@@ -64,8 +65,8 @@ def as_labels(values: Any, name: str) -> "tuple[Floats, pd.Index[Any]]":
     """Each row's number among the sorted labels, with NaN for a missing one, and those labels."""
     if isinstance(values, str):
         raise TypeError(
-            f"{name} is the text {values!r}. A column name works only with from_formula; otherwise "
-            "pass the column itself."
+            f"{name} is the text {values!r}. A column name works only with {say('from_formula')}; "
+            "otherwise pass the column itself."
         )
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]

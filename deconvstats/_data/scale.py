@@ -8,6 +8,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Function, even
 from deconvstats._data.checks import as_floats, one_of
 from deconvstats._io.storage import Savable
+from deconvstats._wording import say
 
 Transform = str | tuple[Function, Function] | None
 Bounds = tuple[float | None, float | None] | None
@@ -36,8 +37,9 @@ class Scale:
         z = self.forward(x)
         if z is not x and (bad := x[~np.isfinite(z) & np.isfinite(x)]).size:
             raise ValueError(
-                f"The {self.name} transform is undefined for {bad.size} of the values in {name}, "
-                f"such as {bad[0]:g}. Remove them, or choose a transform that allows them."
+                f"The {self.name} transform is undefined for {bad.size} of the values in "
+                f"{say(name)}, such as {bad[0]:g}. Remove them, or choose a transform that allows "
+                "them."
             )
         return z
 
@@ -170,8 +172,12 @@ def as_bounds(bounds: Any) -> tuple[float, float]:
         return -math.inf, math.inf
     pair = as_floats(bounds, "bounds")
     if pair.shape != (2,):
-        raise ValueError("bounds must be a pair (lower, upper). Use None for an open end.")
+        raise ValueError(
+            f"bounds must be a pair {say('(lower, upper)')}. Use {say('None')} for an open end."
+        )
     lower, upper = np.where(np.isnan(pair), [-math.inf, math.inf], pair).tolist()
     if lower >= upper:
-        raise ValueError(f"bounds must be (lower, upper) with lower < upper, but are {bounds}.")
+        raise ValueError(
+            f"bounds must be {say('(lower, upper)')} with lower < upper, but are {bounds}."
+        )
     return lower, upper

@@ -12,6 +12,7 @@ from deconvstats._data.observations import Observations
 from deconvstats._fourier.kernels import Kernel
 from deconvstats._fourier.ridge import Ridge
 from deconvstats._fourier.spectrum import Lattice, Spectrum
+from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.sample import Sample
 
@@ -151,7 +152,8 @@ class Deconvolution:
         if self.noise(np.array([top]))[0] > 1e250:
             raise ValueError(
                 f"The bandwidth {h:.3g} is too small for the error {self.error!r}: dividing by "
-                "its characteristic function overflows. Use a larger one, or let fit() choose."
+                f"its characteristic function overflows. Use a larger one, or let {say('fit()')} "
+                "choose."
             )
         return top
 

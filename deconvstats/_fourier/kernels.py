@@ -9,6 +9,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, smooth_step
 from deconvstats._data.checks import look_up
+from deconvstats._wording import say
 
 # The step of numerical derivatives, over the cutoff: it balances rounding against truncation.
 _STEP = 1e-4
@@ -211,7 +212,7 @@ def _fault(kernel: Kernel) -> str | None:
     if kernel.sharp or np.abs(values.ravel()[1:]).max() > 1e-6:
         return (
             f"ft must fall to zero at the cutoff, {kernel.cutoff:g}, without a jump, and stay "
-            "there. Set cutoff, or clip ft with np.maximum"
+            f"there. Set cutoff, or clip ft with {say('np.maximum')}"
         )
     # A kink at zero, which leaves no variance, shows as a huge curvature.
     implied = -float(Kernel.ft_derivatives(kernel, np.zeros(1))[1][0])

@@ -18,6 +18,7 @@ from deconvstats._io import archive
 from deconvstats._io.lazy import RECIPES, Lazy, LazyMap, Scaffold, ready
 from deconvstats._io.storage import MAKERS, State, saved_form
 from deconvstats._version import __version__
+from deconvstats._wording import say
 
 FORMAT = "deconvstats"
 VERSION = 3
@@ -73,8 +74,9 @@ def read(
         raise
     except Exception as error:  # Damage can surface in zip, JSON, NumPy, pandas or a maker.
         raise ValueError(
-            f"{name} is damaged or was not written by deconvstats' save(). "
-            "Check the path, or fit and save again."
+            f"{name} is damaged or was not written by "
+            + say("deconvstats' save()")
+            + ". Check the path, or fit and save again."
         ) from error
     raise ValueError(
         f"{name} has format version {version}, and this release reads up to version {VERSION}. "

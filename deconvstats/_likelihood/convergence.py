@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Sequence
 
+from deconvstats._wording import say
+
 
 def warn(message: str, stacklevel: int) -> None:
     from statsmodels.tools.sm_exceptions import ConvergenceWarning
@@ -13,4 +15,7 @@ def warn(message: str, stacklevel: int) -> None:
 def warn_of_models(stuck: Sequence[object], stacklevel: int) -> None:
     """If there are any."""
     if stuck:
-        warn(f"The fit did not converge for {stuck}. See its weight in `models`.", stacklevel + 1)
+        warn(
+            f"The fit did not converge for {stuck}. See its weight in {say('`models`')}.",
+            stacklevel + 1,
+        )

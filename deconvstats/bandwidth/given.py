@@ -7,6 +7,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Function, even
 from deconvstats._data.checks import as_floats
+from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selection, Selector, VaryingSelection
 from deconvstats.bandwidth.problem import Problem
 
@@ -70,7 +71,7 @@ def _called(function: Function, x: Floats) -> Floats:
 def _check(x: Floats, h: Floats) -> Floats:
     if (bad := np.flatnonzero(~(np.isfinite(h) & (h > 0)))).size:
         raise ValueError(
-            f"The bandwidth function must be positive and finite, but gives {h[bad[0]]:g} at "
-            f"x = {x[bad[0]]:g}. Bound it below, for example with np.maximum."
+            f"The bandwidth function must be positive and finite, but gives {h[bad[0]]:g} at x = "
+            f"{x[bad[0]]:g}. Bound it below, for example with {say('np.maximum')}."
         )
     return h

@@ -11,6 +11,7 @@ from deconvstats._arrays import Floats, Mask, even
 from deconvstats._data.checks import as_column, positive, whole
 from deconvstats._data.ties import JUST_OVER
 from deconvstats._fourier.deconvolution import Deconvolution
+from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selector, VaryingSelection
 from deconvstats.bandwidth.plug_in import plug_in_bandwidth
 from deconvstats.bandwidth.problem import Problem
@@ -72,7 +73,9 @@ class LocalSelector(Selector):
 
     def __post_init__(self) -> None:
         if np.shape(self.limits) != (2,):
-            raise ValueError("limits must be two multiples of the plug-in bandwidth, as (0.25, 2).")
+            raise ValueError(
+                f"limits must be two multiples of the plug-in bandwidth, as {say('(0.25, 2)')}."
+            )
         low, high = (positive(limit, "limits") for limit in self.limits)
         if not low < high <= 1000 * low:
             raise ValueError(f"limits must increase, by at most 1000 times, but are {low, high}.")
@@ -193,7 +196,7 @@ class LocalSelector(Selector):
 
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, but is {value!r}.")
+        raise TypeError(f"{name} must be {say('True or False')}, but is {value!r}.")
     return bool(value)
 
 

@@ -14,6 +14,7 @@ from deconvstats._arrays import Floats, Numbers, Seed, read_only
 from deconvstats._data.checks import as_floats, positive
 from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
+from deconvstats._wording import say
 from deconvstats.errors.inversion import Tables, first_zero
 from deconvstats.errors.parameters import Parameter, parameter_text
 
@@ -149,7 +150,7 @@ class ErrorModel(Savable, ABC):
         if isinstance(self._sd, str):
             raise ValueError(
                 f"The error sd is the text {self._sd!r}. A column name works only with "
-                "from_formula; otherwise pass a number, or the column itself."
+                f"{say('from_formula')}; otherwise pass a number, or the column itself."
             )
         return self._sd
 
@@ -253,7 +254,9 @@ class ErrorModel(Savable, ABC):
         if not isinstance(sd, np.ndarray):
             return {}
         if sd.ndim > 1:
-            raise ValueError("The error sd has several columns, as for DeconvJoint. Pass one.")
+            raise ValueError(
+                f"The error sd has several columns, as for {say('DeconvJoint')}. Pass one."
+            )
         return {"sd": sd if self.index is None else pd.Series(sd, self.index, copy=False)}
 
     def with_row_columns(self, columns: dict[str, Floats]) -> Self:

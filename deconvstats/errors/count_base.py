@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import index_of
+from deconvstats._wording import position, say
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.errors.parameters import Parameter, as_parameter, parameter_text
 
@@ -36,7 +37,8 @@ class Counts(ErrorModel):
             return
         sizes = np.atleast_1d(given)
         refuse_rows(np.isinf(sizes), sizes, f"{self.keyword} must be finite", "Correct that row.")
-        possible, remedy = self.usual_size(sizes), "For a time or an area, use Poisson(exposure=)."
+        possible = self.usual_size(sizes)
+        remedy = f"For a time or an area, use {say('Poisson(exposure=)')}."
         refuse_rows(_differ(sizes, possible), sizes, f"{self.keyword} must be whole", remedy)
         with np.errstate(divide="ignore"):
             columns = {"size": possible, "_sd": 1 / np.sqrt(possible)}
@@ -144,7 +146,7 @@ class Counts(ErrorModel):
         if isinstance(self.size, str):
             raise ValueError(
                 f"{self.keyword} is the text {self.size!r}. A column name works only with "
-                "from_formula; otherwise pass a number, or the column itself."
+                f"{say('from_formula')}; otherwise pass a number, or the column itself."
             )
         return super().sd
 
@@ -204,7 +206,7 @@ def refuse_counts(error: ErrorModel | None) -> None:
     if isinstance(error, Counts):
         raise TypeError(
             f"A kernel estimate needs an error that is added to X, and {type(error).__name__} "
-            "counts have none. Use DeconvMLE, which fits their rates by likelihood."
+            f"counts have none. Use {say('DeconvMLE')}, which fits their rates by likelihood."
         )
 
 
@@ -215,6 +217,6 @@ def _differ(values: Floats, rounded: Floats) -> np.ndarray:
 def refuse_rows(wrong: np.ndarray, values: Floats, rule: str, remedy: str) -> None:
     if (rows := np.flatnonzero(wrong)).size:
         raise ValueError(
-            f"{rule}, but the value at position {rows[0]} is {values[rows[0]]:.12g} "
-            f"({len(rows):,} such in all). {remedy}"
+            f"{rule}, but the value at position {position(rows[0])} is "
+            f"{values[rows[0]]:.12g} ({len(rows):,} such in all). {remedy}"
         )

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
+from deconvstats._wording import say
 from deconvstats.errors.count_base import Counts, refuse_rows
 
 # From here, Stirling's series is good to 1e-11, and better than a difference of large terms.
@@ -57,7 +58,7 @@ class Poisson(Counts, saved_as="Poisson"):
             (counts > 0) & (self.size == 0),
             counts,
             "A count must be 0 where the exposure is 0",
-            "Correct that exposure, or set it to NaN and pass missing='drop'.",
+            "Correct that exposure, or set it to NaN and pass " + say("missing='drop'") + ".",
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from deconvstats._arrays import Complexes, Floats, Numbers
 from deconvstats._data.checks import as_floats
+from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.checks import check_cf
 
@@ -47,7 +48,9 @@ class CustomError(ErrorModel, saved_as="CustomError"):
         rvs: Callable[[Any, np.random.Generator], Any] | None = None,
     ) -> None:
         if not callable(cf) or not (rvs is None or callable(rvs)):
-            raise TypeError("cf must be a function cf(t), and rvs a function rvs(size, rng).")
+            raise TypeError(
+                f"cf must be a function cf(t), and rvs a function {say('rvs(size, rng)')}."
+            )
         super().__init__(sd=sd)
         self._cf, self._rvs = cf, rvs
         self._cf_mean = check_cf(self._call, self._sd, "cf")
@@ -82,7 +85,7 @@ class CustomError(ErrorModel, saved_as="CustomError"):
             return super().rvs_given(sd, rng)
         draws = as_floats(self._rvs(sd.size, rng), "The output of rvs")
         if draws.size != sd.size or not np.isfinite(draws).all():
-            raise ValueError("rvs(size, rng) must return `size` finite numbers.")
+            raise ValueError(f"{say('rvs(size, rng)')} must return `size` finite numbers.")
         return draws.reshape(sd.shape) - self._cf_mean
 
     def saved_state(self) -> dict[str, Any]:

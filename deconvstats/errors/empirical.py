@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, Numbers, read_only
 from deconvstats._data.checks import as_column
 from deconvstats._data.ties import rises
+from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.stable_cf import StableCF, without_blunders
 
@@ -54,11 +55,13 @@ class EmpiricalError(ErrorModel, saved_as="EmpiricalError"):
         if len(given) < MIN_ERRORS:
             raise ValueError(
                 f"Too few errors to estimate their distribution: {len(given)}, and at least "
-                f"{MIN_ERRORS} are needed. Use ds.Normal(sd=...) instead."
+                f"{MIN_ERRORS} are needed. Use {say('ds.Normal(sd=...)')} instead."
             )
         errors = usual_errors(given)
         if np.ptp(errors) == 0:
-            raise ValueError("The sample of errors is constant. For no error, use ds.Normal(sd=0).")
+            raise ValueError(
+                f"The sample of errors is constant. For no error, use {say('ds.Normal(sd=0)')}."
+            )
         stable = StableCF(errors - errors.mean(), len(errors), symmetric=False)
         self._set(sample=given, mean=float(errors.mean()), _sd=stable.sd, _stable=stable)
 

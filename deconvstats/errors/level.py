@@ -9,6 +9,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Numbers, even, read_only
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale
+from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 
 SdFunction = Callable[[Floats], Any]
@@ -170,5 +171,6 @@ def _call(function: SdFunction, name: str, levels: Floats) -> Floats:
 def _invalid(name: str, level: float, value: float) -> ValueError:
     return ValueError(
         f"The error {name} function must be positive over the data, but is {value:g} at "
-        f"{level:.4g}. It takes the level in the units of the observations; np.abs may help."
+        f"{level:.4g}. It takes the level in the units of the observations; {say('np.abs')} may "
+        "help."
     )

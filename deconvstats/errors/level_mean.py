@@ -7,6 +7,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Numbers, even, read_only
 from deconvstats._data.scale import Scale
 from deconvstats._io.chart import ORANGE, Layer
+from deconvstats._wording import say
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.reading_law import ReadingLaw
 
@@ -109,7 +110,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         return [
             *self.repairs,
             "The error is skewed or changes with the level, so the readings' distribution is "
-            "modelled at each level. See plot(kind='error').",
+            "modelled at each level. See " + say("plot(kind='error')") + ".",
         ]
 
     def _assumed(self, level: Floats) -> Layer:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, Indices, Mask, chunks, read_only
 from deconvstats._data.checks import as_floats
 from deconvstats._io.storage import Computed
+from deconvstats._wording import position, say
 
 #: The most variables of a joint distribution.
 MOST_VARIABLES = 10
@@ -53,7 +54,8 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         if len(shape) not in (2, 3) or shape[-1] != shape[-2] or not self.cov.size:
             raise ValueError(
                 "cov must be a square matrix, or one per row with shape (rows, variables, "
-                f"variables), but has shape {shape}. For sds alone, use ds.Normal(sd=...)."
+                f"variables), but has shape {shape}. For sds alone, use "
+                f"{say('ds.Normal(sd=...)')}."
             )
         check_variables(shape[-1], "cov")
         for part in chunks(len(self.stack), shape[-1]):
@@ -108,10 +110,14 @@ class ReadingsError(MultivariateNormal, saved_as="ReadingsError"):
 
 def check_variables(count: int, name: str) -> None:
     if not 2 <= count <= MOST_VARIABLES:
-        remedy = "Use DeconvMLE for one." if count < 2 else "Variables are columns; choose fewer."
+        remedy = (
+            f"Use {say('DeconvMLE')} for one."
+            if count < 2
+            else "Variables are columns; choose fewer."
+        )
         raise ValueError(
-            f"A joint distribution has 2 to {MOST_VARIABLES} variables, but {name} has {count:,}. "
-            + remedy
+            f"A joint distribution has 2 to {MOST_VARIABLES} variables, but {say(name)} has "
+            f"{count:,}. {remedy}"
         )
 
 
@@ -120,7 +126,8 @@ def _repair(stack: Floats, first: int | None) -> None:
 
     def refuse(faulty: Any, fault: str) -> None:
         if faulty.any():
-            where = "" if first is None else f" of the row at position {first + faulty.argmax()}"
+            row = None if first is None else first + int(faulty.argmax())
+            where = "" if row is None else f" of the row at position {position(row)}"
             raise ValueError(f"The error covariance{where} {fault}")
 
     refuse(np.isinf(stack).any(axis=(1, 2)), "is infinite. For an unknown value, make it NaN.")

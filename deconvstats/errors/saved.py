@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from deconvstats._arrays import Floats, Numbers, even
+from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.custom import TabulatedCF
 
@@ -50,8 +51,8 @@ class SavedError(ErrorModel, saved_as="SavedError"):
         if estimated or not (faithful and additive) or set(error.row_columns()) - {"sd"}:
             raise TypeError(
                 f"A fit with the error model {type(error).__name__} cannot be saved: a file holds "
-                "no code, and a table at one sd does not describe this error. Use pickle, or "
-                "express the error as ds.CustomError or ds.EmpiricalError."
+                "no code, and a table at one sd does not describe this error. Use "
+                f"{say('pickle')}, or express the error as ds.CustomError or ds.EmpiricalError."
             )
         if not self._matches(error, 2 * sd):
             state["only_sd"] = sd

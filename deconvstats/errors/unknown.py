@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, Numbers
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale
+from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.families import Laplace, Normal
 
@@ -47,8 +48,8 @@ class UnknownError(ErrorModel, saved_as="UnknownError"):
         pair = as_floats((None, None) if sd is None else sd, "sd")
         if pair.shape != (2,):
             raise ValueError(
-                "UnknownError takes sd=(low, high). Use None for an open end, or, if the sd is "
-                "known, ds.Normal(sd=...)."
+                f"{say('UnknownError')} takes {say('sd=(low, high)')}. Use {say('None')} for an "
+                f"open end, or, if the sd is known, {say('ds.Normal(sd=...)')}."
             )
         low, high = np.where(np.isnan(pair), [0.0, math.inf], pair).tolist()
         if not (0 <= low <= high and high and math.isfinite(low)):
@@ -59,7 +60,11 @@ class UnknownError(ErrorModel, saved_as="UnknownError"):
     def sd(self) -> float | Floats:
         """A model's first guess. What the fit has learnt is in its results' `error`."""
         if not hasattr(self, "_sd"):
-            raise ValueError("An UnknownError has no sd until it is fitted. See the fit's `error`.")
+            raise ValueError(
+                f"An {say('UnknownError')} has no sd until it is fitted. See "
+                + say("the fit's `error`")
+                + "."
+            )
         return super().sd
 
     def row_columns(self) -> dict[str, Any]:

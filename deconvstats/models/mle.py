@@ -169,7 +169,7 @@ def _checked_spike(spike: float, sample: Sample) -> float:
     place, (lower, upper) = sample.to_working(np.array([spike], np.float64))[0], sample.bounds
     if not (math.isfinite(place) and lower <= place <= upper):
         raise ValueError(
-            f"spike={spike} is not a value that X can take. Give it in the units of endog, within "
-            "the bounds and where any transform is finite."
+            f"spike={spike} is not a value that X can take. Give it in the units of the "
+            "observations, within the bounds and where any transform is finite."
         )
     return float(spike)

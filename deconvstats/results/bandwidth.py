@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._io.chart import BLUE, GREY, ORANGE, Chart, Layer
+from deconvstats._wording import say
 from deconvstats.bandwidth import Kernel
 from deconvstats.bandwidth.base import Selection, Selector, VaryingSelection, selected
 from deconvstats.bandwidth.local import LocalSelection
@@ -17,10 +18,13 @@ from deconvstats.bandwidth.problem import Problem
 from deconvstats.results.base import at_points
 from deconvstats.sample import Sample
 
-_AT_BOUNDARY = (
-    "The selector {!r} found no minimum inside the bandwidths that these data allow, and took "
-    "{:.4g}. See plot(kind='criterion')."
-)
+
+def _at_boundary(method: str, bw: float) -> str:
+    plot = say("plot(kind='criterion')")
+    return (
+        f"The selector {method!r} found no minimum inside the bandwidths that these data allow, "
+        f"and took {bw:.4g}. See {plot}."
+    )
 
 
 def choose(selector: Selector, problem: Problem, quietly: bool = False) -> Selection:
@@ -29,7 +33,7 @@ def choose(selector: Selector, problem: Problem, quietly: bool = False) -> Selec
         from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
         if isinstance(selection.bw, float):
-            message = _AT_BOUNDARY.format(selection.method, selection.bw)
+            message = _at_boundary(selection.method, selection.bw)
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return selection
 
@@ -72,7 +76,7 @@ class BandwidthReport:
     def notes(self) -> list[str]:
         notes = []
         if self.selection.at_boundary and isinstance(self.bw, float):
-            notes.append(_AT_BOUNDARY.format(self.selection.method, self.bw))
+            notes.append(_at_boundary(self.selection.method, self.bw))
             if step := self.sample.observations.rounding:
                 notes.append(f"The data are rounded to {step:.3g}, which limits the bandwidth.")
         return notes

@@ -15,6 +15,7 @@ from deconvstats._likelihood.fit import models_frame
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.plausible import PlausibleValues
 from deconvstats._likelihood.joint.rows import FARTHEST
+from deconvstats._wording import say
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.results import joint_intervals as intervals
@@ -284,7 +285,9 @@ class DeconvJointResults(BaseResults):
         """
         first, second = map(self._sample.position, (a, b))
         if first == second:
-            raise ValueError("Choose two different variables. For one, use marginal(name).plot().")
+            raise ValueError(
+                f"Choose two different variables. For one, use {say('marginal(name).plot()')}."
+            )
         return joint_plots.pair_chart(self.fitted, self._sample, first, second)
 
     def plot(

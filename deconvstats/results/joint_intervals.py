@@ -14,6 +14,7 @@ from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.plausible import PlausibleValues
 from deconvstats._progress import with_progress
+from deconvstats._wording import say
 from deconvstats.results.likelihood import from_draws, wilson
 from deconvstats.results.prediction import Prediction
 from deconvstats.sample.joint import JointSample
@@ -27,7 +28,9 @@ def corners(sample: JointSample, lower: Any, upper: Any) -> tuple[Floats, Floats
         _corner(sample, lower, "lower", -math.inf), _corner(sample, upper, "upper", math.inf)
     )
     if (low > high).any():
-        raise ValueError("lower must not exceed upper. Swap them, or name them: prob(upper=...).")
+        raise ValueError(
+            f"lower must not exceed upper. Swap them, or name them: {say('prob(upper=...)')}."
+        )
     return low, high
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, read_only
 from deconvstats._fourier.bounded import FAR
 from deconvstats._io.chart import Chart
+from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selection
 from deconvstats.results import description, naive
 from deconvstats.results.bandwidth import BandwidthReport
@@ -85,8 +86,8 @@ class KernelResults(DistributionResults):
         if not self.by_likelihood:
             return super()._notes() + self._bandwidth.notes()
         note = (
-            f"The estimate is by likelihood, because {self.by_likelihood}. raw=True gives the "
-            "kernel formula on the values as given."
+            f"The estimate is by likelihood, because {self.by_likelihood}. {say('raw=True')} "
+            "gives the kernel formula on the values as given."
         )
         return [*super()._notes(), note]
 

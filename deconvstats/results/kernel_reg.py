@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
 from deconvstats._io.chart import Chart
+from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selection
 from deconvstats.results.bandwidth import BandwidthReport
 from deconvstats.results.base import at_points
@@ -122,7 +123,7 @@ class KernelRegResults(DeconvRegResults):
         return super()._summary_rows() | self._bandwidth.summary_rows() | own | self._range_row()
 
     def _notes(self) -> list[str]:
-        raw = " raw=True uses them as they are."
+        raw = f" {say('raw=True')} uses them as they are."
         spikes = [note + raw for note in spike_notes(self.fitted.spikes)]
         return super()._notes() + spikes + self._bandwidth.notes()
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from deconvstats._wording import say
 from deconvstats.results import description, modes
 from deconvstats.results.distribution import DistributionResults
 from deconvstats.results.null import Null
@@ -58,7 +59,9 @@ class DeconvMLEResults(DistributionResults):
             It has one row.
         """
         if self._null is None:
-            raise ValueError("The model has no spike. Give it one, as in DeconvMLE(..., spike=0).")
+            raise ValueError(
+                f"The model has no spike. Give it one, as in {say('DeconvMLE(..., spike=0)')}."
+            )
         return self._null.share(self._fit)
 
     def modes(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from deconvstats._arrays import Floats, chunks, even
 from deconvstats._data.checks import as_floats, index_of
 from deconvstats._fourier.bounded import FAR
 from deconvstats._fourier.proper import first_crossing
+from deconvstats._wording import say
 from deconvstats.results.difference import Errors
 from deconvstats.results.fitted import CDF
 from deconvstats.results.prediction import Prediction, Uncertainty
@@ -25,7 +26,9 @@ def working_range(
         lower = lower if lower.index.equals(upper.index) else lower.reindex(upper.index)
     low, high = np.broadcast_arrays(as_floats(lower, "lower"), as_floats(upper, "upper"))
     if (low > high).any():
-        raise ValueError("lower must not exceed upper. Swap them, or name them: prob(upper=...).")
+        raise ValueError(
+            f"lower must not exceed upper. Swap them, or name them: {say('prob(upper=...)')}."
+        )
     return sample.to_working(low), sample.to_working(high)
 
 

@@ -13,6 +13,7 @@ from deconvstats._data.checks import as_floats, index_of
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.curve.fit import CurveFit
 from deconvstats._likelihood.curve.response import inverse_link, link_slope
+from deconvstats._wording import say
 from deconvstats.results.base import at_points
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.curve import DeconvRegResults, spike_notes
@@ -20,9 +21,11 @@ from deconvstats.results.difference import Errors
 from deconvstats.results.prediction import Prediction, Uncertainty
 
 _KERNEL_ONLY = ("bw", "bw_method", "bw_at", "ridge", "ridged_ratio", "selection")
-_USE_KERNEL = (
-    "{} belongs to the kernel estimator, and this is the default spline. Use fit(bw='simex')."
-)
+
+
+def _use_kernel(name: str) -> str:
+    remedy = say("fit(bw='simex')")
+    return f"{name} belongs to the kernel estimator, and this is the default spline. Use {remedy}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +45,7 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
 
     def __getattr__(self, name: str) -> Any:
         if name in _KERNEL_ONLY:
-            raise AttributeError(_USE_KERNEL.format(name))
+            raise AttributeError(_use_kernel(name))
         return object.__getattribute__(self, name)
 
     @cached_property
@@ -75,7 +78,7 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
             Shaped like `x`.
         """
         if raw:
-            raise ValueError(_USE_KERNEL.format("raw=True"))
+            raise ValueError(_use_kernel(say("raw=True")))
         return self._at_rows(x, None)
 
     def derivative(self, x: ArrayLike | None = None, covariates: ArrayLike | None = None) -> Floats:

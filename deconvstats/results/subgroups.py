@@ -10,6 +10,7 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.checks import as_floats
+from deconvstats._wording import say
 
 #: Each group takes some milliseconds, and nobody reads a longer table.
 MOST_GROUPS = 200
@@ -22,7 +23,7 @@ def members(variables: pd.DataFrame, values: Mapping[str, Any]) -> Mask:
         column = _column(variables, name)
         if np.ndim(value) and pd.api.types.is_any_real_numeric_dtype(column):
             if len(value) != 2:
-                raise ValueError(f"A range of {name} is (lower, upper), but is {value!r}.")
+                raise ValueError(f"A range of {name} is {say('(lower, upper)')}, but is {value!r}.")
             ends = as_floats(list(value), name)
             low, high = np.where(np.isnan(ends), [-math.inf, math.inf], ends)
             rows &= column.between(low, high, inclusive="left").to_numpy(bool)
@@ -31,7 +32,7 @@ def members(variables: pd.DataFrame, values: Mapping[str, Any]) -> Mask:
         if unseen := [each for each in wanted if each not in seen]:
             raise ValueError(
                 f"No row has {name} equal to {unseen[0]!r}. Use a value such as {seen[:10]}, or "
-                "for numbers a range (lower, upper)."
+                f"for numbers a range {say('(lower, upper)')}."
             )
         rows &= column.isin(wanted).to_numpy(bool)
     return rows
@@ -51,7 +52,9 @@ def subgroups(variables: pd.DataFrame, by: Any) -> Iterator[tuple[dict[str, Any]
     if grouped.ngroups > MOST_GROUPS:
         raise ValueError(
             f"by gives {grouped.ngroups:,} groups, and at most {MOST_GROUPS} can be tabulated. "
-            "Cut a continuous covariate into bands, as in by={'age': [20, 40, 60, 80]}."
+            "Cut a continuous covariate into bands, as in "
+            + say("by={'age': [20, 40, 60, 80]}")
+            + "."
         )
     if not grouped.ngroups:
         raise ValueError("No row lies within the bands of by. Check their edges.")

@@ -12,6 +12,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import positive
 from deconvstats._io.chart import Chart
+from deconvstats._wording import say
 from deconvstats.results import probability
 from deconvstats.results.caterpillar import caterpillar
 from deconvstats.results.cells import Cells
@@ -81,7 +82,9 @@ class UnitPosteriors:
             One probability per unit.
         """
         if any(not isinstance(end, numbers.Real | None) or end != end for end in (lower, upper)):
-            raise ValueError("lower and upper must each be one number, or None for an open end.")
+            raise ValueError(
+                f"lower and upper must each be one number, or {say('None')} for an open end."
+            )
         low, high = map(float, probability.working_range(self._sample, lower, upper))
 
         def between(cells: Cells, _: Units) -> Floats:

@@ -9,6 +9,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Mask, read_only
 from deconvstats._data.checks import as_column, index_of, name_of, one_of
 from deconvstats._data.scale import Bounds, Transform, as_bounds, as_scale
+from deconvstats._wording import position, say
 from deconvstats.errors import ErrorModel, as_error
 from deconvstats.errors.count_base import Counts
 from deconvstats.sample.blank import BlankRows
@@ -81,7 +82,7 @@ def checked_rows(
         error = aligned_error()
     if len(columns[role]) < MIN_ROWS:
         raise ValueError(
-            f"Too few observations: {role} has {len(columns[role])} complete rows"
+            f"Too few observations: {say(role)} has {len(columns[role])} complete rows"
             f"{' that carry information' * bool(blank)}, and at least {MIN_ROWS} are needed."
         )
     if "weights" in columns:
@@ -120,8 +121,8 @@ def align(
     for name, column in columns.items():
         if len(column) != len(columns[first]):
             raise ValueError(
-                f"The length of {name} is {len(column)}, but {first} has {len(columns[first])} "
-                "rows. Give one value per observation."
+                f"The length of {say(name)} is {len(column)}, but {say(first)} has "
+                f"{len(columns[first])} rows. Give one value per observation."
             )
         index = indexes[name]
         if shared is None:
@@ -151,13 +152,17 @@ def has_missing(column: Floats, name: str, drop: bool, may_be_infinite: bool = F
         return False
     if not may_be_infinite and (infinite := np.flatnonzero(np.isinf(column))).size:
         raise ValueError(
-            f"There are infinite values in {name} ({len(infinite)}, the first at position "
-            f"{infinite[0]}). Remove those rows, or set them to NaN and pass missing='drop'."
+            f"There are infinite values in {say(name)} ({len(infinite)}, the first at position "
+            f"{position(infinite[0])}). Remove those rows, or set them to NaN and pass "
+            + say("missing='drop'")
+            + "."
         )
     if (absent := np.flatnonzero(np.isnan(column))).size and not drop:
         raise ValueError(
-            f"There are missing values (NaN) in {name} ({len(absent)}, the first at position "
-            f"{absent[0]}). Pass missing='drop' to leave those rows out."
+            f"There are missing values ({say('NaN')}) in {say(name)} ({len(absent)}, the first at "
+            f"position {position(absent[0])}). Pass "
+            + say("missing='drop'")
+            + " to leave those rows out."
         )
     return bool(absent.size)
 
@@ -187,6 +192,6 @@ def _check_bounds(sample: Sample) -> None:
     if share > allowed or lower >= upper:
         raise ValueError(
             f"The bounds {sample.given_bounds} do not fit the data: {share:.0%} of the "
-            "observations lie further outside than the error can explain. Give them in the "
-            "units of endog."
+            "observations lie further outside than the error can explain. Give them in the units "
+            "of the observations."
         )

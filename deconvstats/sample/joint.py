@@ -10,6 +10,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._io.storage import Savable
+from deconvstats._wording import position, say
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
 from deconvstats.sample.columns import MIN_ROWS, MISSING, align, check_weights, has_missing
@@ -76,8 +77,9 @@ def checked_joint_sample(endog: Any, error: Any, weights: Any, missing: str) -> 
     observed = as_floats(endog, "endog")
     if observed.ndim != 2:
         raise ValueError(
-            f"endog must be a table of rows by variables, but has shape {observed.shape}. Use "
-            "DeconvMLE for one variable, and from_replicates for repeated readings."
+            f"{say('endog')} must be a table of rows by variables, but has shape "
+            f"{observed.shape}. Use {say('DeconvMLE')} for one variable, and "
+            f"{say('from_replicates')} for repeated readings."
         )
     check_variables(observed.shape[1], "endog")
     labelled = isinstance(endog, pd.DataFrame)
@@ -115,8 +117,8 @@ def aligned(
         error = error.of_rows(columns["the error"].astype(np.intp))
     if (infinite := np.flatnonzero(np.isinf(observed).any(axis=1))).size:
         raise ValueError(
-            f"There are infinite values in endog (the first at position {infinite[0]}). Set them "
-            "to NaN."
+            f"There are infinite values in {say('endog')} (the first at position "
+            f"{position(infinite[0])}). Set them to NaN."
         )
     seen, keep = ~np.isnan(observed), np.ones(len(observed), bool)
     if np.isnan(error.cov).any():
@@ -153,8 +155,8 @@ def _as_multivariate(
         error = MultivariateNormal(cov=np.where(np.eye(d, dtype=bool), sd[..., None] ** 2, 0.0))
     else:
         raise TypeError(
-            "The error of several variables must be ds.MultivariateNormal(cov=...), or "
-            f"ds.Normal(sd=...) with no shift, not {type(error).__name__}."
+            f"The error of several variables must be {say('ds.MultivariateNormal(cov=...)')}, or "
+            f"{say('ds.Normal(sd=...)')} with no shift, not {type(error).__name__}."
         )
     if error.cov.shape[-1] != d:
         raise ValueError(

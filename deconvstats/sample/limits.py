@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording import Censoring
+from deconvstats._wording import position, say
 
 Censored: TypeAlias = tuple[ArrayLike | None, ArrayLike | None] | None
 
@@ -21,15 +22,15 @@ def named_limits(censored: Any) -> dict[str, Any]:
         return {}
     if not (isinstance(censored, tuple | list) or np.ndim(censored) == 1) or len(censored) != 2:
         raise ValueError(
-            "censored must be a pair (lower, upper), each a number or one number per row. "
-            "Use None for an open end."
+            f"censored must be a pair {say('(lower, upper)')}, each a number or one number per "
+            f"row. Use {say('None')} for an open end."
         )
     limits = dict(zip(_OPEN_ENDS, censored, strict=True))
     for name, limit in limits.items():
         if isinstance(limit, str):
             raise ValueError(
-                f"The text {limit!r} is {name}. A column name works only with from_formula; "
-                "otherwise pass a number, or the column itself."
+                f"The text {limit!r} is {name}. A column name works only with "
+                f"{say('from_formula')}; otherwise pass a number, or the column itself."
             )
     return limits
 
@@ -42,7 +43,7 @@ def checked_limits(limits: dict[str, Any], values: Floats) -> Censoring | None:
     lower, upper = (np.where(np.isnan(limit), end, limit) for limit, end in given)
     if (crossed := np.flatnonzero(lower >= upper)).size:
         low, high = (each.flat[crossed[0]] for each in np.broadcast_arrays(lower, upper))
-        where = f" at position {crossed[0]}" * bool(lower.ndim or upper.ndim)
+        where = f" at position {position(crossed[0])}" * bool(lower.ndim or upper.ndim)
         raise ValueError(f"censored must have lower < upper, but is ({low:g}, {high:g}){where}.")
     if np.isinf(lower).all() and np.isinf(upper).all():
         return None

@@ -9,6 +9,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_column, name_of, one_of
 from deconvstats._data.scale import as_scale
+from deconvstats._wording import say
 from deconvstats.errors import ErrorModel, as_error
 from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.averaged import averaged_error
@@ -34,13 +35,14 @@ def checked_sample(
         raise ValueError("occasion= names the visits in a long table, so it needs subject= too.")
     elif error is None:
         raise TypeError(
-            "error must be an error model such as ds.Normal(sd=...). Leave it out only for "
-            "repeated readings: name their subject=, or use from_replicates."
+            f"error must be an error model such as {say('ds.Normal(sd=...)')}. Leave it out only "
+            f"for repeated readings: name their subject=, or use from_replicates."
         )
     if options.get("response") is not None and isinstance(error, UnknownError):
         raise TypeError(
-            "UnknownError is for the distribution of X alone. With a response, give "
-            "an sd or repeated readings. DeconvMLE(w, UnknownError()).fit().error has an sd."
+            f"{say('UnknownError')} is for the distribution of X alone. With a response, give an "
+            f"sd or repeated readings. {say('DeconvMLE(w, UnknownError()).fit().error')} has an "
+            "sd."
         )
     return checked_rows(values, error, **options)
 
@@ -80,7 +82,9 @@ def usable(
         if has_missing(np.where(np.isnan(readings), 0.0, when), "occasion", drop):
             readings[np.isnan(when)] = np.nan
     if np.isnan(readings).all():
-        raise ValueError(f"Too few observations: {role} has no reading that belongs to a subject.")
+        raise ValueError(
+            f"Too few observations: {say(role)} has no reading that belongs to a subject."
+        )
     return readings, when
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_column, as_floats, index_of
 from deconvstats._io.storage import Savable
+from deconvstats._wording import say
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, UnknownError, as_error
 from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.base import column_of
@@ -84,8 +85,8 @@ def aligned(values: Any, frame: pd.DataFrame, role: str, labelled: bool = True) 
         return column_of(frame, values, role)
     if np.ndim(values) and len(values) != len(frame):
         raise ValueError(
-            f"The length of {role} is {len(values)}, but the covariates have {len(frame)} rows. "
-            "Give one value per observation."
+            f"The length of {say(role)} is {len(values)}, but the covariates have {len(frame)} "
+            "rows. Give one value per observation."
         )
     index = index_of(values)
     if index is None or not labelled or index.equals(frame.index):
@@ -118,13 +119,15 @@ def measurements(error: Any, frame: pd.DataFrame, labelled: bool) -> dict[str, M
         known = as_error(model).for_frame(frame)
         if isinstance(known, UnknownError):
             raise TypeError(
-                f"A coefficient cannot be corrected for an unknown error of {name}. Use Replicates "
-                "or Validation, or fit ds.Normal(sd=...) at each end of the plausible range."
+                f"A coefficient cannot be corrected for an unknown error of {name}. Use "
+                f"{say('Replicates or Validation')}, or fit {say('ds.Normal(sd=...)')} at each "
+                "end of the plausible range."
             )
         if isinstance(known, Counts):
             raise TypeError(
                 f"The error of {name} must be in its own units. For a count, use "
-                "ds.Normal(var=lambda x: x)."
+                + say("ds.Normal(var=lambda x: x)")
+                + "."
             )
         if columns := known.row_columns():
             known = known.with_row_columns(

@@ -9,6 +9,7 @@ import numpy as np
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_floats
 from deconvstats._data.design import INTERCEPT, check_rank
+from deconvstats._wording import say
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +23,8 @@ class ResponseDetails:
         """What has one value per row, by the names that messages use."""
         if isinstance(self.sd, str):
             raise ValueError(
-                f"endog_sd is the text {self.sd!r}. A column name works only with from_formula; "
-                "otherwise pass a number, or the column itself."
+                f"endog_sd is the text {self.sd!r}. A column name works only with "
+                f"{say('from_formula')}; otherwise pass a number, or the column itself."
             )
         own = {"endog_sd": self.sd} if np.ndim(self.sd) else {}
         return own | {_label(name): column for name, column in self.covariates.items()}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_column, as_floats, as_labels, index_of
+from deconvstats._wording import say
 from deconvstats.sample.columns import align, has_missing
 
 #: A table of readings is at most this many times as wide as the mean subject needs, or this wide.
@@ -83,14 +84,16 @@ class Subjects:
         same = np.isclose(values, shared[self.number], rtol=1e-12, atol=0.0)
         if (varying := self.number[known & ~same]).size:
             raise ValueError(
-                f"{role} must be constant within a subject, but varies for subject "
+                f"{say(role)} must be constant within a subject, but varies for subject "
                 f"{self._label(varying.min())}. Give each subject one value, such as the first or "
                 "the mean."
             )
         if not self._drop and (absent := np.flatnonzero(np.isnan(shared))).size:
             raise ValueError(
-                f"There are missing values (NaN) in {role}, in every row of subject "
-                f"{self._label(absent[0])}. Pass missing='drop' to leave such subjects out."
+                f"There are missing values ({say('NaN')}) in {say(role)}, in every row of subject "
+                f"{self._label(absent[0])}. Pass "
+                + say("missing='drop'")
+                + " to leave such subjects out."
             )
         return pd.Series(shared, self.index, name=name)
 

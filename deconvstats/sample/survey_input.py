@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_floats, as_labels, index_of
+from deconvstats._wording import say
 from deconvstats.sample.survey import Clusters, ReplicateWeights, SurveyDesign
 
 Replicated: TypeAlias = ArrayLike | tuple[ArrayLike, ArrayLike] | None
@@ -95,8 +96,8 @@ def _replicate_weights(table: Floats, weights: Floats | None, scales: Any) -> Re
     scales = as_floats(scales, "The scale of replicate_weights")
     if scales.shape not in ((), (count,)) or not (np.isfinite(scales) & (scales > 0)).all():
         raise ValueError(
-            "In replicate_weights=(weights, scale), the scale must be a positive number, or one "
-            f"for each of the {count} replicates."
+            f"In {say('replicate_weights=(weights, scale)')}, the scale must be a positive "
+            f"number, or one for each of the {count} replicates."
         )
     return ReplicateWeights(read_only(shifts), np.full(count, scales), False)
 

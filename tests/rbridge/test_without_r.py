@@ -1,10 +1,12 @@
 """What holds on a machine that has no R."""
 
+import ast
 import re
 import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ import deconvstats as ds
 import rbridge
 from rbridge import _plain
 from rbridge._entry import serve
+from rbridge._phrases import PHRASES
 
 
 def python(code, **options):
@@ -78,3 +81,26 @@ def test_threads_share_the_live_fits():
     bandwidths = [1.0 + k % 12 for k in range(120)]  # More fits than are kept.
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(round_trip, bandwidths)) == bandwidths
+
+
+def test_r_has_its_own_form_of_each_marked_phrase():
+    marked = {
+        node.args[0].value
+        for path in Path(ds.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Call)
+        and getattr(node.func, "id", None) == "say"
+        and isinstance(node.args[0], ast.Constant)
+    }
+    assert "missing='drop'" in marked
+    assert marked <= set(PHRASES)
+
+
+def test_messages_speak_r_only_to_r():
+    values = np.array([1.0, np.nan, 3.0, 4.0])
+    steps = {"DeconvKDE": [values, ds.Normal(sd=1)]}
+    request = {"steps": steps, "options": {}, "seed": 1.0, "roles": {"endog": "NaN count"}}
+    message = serve(request | {"rows": np.array([4.0, 7, 8, 9])})["error"]["message"]
+    assert "(NA) in NaN count (1, the first at position 7). Pass na.rm = TRUE" in message
+    with pytest.raises(ValueError, match=r"in endog \(1, the first at position 1\). Pass missing="):
+        ds.DeconvKDE(values, ds.Normal(sd=1))

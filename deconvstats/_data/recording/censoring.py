@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from deconvstats._arrays import Floats, Function, Indices, Mask, chunks
 from deconvstats._io.storage import Savable
+from deconvstats._wording import say
 
 # The likelihood's cost grows with the number of classes of rows.
 _MOST_CLASSES = 9
@@ -55,8 +56,8 @@ class Censoring(Savable, saved_as="Censoring"):
         if not inside:
             raise ValueError(
                 "Every observation is at or past its limit in censored, so there is no "
-                "distribution to estimate. Give the limits as (lower, upper), in the units of the "
-                "observations."
+                f"distribution to estimate. Give the limits as {say('(lower, upper)')}, in the "
+                "units of the observations."
             )
         return shares, inside
 

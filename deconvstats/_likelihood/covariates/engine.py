@@ -20,6 +20,7 @@ from deconvstats._likelihood.covariates.residuals import Residuals
 from deconvstats._likelihood.covariates.uncertainty import Sandwich, shrunk_spread, widest_prior
 from deconvstats._likelihood.engine import fit_distribution
 from deconvstats._likelihood.fit import LikelihoodFit
+from deconvstats._wording import say
 from deconvstats.errors import Normal, UnknownError
 from deconvstats.priors import PriorFamily
 from deconvstats.sample import Sample
@@ -48,8 +49,9 @@ def fit_conditional(
     atom = sample.recording.exact if spike is None else spike
     if unknown and (atom is not None or readings.side.any() or not form.free_spread):
         raise ValueError(
-            "With covariates, an UnknownError cannot be learnt beside a bound that X reaches, a "
-            "spike or censored values. Give the error's sd, or fit each group on its own."
+            f"With covariates, an {say('UnknownError')} cannot be learnt beside a bound that X "
+            "reaches, a spike or censored values. Give the error's sd, or fit each group on its "
+            "own."
         )
     if atom is not None and (form.free_spread or form.bounds[0] < atom < form.bounds[1]):
         readings = Readings(sample, atom)

@@ -8,6 +8,7 @@ import numpy as np
 from deconvstats._arrays import Floats
 from deconvstats._data.checks import look_up
 from deconvstats._io.storage import Savable, State
+from deconvstats._wording import say
 
 _FAMILIES = ("Gaussian", "Binomial", "Poisson", "Gamma", "InverseGaussian", "NegativeBinomial")
 _LINKS = (
@@ -83,7 +84,9 @@ class Family(Savable, saved_as="Family"):
     def saved_state(self) -> State:
         link = type(self.link)
         if link.__name__ not in _LINKS or not link.__module__.startswith("statsmodels."):
-            raise TypeError(f"The link {link.__name__} cannot be saved. Use pickle for this fit.")
+            raise TypeError(
+                f"The link {link.__name__} cannot be saved. Use {say('pickle')} for this fit."
+            )
         argument = {"Power": "power", "NegativeBinomial": "alpha"}.get(link.__name__)
         return {
             "name": self.name,

@@ -1,0 +1,48 @@
+"""R's form of each name and call that the messages of deconvstats mark with `say`."""
+
+PHRASES = {
+    # Values and options. R replaces "endog" and "exog" with the names of the user's variables.
+    "endog": "the observations",
+    "exog": "the covariates",
+    "NaN": "NA",
+    "None": "NA",
+    "True or False": "TRUE or FALSE",
+    "(lower, upper)": "c(lower, upper)",
+    "(0.25, 2)": "c(0.25, 2)",
+    "missing='drop'": "na.rm = TRUE",
+    "raw=True": "raw = TRUE",
+    "by={'age': [20, 40, 60, 80]}": "by = list(age = c(20, 40, 60, 80))",
+    "replicate_weights=(weights, scale)": "replicate_weights = list(weights, scale)",
+    # Models and what they answer.
+    "DeconvGLM": "deconv_glm()",
+    "DeconvJoint": "deconv_joint()",
+    "DeconvMLE": "deconv_mle()",
+    "DeconvMLE(..., spike=0)": "deconv_mle(..., spike = 0)",
+    "DeconvMLE(w, UnknownError()).fit().error": "summary(deconv_mle(w, error_unknown()))",
+    "from_formula": "a formula and data",
+    "from_replicates": "a list with a matrix for each variable",
+    "use from_replicates": "leave out error=",
+    "fit()": "the default",
+    "fit(bw='simex')": 'bw = "simex"',
+    "marginal(name).plot()": "plot(marginal(fit, name))",
+    "plot(kind='criterion')": 'plot(fit, "criterion")',
+    "plot(kind='error')": 'plot(fit, "error")',
+    "prob(upper=...)": "prob(fit, upper = ...)",
+    "`models`": 'deconv_call(fit, "models")',
+    "the fit's `error`": "the fit's summary()",
+    "deconvstats' save()": "deconv_save()",
+    "pickle": "saveRDS()",
+    # Error models.
+    "ds.Normal(sd=...)": "error_normal(sd = ...)",
+    "ds.Normal(sd=0)": "error_normal(sd = 0)",
+    "ds.Normal(var=lambda x: x)": "error_normal(var = function(x) x)",
+    "ds.MultivariateNormal(cov=...)": "error_mvnormal(cov = ...)",
+    "Poisson(exposure=)": "error_poisson(exposure = ...)",
+    "Replicates or Validation": "error_replicates() or error_validation()",
+    "UnknownError": "error_unknown()",
+    "sd=(low, high)": "sd = c(low, high)",
+    "rvs(size, rng)": "rvs(size)",
+    # The language's own functions.
+    "np.abs": "abs()",
+    "np.maximum": "pmax()",
+}
