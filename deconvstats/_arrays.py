@@ -95,3 +95,14 @@ def interpolated(smooth: Function, x: Floats, step: float) -> Floats:
             nodes = np.union1d(np.append(cells, cells + 1) * step, x[far])
             return np.asarray(np.interp(x, nodes, smooth(nodes)))
     return smooth(x)
+
+
+def evened(nodes: Floats, block: int) -> Floats:
+    """About twice as many sorted nodes, spread as these are. Only the ends are the same.
+
+    They are evenly spaced between the means of blocks.
+    """
+    inner = np.array_split(nodes[1:-1], max(len(nodes) // block, 1)) if len(nodes) > 2 else []
+    marks = np.array([nodes[0], *map(np.mean, inner), nodes[-1]])
+    places = even(0, len(marks) - 1, 2 * block * (len(marks) - 1) + 1)
+    return np.asarray(np.interp(places, np.arange(len(marks)), marks))

@@ -16,7 +16,7 @@ PUBLIC |= {
     if name[0] != "_" and getattr(value, "__module__", None) == "deconvstats.simulate"
 }
 # These are for the package's own classes; a user's subclass is saved without them.
-SAVING_HOOKS = {"saved_state", "restored"}
+SAVING_HOOKS = {"saved_state", "restored", "rowless_state"}
 
 
 def section(doc, title):

@@ -6,13 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from deconvstats._arrays import Complexes, Floats, Indices, Numbers
+from deconvstats._arrays import Complexes, Floats, Indices, Numbers, powers
 from deconvstats._data.binning import Points, Rows
 from deconvstats._fourier.deconvolution import Deconvolution
 from deconvstats._fourier.estimate import Varying
 from deconvstats._fourier.kernels import Kernel
 from deconvstats._fourier.tabulated import tabulated
-from deconvstats._io.storage import Computed
+from deconvstats._io.storage import Computed, State
+
+# Interpolation among this many nodes, this far apart over the top frequency, is good to 1e-6.
+_GRID_NODES, _GRID_STEP = np.arange(-3, 5), 0.25
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,20 @@ class Influence(Computed, saved_as="Influence"):
         weights = [points.weight.ravel() * factor for points in self.squared.values()]
         self.weight = np.concatenate([*weights, np.ones(len(self.changes))])
 
+    def rowless_state(self) -> State:
+        """Points that were too few to bin are the rows themselves, so they move onto a grid."""
+        step = _GRID_STEP / (self.t[-1] + self.spacing / 2)
+        squared = {k: _on_grid(points, step) for k, points in self.squared.items()}
+        plain = {k: _on_grid(points, step) for k, points in self.plain.items()}
+        count = len(self.weight) - len(self.changes)
+        weight = np.concatenate([points.weight.ravel() for points in squared.values()])
+        weight *= self.weight[:count].sum() / weight.sum()
+        return {
+            "squared": squared,
+            "plain": squared if self.plain is self.squared else plain,
+            "weight": np.append(weight, self.weight[count:]),
+        }
+
     @cached_property
     def _last_tile(self) -> dict[float, _Tile]:
         return {}
@@ -139,3 +156,17 @@ def _by_stratum(fourier: Deconvolution, rows: Rows, top: float) -> dict[int, Poi
         stratum: points.select(points.stratum == stratum).coarsened(steps[stratum])
         for stratum in np.unique(points.stratum).tolist()
     }
+
+
+def _on_grid(points: Points, step: float) -> Points:
+    """The same sums of any function that is smooth over a few steps. Binned points stay."""
+    if points.step and np.allclose(bins := points.position / points.step, bins.round(), 0, 1e-6):
+        return points
+    place = np.clip(points.position / step - 0.5, -1e15, 1e15)
+    below = np.floor(place)
+    cells, which = np.unique(below + _GRID_NODES[:, None], return_inverse=True)
+    from_powers = np.linalg.inv(np.vander(_GRID_NODES, increasing=True)).T
+    shares = from_powers @ powers(place - below, len(_GRID_NODES))
+    sums = [np.bincount(which.ravel(), (shares * row).ravel()) for row in points.weight]
+    weight = np.array(sums, np.float64)
+    return Points((cells + 0.5) * step, np.full(len(cells), points.stratum[0]), weight, step)

@@ -131,9 +131,8 @@ class _Encoder:
                         return "ready", {"value": value.value}
                 return "lazy", _recipe(value)
             case LazyMap():
-                for number in value.needed if self.complete else ():
-                    with contextlib.suppress(ValueError):
-                        value[number]
+                if self.complete:
+                    value.complete()
                 needed, made = (value.needed.start, value.needed.stop), value.made.copy().items()
                 return "lazy map", _recipe(value) | {"needed": needed, "made": list(made)}
             case dict():

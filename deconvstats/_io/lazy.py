@@ -4,6 +4,7 @@ They are made by plain, deterministic functions. Threads that ask at once may ea
 all get the same one.
 """
 
+import contextlib
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
@@ -70,6 +71,12 @@ class LazyMap(Generic[T]):
         if number not in self.made:
             self.made.setdefault(number, self.make(*self.arguments, number))
         return self.made[number]
+
+    def complete(self) -> None:
+        """Make those that are needed. One that these data do not allow gives its error on use."""
+        for number in self.needed:
+            with contextlib.suppress(ValueError):
+                self[number]
 
 
 def ready(value: T) -> Lazy[T]:

@@ -27,6 +27,6 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def read(file: IO[bytes], name: str) -> BaseResults:
-    migrations = {1: format1.MAKERS, 2: format2.MAKERS}
+    migrations: dict[int, dict[str, Any]] = {1: format1.MAKERS, 2: format2.MAKERS}
     results: BaseResults = files.read(file, name, migrations, BaseResults)
     return results

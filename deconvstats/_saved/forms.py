@@ -8,6 +8,7 @@ from typing import Any
 from deconvstats._data.binning import Points
 from deconvstats._data.scale import as_scale
 from deconvstats._io.storage import MAKERS, State, fields_of, saved_form
+from deconvstats._io.withheld import Withheld
 from deconvstats.models.base import Model
 from deconvstats.models.cdf import DeconvCDF
 from deconvstats.models.glm import DeconvGLM
@@ -36,7 +37,7 @@ RESULTS = (
     SubgroupResults,
     DeconvJointResults,
 )
-_RECOGNISED = ("recording", "dependent")
+_RECOGNISED = ("recording", "dependent", "sds")
 
 
 def model_on(kind: type[Model], sample: Sample, **options: Any) -> Model:
@@ -63,7 +64,8 @@ def _sample_state(sample: Sample) -> State:
 
 
 def _sample(scale: Any, **state: Any) -> Sample:
-    scale = as_scale(scale, state["observed"])
+    gone = isinstance(state["observed"], Withheld)
+    scale = state["recording"].scale if gone else as_scale(scale, state["observed"])
     if not state["error"].additive:  # Such an error works on its sample's scale.
         state["error"] = state["error"].for_values(state["observed"], scale)
     found = {name: state.pop(name) for name in _RECOGNISED if name in state}

@@ -20,10 +20,13 @@ class AveragedError(ErrorModel, saved_as="AveragedError"):
         The error of one reading.
     sd : float or ndarray
         The sd of each mean, at a typical level.
+    typical : float, optional
+        The sd of a typical reading. The default is the median of those of `single`.
     """
 
-    def __init__(self, single: ErrorModel, sd: float | Floats) -> None:
-        self._single, self._typical = single, float(np.median(single.sd) or np.max(single.sd))
+    def __init__(self, single: ErrorModel, sd: float | Floats, typical: float = 0.0) -> None:
+        self._single = single
+        self._typical = typical or float(np.median(single.sd) or np.max(single.sd))
         self._set(_sd=sd, mean=single.mean, additive=single.additive, limits=single.limits)
 
     def _count(self, sd: float | Floats) -> tuple[Floats, Floats]:
@@ -72,7 +75,7 @@ class AveragedError(ErrorModel, saved_as="AveragedError"):
         return self._single.notes()
 
     def saved_state(self) -> dict[str, Any]:
-        return {"single": self._single, "sd": self.sd}
+        return {"single": self._single, "sd": self.sd, "typical": self._typical}
 
     def __repr__(self) -> str:
         return f"means of {self._single!r}, sd {parameter_text(self._sd)}"

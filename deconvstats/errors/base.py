@@ -14,9 +14,10 @@ from deconvstats._arrays import Floats, Numbers, Seed, read_only
 from deconvstats._data.checks import as_floats, positive
 from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import withheld
 from deconvstats._wording import say
 from deconvstats.errors.inversion import Tables, first_zero
-from deconvstats.errors.parameters import Parameter, parameter_text
+from deconvstats.errors.parameters import Parameter, parameter_text, span, withheld_parameter
 
 Shape = int | tuple[int, ...]
 
@@ -138,7 +139,7 @@ class ErrorModel(Savable, ABC):
     @cached_property
     def frequency_limit(self) -> float:
         """Where the characteristic function first vanishes, for the largest sd; or infinity."""
-        return first_zero(self.cf_given, float(np.nanmax(self.sd)))
+        return first_zero(self.cf_given, span(self.sd)[1])
 
     @property
     def sd(self) -> float | Floats:
@@ -380,6 +381,20 @@ class ErrorModel(Savable, ABC):
             Whole sentences.
         """
         return []
+
+    def rowless_state(self) -> dict[str, Any]:
+        """What `without_data` puts in the place of the attributes that hold anyone's data.
+
+        Returns
+        -------
+        dict
+            By their names. By default they are the labels, `sd`, and any array of its shape.
+        """
+        shape = np.shape(self._sd)
+        own = {k: v for k, v in vars(self).items() if shape and getattr(v, "shape", ()) == shape}
+        numeric = {k: v for k, v in own.items() if not isinstance(v, pd.Index | pd.Series)}
+        gone = {name: withheld(value) for name, value in own.items()} | {"index": None}
+        return gone | {name: withheld_parameter(value) for name, value in numeric.items()}
 
     def _sd_against(self, x: Floats) -> Floats:
         return np.reshape(self.sd, np.shape(self.sd) + (1,) * x.ndim)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import index_of
+from deconvstats._io.withheld import Withheld
 from deconvstats._wording import position, say
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.errors.parameters import Parameter, as_parameter, parameter_text
@@ -33,7 +34,7 @@ class Counts(ErrorModel):
     def __init__(self, size: ArrayLike | str) -> None:
         given = as_parameter(size, self.keyword)
         self._set(size=given, _sd=given, index=index_of(size))
-        if isinstance(given, str):
+        if isinstance(given, str | Withheld):
             return
         sizes = np.atleast_1d(given)
         refuse_rows(np.isinf(sizes), sizes, f"{self.keyword} must be finite", "Correct that row.")

@@ -6,14 +6,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from deconvstats._arrays import Floats, Numbers, read_only
+from deconvstats._arrays import Floats, Numbers, even, read_only
 from deconvstats._data.checks import as_column
 from deconvstats._data.ties import rises
+from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.stable_cf import StableCF, without_blunders
 
 MIN_ERRORS = 10
+#: Without the sample, its CDF is kept at this many even points.
+_TABLE_SIZE = 1025
 
 
 def usual_errors(sample: Floats) -> Floats:
@@ -90,11 +93,20 @@ class EmpiricalError(ErrorModel, saved_as="EmpiricalError"):
     def summary_rows(self) -> dict[str, str]:
         return super().summary_rows() | {"Error estimated from": f"{len(self.sample)} pure errors"}
 
+    def rowless_state(self) -> dict[str, Any]:
+        edges, below = self._steps
+        nodes = even(edges[0], edges[-1], _TABLE_SIZE)
+        return {"sample": withheld(self.sample), "_steps": (nodes, np.interp(nodes, edges, below))}
+
     def saved_state(self) -> dict[str, Any]:
-        return {"sample": self.sample, "mean": self.mean, "cf": self._stable}
+        steps: dict[str, Any]
+        steps = {"steps": self._steps} if isinstance(self.sample, Withheld) else {}
+        return {"sample": self.sample, "mean": self.mean, "cf": self._stable} | steps
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
         error, cf = object.__new__(cls), state["cf"]
         vars(error).update(sample=state["sample"], mean=state["mean"], _sd=cf.sd, _stable=cf)
+        if "steps" in state:
+            vars(error)["_steps"] = state["steps"]
         return error

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Numbers, even, read_only
+from deconvstats._arrays import Floats, Numbers, even, evened, read_only
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale
 from deconvstats._wording import say
@@ -16,6 +16,8 @@ SdFunction = Callable[[Floats], Any]
 
 #: The function is tabulated at this many quantiles of the data, and as many even points.
 _NODES = 1025
+#: Without the data, levels follow the means of this many of those.
+_BLOCK = 16
 #: Beyond the data, in widths of their range.
 _REACH = np.geomspace(1e-4, 1e3, 200)
 #: A zero sd becomes this share of the typical one, so that W always has a density.
@@ -90,6 +92,12 @@ class LevelSd(ErrorModel, saved_as="LevelSd"):
             "is taken as the error's sd."
         )
         return [note] * self._recognised
+
+    def rowless_state(self) -> dict[str, Any]:
+        """Many of the levels are readings. Zero and the limits stay, since the sd turns there."""
+        turns = np.intersect1d(self._levels, [0.0, *self.limits])
+        levels = np.union1d(evened(self._levels, _BLOCK), turns)
+        return {"_levels": levels, "_sds": np.interp(levels, self._levels, self._sds)}
 
     def saved_state(self) -> dict[str, Any]:
         return {

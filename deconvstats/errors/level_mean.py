@@ -7,6 +7,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Numbers, even, read_only
 from deconvstats._data.scale import Scale
 from deconvstats._io.chart import ORANGE, Layer
+from deconvstats._io.withheld import Withheld
 from deconvstats._wording import say
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.reading_law import ReadingLaw
@@ -35,7 +36,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         self._set(readings=constant.readings, family=constant.family, index=constant.index)
         self._set(repairs=constant.repairs, limits=constant.limits)
         self._constant, self._law, self._shrunk, self._scale = constant, law, shrunk, Scale()
-        sd = constant.sd * shrunk
+        sd: Any = constant.sd if isinstance(constant.sd, Withheld) else constant.sd * shrunk
         self._sd = read_only(sd) if isinstance(sd, np.ndarray) else sd
 
     @classmethod
@@ -126,4 +127,4 @@ class LevelMean(MeanError, saved_as="LevelMean"):
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
         error = cls(state["constant"], state["law"], state["shrunk"])
-        return error.for_rows(state["sd"]) if np.ndim(state["sd"]) else error
+        return error._replaced(_sd=state["sd"])

@@ -1,7 +1,7 @@
 """The error of a subject's mean reading, estimated from the spread of repeated readings."""
 
 import math
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from deconvstats._arrays import Floats, Indices, Numbers, read_only
 from deconvstats._data.checks import look_up
 from deconvstats._data.scale import Scale
 from deconvstats._io.chart import GREY, ORANGE, Chart, Layer
+from deconvstats._io.withheld import Withheld
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.empirical import MIN_ERRORS
 from deconvstats.errors.families import Normal
@@ -149,6 +150,14 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     def __repr__(self) -> str:
         return f"{self.family or 'nonparametric'} from replicates, sd {parameter_text(self._sd)}"
 
+    def rowless_state(self) -> dict[str, Any]:
+        readings = self.readings
+        facts = {name: getattr(readings, name) for name in ("sd", "blunders", "exact_zeros")}
+        table = Withheld(readings.table.shape, facts)
+        return super().rowless_state() | {
+            "readings": Withheld(table.shape, facts | {"table": table})
+        }
+
     def saved_state(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in ("family", "sd", "repairs", "limits", "mean")}
         table = {"readings": self.readings.table, "exact_zeros": self.readings.exact_zeros}
@@ -156,16 +165,21 @@ class MeanError(ErrorModel, saved_as="MeanError"):
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        readings = Readings(state["readings"], state.get("exact_zeros", False))
-        if shape := {f"_{name}": state[name] for name in ("difference", "own") if name in state}:
-            error = object.__new__(cls)
+        readings: Any = state["readings"]
+        if gone := isinstance(readings, Withheld):
+            readings = Withheld(readings.shape, {**readings.facts, "table": readings})
+        else:
+            readings = Readings(readings, state.get("exact_zeros", False))
+        shape = {f"_{name}": state[name] for name in ("difference", "own") if name in state}
+        if shape or gone:
+            error: Any = object.__new__(cls if shape else _FAMILIES[state["family"]])
             vars(error).update(shape, readings=readings)
         else:
-            error = mean_error(readings, state["family"])  # type: ignore[assignment]
+            error = mean_error(readings, state["family"])
         # Rows may have been dropped since. Format 1 holds none of the other fields.
         vars(error).update(_sd=state["sd"], _mean_se=state.get("mean_se", 0.0))
         vars(error).update({k: state[k] for k in ("repairs", "limits", "mean") if k in state})
-        return error
+        return cast(Self, error)
 
 
 class NormalMean(MeanError, Normal):
@@ -204,11 +218,13 @@ class NonparametricMean(MeanError, saved_as="NonparametricMean"):
         return super().saved_state() | {"difference": self._difference}
 
 
+_FAMILIES: dict[str, type[MeanError]] = {"normal": NormalMean, "laplace": LaplaceMean}
+
+
 def mean_error(
     readings: Readings, family: str | None, index: "pd.Index[Any] | None" = None
 ) -> MeanError:
-    families: dict[str, type[MeanError]] = {"normal": NormalMean, "laplace": LaplaceMean}
-    kind = NonparametricMean if family is None else look_up(family, "family", families)
+    kind = NonparametricMean if family is None else look_up(family, "family", _FAMILIES)
     # Readings that always agree have no error, and so no shape. Nor do very few show one.
     shapeless = not readings.sd or (family is None and readings.freedom.sum() < MIN_ERRORS)
     return NormalMean(readings, index) if shapeless else kind(readings, index)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, Indices, Mask, chunks, read_only
 from deconvstats._data.checks import as_floats
 from deconvstats._io.storage import Computed
+from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import position, say
 
 #: The most variables of a joint distribution.
@@ -88,7 +89,12 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         state = self.saved_state()
         return self.restored({k: v[which] if np.ndim(v) == 3 else v for k, v in state.items()})
 
+    def rowless_state(self) -> dict[str, Any]:
+        return {k: withheld(v) for k, v in self.saved_state().items() if np.ndim(v) == 3}
+
     def __repr__(self) -> str:
+        if isinstance(self.cov, Withheld):
+            return "MultivariateNormal(cov=<one per row>)"
         sds = np.atleast_2d(self.sd)
         ends = zip(np.fmin.reduce(sds), np.fmax.reduce(sds), strict=True)
         text = (" to ".join(dict.fromkeys(f"{end:.4g}" for end in pair)) for pair in ends)

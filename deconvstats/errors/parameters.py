@@ -1,18 +1,19 @@
 """An error's parameters: each is a number, one per observation, or the name of a column."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_column, as_floats
+from deconvstats._io.withheld import Withheld, is_column, withheld
 
 Parameter: TypeAlias = float | Floats | str
 
 
 def as_parameter(value: Any, name: str) -> Parameter:
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | Withheld):
+        return cast(Parameter, value)
     single = isinstance(value, float) or np.ndim(value) == 0
     # A column for each variable is for a joint model.
     table = name in ("sd", "var") and len(shape := np.shape(value)) == 2 and shape[1] > 1
@@ -28,6 +29,20 @@ def as_parameter(value: Any, name: str) -> Parameter:
 
 
 def parameter_text(value: Parameter) -> str:
-    if isinstance(value, np.ndarray):
-        return f"{np.nanmin(value, initial=np.inf):.4g} to {np.nanmax(value, initial=0.0):.4g}"
+    if np.ndim(value):
+        return "{:.4g} to {:.4g}".format(*span(value))
     return repr(value) if isinstance(value, str) else f"{value:.4g}"
+
+
+def span(value: Any) -> tuple[float, float]:
+    """The least and the greatest value."""
+    if isinstance(value, Withheld):
+        return cast(tuple[float, float], value.span)
+    return float(np.nanmin(value, initial=np.inf)), float(np.nanmax(value, initial=0.0))
+
+
+def withheld_parameter(value: Any) -> Any:
+    """One per row leaves only its span, to the digits that a summary shows."""
+    if not is_column(value):
+        return value
+    return withheld(value, span=tuple(float(f"{end:.4g}") for end in span(value)))

@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from deconvstats._arrays import Floats, Numbers, even
+from deconvstats._io.withheld import Withheld
 from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.custom import TabulatedCF
+from deconvstats.errors.parameters import span
 
 # Frequencies times the sd: close together near zero, and reaching far beyond where estimators work.
 _FREQUENCIES = np.sinh(np.arange(8193) / 512)
@@ -30,7 +32,7 @@ class SavedError(ErrorModel, saved_as="SavedError"):
 
     def __init__(self, error: ErrorModel) -> None:
         """Refuses an error whose behaviour the tables would not keep."""
-        sds = np.unique(error.sd)
+        sds = np.unique(span(error.sd) if isinstance(error.sd, Withheld) else error.sd)
         sds = sds[sds > 0] if sds[-1] else np.ones(1)
         sd = float(sds[len(sds) // 2])
         state = {
@@ -67,7 +69,7 @@ class SavedError(ErrorModel, saved_as="SavedError"):
 
     @cached_property
     def frequency_limit(self) -> float:
-        return float(self._state["first_zero"] / (np.max(self.sd) or 1.0))
+        return float(self._state["first_zero"] / (span(self.sd)[1] or 1.0))
 
     @cached_property
     def _cf(self) -> TabulatedCF:
@@ -89,6 +91,9 @@ class SavedError(ErrorModel, saved_as="SavedError"):
 
     def rvs_given(self, sd: Floats, rng: np.random.Generator) -> Floats:
         return sd * np.interp(rng.random(sd.shape), self._state["cdf"], _errors())
+
+    def rowless_state(self) -> dict[str, Any]:
+        return super().rowless_state() | {"_state": self._state | {"sd": None}}
 
     def saved_state(self) -> dict[str, Any]:
         return self._state | {"sd": self.sd, "mean": self.mean}

@@ -9,6 +9,7 @@ from deconvstats._arrays import Complexes, Floats, Mask, Numbers, chunks, harmon
 from deconvstats._data.observations import Observations
 from deconvstats._data.ties import JUST_OVER
 from deconvstats._io.storage import Savable, State
+from deconvstats._io.withheld import Withheld
 from deconvstats.errors.lobes import find_lobes
 
 # In units of one over the sd. Their period, 153.6 sds, is far wider than any error.
@@ -74,6 +75,10 @@ class StableCF(Savable, saved_as="StableCF"):
         self._offset = log_cf[-1] - self._tail(np.array([self._end]))[0]
         self._cells = points.coarsened(0.1)
         self._cell_origin = data.origin
+
+    def rowless_state(self) -> State:
+        """The cells serve only in fitting, and those of a small sample are its errors."""
+        return {"_cells": Withheld(self._cells.position.shape, {}), "_cell_origin": 0.0}
 
     def saved_state(self) -> State:
         state = {name: value for name, value in vars(self).items() if name != "_log_cf"}

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Numbers, Seed, read_only
 from deconvstats._data.checks import as_floats, index_of
+from deconvstats._io.withheld import Withheld
 from deconvstats.errors.base import ErrorModel, Shape, column_of
 from deconvstats.errors.parameters import Parameter, as_parameter, parameter_text
 
@@ -164,12 +165,23 @@ class StudentT(ErrorModel, saved_as="StudentT"):
         }
         return self.restored(self.saved_state() | columns) if columns else self
 
+    def rowless_state(self) -> dict[str, Any]:
+        return super().rowless_state() | {"_mixture": self._mixture}
+
     def saved_state(self) -> dict[str, Any]:
-        return {"scale": self.scale, "df": self.df, "mean": self.mean}
+        state = {"scale": self.scale, "df": self.df, "mean": self.mean}
+        if isinstance(self._sd, Withheld):
+            return state | {"sd": self._sd, "mixture": vars(self._mixture)}
+        return state
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        return cls(scale=state["scale"], df=state["df"]).shifted(state["mean"])
+        if not any(isinstance(state[name], Withheld) for name in ("scale", "df")):
+            return cls(scale=state["scale"], df=state["df"]).shifted(state["mean"])
+        error, mixture = object.__new__(cls), object.__new__(_Mixture)
+        vars(mixture).update(state.pop("mixture"))
+        vars(error).update(_sd=state.pop("sd"), _mixture=mixture, _given={}, **state)
+        return error
 
     def __repr__(self) -> str:
         return f"StudentT(scale={parameter_text(self.scale)}, df={parameter_text(self.df)})"

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
 from deconvstats._data.formula import callers_names, filled_by_subject, formula_columns
+from deconvstats._io.withheld import withheld
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.sample import Sample
 from deconvstats.sample.survey_input import with_scale
@@ -112,6 +113,9 @@ class Model:
     def nobs(self) -> int:
         """The number of observations that are used."""
         return len(self.sample.observed)
+
+    def rowless_state(self) -> dict[str, Any]:
+        return {"options": {name: withheld(value) for name, value in self.options.items()}}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.nobs:,} observations, {self.error!r}>"

@@ -198,6 +198,9 @@ class DeconvJoint:
 
         return DeconvJointResults(self, fit_joint(self.sample))
 
+    def rowless_state(self) -> dict[str, Any]:
+        return {}  # Only its sample holds rows.
+
     def __repr__(self) -> str:
         return f"<DeconvJoint: {self.nobs:,} observations, {self.error!r}>"
 

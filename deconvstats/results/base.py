@@ -2,10 +2,10 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from deconvstats._data.checks import as_floats, index_of, look_up, one_of
 from deconvstats._io import files
 from deconvstats._io.chart import Chart, Layer
 from deconvstats._io.storage import fields_of
+from deconvstats._io.withheld import Withheld, stripped
 from deconvstats._version import __version__
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.results import description, framing
@@ -42,6 +43,8 @@ class BaseResults(ABC):
         The release of deconvstats that made the fit.
     saved_summary : tuple or None
         In loaded results, the summary's rows and notes as they were saved.
+    kept : dict
+        After `without_data`, the answers that took the rows to compute.
     title : str
         The heading of the summary.
     """
@@ -49,6 +52,7 @@ class BaseResults(ABC):
     model: Any
     version: str = field(default=__version__, kw_only=True)
     saved_summary: tuple[dict[str, str], Sequence[str]] | None = field(default=None, kw_only=True)
+    kept: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     title: ClassVar[str]
 
     @property
@@ -81,6 +85,26 @@ class BaseResults(ABC):
 
     @abstractmethod
     def _notes(self) -> list[str]: ...
+
+    def without_data(self) -> Self:
+        """The same fit with nobody's readings, labels, weights or sds in it, to share or store.
+
+        It gives the same estimates, intervals and summary, and posteriors for new readings. What
+        needs the rows, such as their own posteriors or residuals, raises a ValueError, and plots
+        show the estimate alone. This is no formal guarantee of privacy: the data's median and
+        extremes remain, and an estimate shows where an outlier lies.
+
+        Returns
+        -------
+        results
+            Of this class. Its size does not grow with the number of rows.
+        """
+        if isinstance(self.model.sample.observed, Withheld):
+            return self
+        return stripped(replace(self, saved_summary=self._summary_parts(), kept=self._to_keep()))
+
+    def _to_keep(self) -> dict[str, Any]:
+        return {}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the answers and the data to a file that `deconvstats.load` reads.
@@ -290,13 +314,22 @@ class Results(BaseResults):
         return chart if band is None else framing.with_band(chart, band)
 
     def _charts(self) -> dict[str, Callable[[], Chart]]:
-        charts: dict[str, Callable[[], Chart]] = {"estimate": self._estimate_chart}
+        estimate = self._estimate_chart if self._sample.has_rows else self._bare_chart
+        charts: dict[str, Callable[[], Chart]] = {"estimate": estimate}
         if isinstance(self._sample.error, MeanError):
             charts["error"] = partial(self._sample.error.level_chart, self._sample.working_variable)
         return charts
 
     @abstractmethod
     def _estimate_chart(self) -> Chart: ...
+
+    def _bare_chart(self) -> Chart:
+        """Without the points and the naive estimate, which take the rows."""
+        sample, names = self._sample, {"density": "Density", "cdf": "Cumulative probability"}
+        line = Layer("line", self.support, self.evaluate(self.support), "Deconvolved")
+        return Chart(
+            sample.variable, names.get(self._quantity, sample.response_name or "y"), [line]
+        )
 
 
 def at_points(

@@ -16,6 +16,7 @@ class Errors:
 
     source: Hashable
     #: Maps the positions of targets to a row for each: influences, or else posterior draws.
+    #: A column whose weight in the covariance is negative, as interpolation gives, is imaginary.
     columns: Callable[[Indices], Floats]
     are_draws: bool = False
     #: A kernel estimate's limits are those of a less biased one, which has errors of its own.
@@ -23,7 +24,7 @@ class Errors:
     set_limits: bool = True
 
     def deviations(self, rows: Indices) -> Floats:
-        """A, such that the covariance is A @ A.T."""
+        """A, such that the covariance is the real part of A @ A.T."""
         columns = self.columns(rows)
         if not self.are_draws:
             return columns
@@ -54,7 +55,7 @@ class Term:
         if not len(distinct):
             return np.zeros((len(rows), 1))
         own = errors.deviations(distinct)
-        found = np.zeros((len(rows), own.shape[1]))
+        found = np.zeros((len(rows), own.shape[1]), own.dtype)
         found[place >= 0] = own[which]
         return found
 
@@ -82,8 +83,8 @@ def difference(first: Term, second: Term) -> tuple[Floats, Limits, tuple[Errors,
     for part, (source, kind) in itertools.product(chunks(count, 64), sources.items()):
         a, b = sides(source, np.arange(count)[part])
         sets = np.array([[kind.set_se], [kind.set_limits]])
-        apart[:, part] += sets * (np.vecdot(a, a) + np.vecdot(b, b))
-        joint[:, part] += sets * np.vecdot(a - b, a - b)
+        apart[:, part] += sets * (_variances(a) + _variances(b))
+        joint[:, part] += sets * _variances(a - b)
     ratio = np.divide(joint, apart, out=np.ones((2, count)), where=apart > 0)
     unrelated = np.minimum(ratio[1], 1.0)
     estimates = [term.estimate[term.target] for term in (first, second)]
@@ -108,3 +109,7 @@ def difference(first: Term, second: Term) -> tuple[Floats, Limits, tuple[Errors,
     )
     se = np.hypot(first.se[first.target], second.se[second.target]) * np.sqrt(ratio[0])
     return se, limits, errors
+
+
+def _variances(deviations: Floats) -> Floats:
+    return np.asarray(np.maximum((deviations * deviations).real.sum(axis=1), 0.0))

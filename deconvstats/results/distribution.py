@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -348,11 +349,13 @@ class DistributionResults(Results):
 
     @cached_property
     def _fit(self) -> LikelihoodFit:
-        prior = self.fitted.prior.value
+        if isinstance(prior := self.fitted.prior.value, LikelihoodDensity):
+            return prior.fit
         # Kernel fits of release 0.1.0 have their own density as the prior.
-        return (
-            prior if isinstance(prior, LikelihoodDensity) else likelihood_density(self._sample)
-        ).fit
+        return self.kept.get("likelihood") or likelihood_density(self._sample).fit
+
+    def _to_keep(self) -> dict[str, Any]:
+        return {"likelihood": self._fit} if self.version == FIRST_RELEASE else {}
 
     @property
     def _null(self) -> Null | None:

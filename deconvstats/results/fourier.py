@@ -122,7 +122,7 @@ class KernelCDF(Savable, saved_as="KernelCDF"):
 
 def _errors(parts: Intervals, influence: Callable[[Noise, Indices], Floats]) -> tuple[Errors, ...]:
     def columns(fit: Noise, rows: Indices) -> Floats:
-        return influence(fit, rows) * np.sqrt(fit.unbounded.weight)
+        return np.asarray(influence(fit, rows) * np.emath.sqrt(fit.unbounded.weight))
 
     return (
         Errors((parts, "own"), partial(columns, parts.own), set_limits=False),

@@ -1,7 +1,7 @@
 """The results of `DeconvGLM`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,7 +35,14 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
     @property
     def naive(self) -> "DeconvGLMResults":
         """The usual fit, which takes the readings as true and ignores `endog_sd`."""
-        return DeconvGLMResults(self.model, self.naive_fit or self.fit, None, version=self.version)
+        if self.naive_fit is None:
+            return self
+        summary = self.kept.get("naive summary")
+        return replace(self, fit=self.naive_fit, naive_fit=None, saved_summary=summary)
+
+    def _to_keep(self) -> dict[str, Any]:
+        summary = self.naive.summary()
+        return {"naive summary": (summary.rows, summary.notes)}
 
     @property
     def _coefficients(self) -> Coefficients:

@@ -220,8 +220,14 @@ class DeconvJointResults(BaseResults):
         from deconvstats._likelihood.joint.marginal import marginal_fit
 
         k = self._sample.position(name)
+        if "marginals" in self.kept:
+            kept: DeconvMLEResults = self.kept["marginals"][k]
+            return kept
         fitted = fitted_distribution(marginal_fit(self.fitted, self._plausible, k))
         return DeconvMLEResults(self.model.marginal(name), fitted, version=self.version)
+
+    def _to_keep(self) -> dict[str, Any]:
+        return {"marginals": [self.marginal(name).without_data() for name in self.names]}
 
     def rvs(self, size: int = 1, rng: Seed = None) -> Floats:
         """Random draws from the estimated distribution.

@@ -8,6 +8,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, even
 from deconvstats._io.chart import ORANGE, Chart, Layer
+from deconvstats._io.withheld import Withheld
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats.sample.joint import JointSample
 
@@ -21,22 +22,21 @@ def pair_chart(fit: JointFit, sample: JointSample, a: int, b: int) -> Chart:
     mixture, centre, unit = fit.estimate.of_variables(pair), fit.centre[pair], fit.unit[pair]
     draws = mixture.random(4000, np.random.default_rng(0))
     heights = np.quantile(mixture.density(draws.T), 1 - np.array(_LEVELS))
-    rows = np.flatnonzero(~np.isnan(sample.observed[:, pair]).any(axis=1))
-    rows = rows[np.lexsort(sample.observed[rows][:, pair].T)][:: len(rows) // _MOST_POINTS + 1]
-    points = sample.observed[rows][:, pair]
     # The view holds the fit, and the rows but for far outliers.
     low, high = np.quantile(centre + unit * draws, [0.002, 0.998], axis=0)
-    room = np.maximum(0.7 * (high - low), 3 * unit)
-    shown = ((points > low - room) & (points < high + room)).all(axis=1)
-    rows, points = rows[shown], points[shown]
     axes = list((low + (high - low) * even(-0.1, 1.1, _GRID)[:, None]).T)
     grid = (np.reshape(np.meshgrid(*axes), (2, -1)) - centre[:, None]) / unit[:, None]
     contours = _contours(axes, mixture.density(grid).reshape(_GRID, _GRID), heights)
     held = ", ".join(f"{100 * level:g}" for level in _LEVELS)
-    layers = [
-        Layer("points", points[:, 0], points[:, 1], "Observed", "#a8a8a8"),
-        _path(contours, f"True values: {held}%"),
-    ]
+    true = _path(contours, f"True values: {held}%")
+    if isinstance(sample.observed, Withheld):
+        return Chart(sample.names[a], sample.names[b], [true])
+    rows = np.flatnonzero(~np.isnan(sample.observed[:, pair]).any(axis=1))
+    rows = rows[np.lexsort(sample.observed[rows][:, pair].T)][:: len(rows) // _MOST_POINTS + 1]
+    points, room = sample.observed[rows][:, pair], np.maximum(0.7 * (high - low), 3 * unit)
+    shown = ((points > low - room) & (points < high + room)).all(axis=1)
+    rows, points = rows[shown], points[shown]
+    layers = [Layer("points", points[:, 0], points[:, 1], "Observed", "#a8a8a8"), true]
     covs = sample.error.stack[:, pair[:, None], pair]
     covs = np.broadcast_to(covs, (len(sample.observed), 2, 2))[rows]
     if covs.any():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,11 +27,16 @@ class DeconvMLEResults(DistributionResults):
         A censored or coarsely rounded row counts by the probability of its interval. Weights are
         scaled to sum to the effective sample size.
         """
+        if "llf" in self.kept:
+            return float(self.kept["llf"])
         sample, units = self._sample, self._own_units(blank=False)
         terms = self._posterior().log_marginal(units)
         if sample.scale.name:
             terms -= np.log(sample.scale.slope(units.middle)) * (units.low == units.high)
         return float(np.average(terms, weights=sample.weights) * self._fit.effective_rows)
+
+    def _to_keep(self) -> dict[str, Any]:
+        return {"llf": self.llf}
 
     @property
     def converged(self) -> bool:

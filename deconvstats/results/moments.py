@@ -27,11 +27,13 @@ def mean(fit: LikelihoodFit, sample: Sample) -> Prediction:
         return single(estimate, posterior)
     # Shapes that are centred on zero may not claim to know more than a weighted average would.
     middle = fit.estimate.quantile(np.array([0.5]))
-    noise = sample.error.sd_at(middle, sample.error.sd) * scale.slope(middle)
+    noise = sample.error.sd_at(middle, sample.sds.sds) * scale.slope(middle)
     if isinstance(sample.error, Counts):  # Their mean variance, which rare events make tiny.
-        noise = sample.error.sd * np.sqrt(sample.error.unit_variance(np.array([estimate])))
+        noise = sample.sds.sds * np.sqrt(sample.error.unit_variance(np.array([estimate])))
     spread = _median(sds[1:], fit.draw_weights)
-    least = spread / np.sqrt(np.mean(np.hypot(1, noise / spread) ** -2) * fit.effective_rows)
+    least = spread / np.sqrt(
+        sample.sds.shares @ np.hypot(1, noise / spread) ** -2 * fit.effective_rows
+    )
     ends = scale.inverse(np.array(sample.bounds))
 
     def limits(critical: float) -> tuple[Floats, Floats]:

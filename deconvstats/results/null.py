@@ -32,7 +32,7 @@ class Null:
 
     @classmethod
     def at(cls, sample: Sample, place: float, rows: float) -> "Null":
-        sd = sample.error.sd_at(np.array([place]), float(np.median(sample.error.sd)))
+        sd = sample.error.sd_at(np.array([place]), sample.sds.median)
         return cls(place, float(sd[0]), min(_RESOLUTION / rows**0.25, 1.0))
 
     def reach(self, sd: float | Floats) -> Floats:

@@ -78,7 +78,7 @@ class Prediction:
 
         def covariance(rows: np.ndarray) -> Floats:
             columns = np.hstack([each.deviations(rows) for each in errors if each.set_limits])
-            return columns @ columns.T
+            return (columns @ columns.T).real
 
         uncertainty = Uncertainty(se, limits, covariance, errors)
         return Prediction(estimate, uncertainty, rows, labels[0] if labels else None)

@@ -8,10 +8,11 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import PerRow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BlankRows(Savable, saved_as="BlankRows"):
+class BlankRows(PerRow, Savable, saved_as="BlankRows"):
     """No estimator sees them. They come back for the posteriors, and get the population's."""
 
     #: Their places among all the complete rows, and the labels of all of those.

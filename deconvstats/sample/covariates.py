@@ -12,13 +12,14 @@ from deconvstats._data.checks import joined
 from deconvstats._data.design import INTERCEPT, Columns, Design, check_rank
 from deconvstats._data.exog import as_terms, check_width, covariate_frame
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import PerRow
 
 #: The design matrix is dense, and each step of the fit costs its size times its columns.
 MOST_COLUMNS = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Covariates(Savable, saved_as="Covariates"):
+class Covariates(PerRow, Savable, saved_as="Covariates"):
     """One row per observation. Outside a `Sample`, incomplete rows hold NaN."""
 
     #: The design matrix.

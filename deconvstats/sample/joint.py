@@ -10,6 +10,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import PerRow
 from deconvstats._wording import position, say
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
@@ -19,7 +20,7 @@ from deconvstats.sample.signal import check_signal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class JointSample(Savable, saved_as="JointSample"):
+class JointSample(PerRow, Savable, saved_as="JointSample"):
     #: Rows by variables, with NaN where a value is missing.
     observed: Floats
     error: MultivariateNormal

@@ -11,6 +11,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_column, as_floats, index_of
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import PerRow
 from deconvstats._wording import say
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, UnknownError, as_error
 from deconvstats.errors import reading_repairs as repairs
@@ -29,7 +30,7 @@ _SLIGHT_ROUNDING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Mismeasured(Savable, saved_as="Mismeasured"):
+class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     name: str
     #: The readings and their error. Validated readings are brought to the truth's units.
     sample: Sample

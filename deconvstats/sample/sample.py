@@ -12,7 +12,10 @@ from deconvstats._arrays import Floats, read_only
 from deconvstats._data.dependence import depends_on_sd
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording import Censoring, Recording, recognise
+from deconvstats._data.row_sds import RowSds
 from deconvstats._data.scale import Scale
+from deconvstats._io.storage import State
+from deconvstats._io.withheld import Absent, PerRow
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.student import StudentT
@@ -24,7 +27,7 @@ from deconvstats.sample.survey import SurveyDesign
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sample:
+class Sample(PerRow):
     """Complete, finite, aligned rows. Every model holds one, as `model.sample`.
 
     Attributes
@@ -119,6 +122,19 @@ class Sample:
             df = np.broadcast_to(self.error.df, self.values.shape)[data.used]
             return depends_on_sd(*rows, df=df)
         return depends_on_sd(*rows)
+
+    @cached_property
+    def sds(self) -> RowSds:
+        """A summary of the rows' error sds."""
+        return RowSds.of(self.error.sd)
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether the rows are in memory."""
+        return not isinstance(self.observed, Absent)
+
+    def rowless_state(self) -> State:
+        return super().rowless_state() | {"recording": self.recording, "sds": self.sds}
 
     @property
     def unit_index(self) -> "pd.Index[Any] | None":

@@ -10,11 +10,12 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import PerRow
 
 Selection = slice | Indices | Mask
 
 
-class SurveyDesign(Savable, ABC):
+class SurveyDesign(PerRow, Savable, ABC):
     """Scores are rows by quantities. They include the rows' weights, and sum to about zero."""
 
     @abstractmethod

@@ -12,13 +12,14 @@ from deconvstats._arrays import Floats, Indices, even
 from deconvstats._data.checks import as_floats
 from deconvstats._data.design import Design, as_frame
 from deconvstats._io.storage import Savable, State, fields_of
+from deconvstats._io.withheld import PerRow
 
 T = TypeVar("T")
 Terms = Callable[[pd.DataFrame], Any]
 
 
 @dataclass(frozen=True, eq=False)
-class ModelColumns(Savable, saved_as="ModelColumns"):
+class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
     names: Sequence[str]
     #: The columns at the readings, and the variables that they are made from.
     matrix: Floats
@@ -85,6 +86,9 @@ class ModelColumns(Savable, saved_as="ModelColumns"):
 
     def select(self, rows: Indices) -> "ModelColumns":
         return replace(self, matrix=self.matrix[rows], variables=self.variables.iloc[rows])
+
+    def rowless_state(self) -> State:
+        return super().rowless_state() | {"variables": pd.DataFrame(columns=self.variables.columns)}
 
     def saved_state(self) -> State:
         return fields_of(self) | {"terms": None}

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from deconvstats._arrays import Floats, Function, Indices, Mask, chunks
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import PerRow
 from deconvstats._wording import say
 
 # The likelihood's cost grows with the number of classes of rows.
@@ -15,7 +16,7 @@ _MOST_CLASSES = 9
 
 
 @dataclass(frozen=True, eq=False)
-class Censoring(Savable, saved_as="Censoring"):
+class Censoring(PerRow, Savable, saved_as="Censoring"):
     """Numbers, or one per row. An open end is infinite."""
 
     lower: float | Floats = -math.inf

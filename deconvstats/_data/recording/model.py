@@ -16,6 +16,7 @@ from deconvstats._data.recording.limits import Limit, Pile, normal_tail, with_op
 from deconvstats._data.scale import Scale, as_scale
 from deconvstats._data.tally import Sketch
 from deconvstats._io.storage import Savable
+from deconvstats._io.withheld import withheld
 
 # A pile of no known cause gets one bin that reaches this many error sds, as a spike of X would.
 _SPIKE_SDS = 3.0
@@ -166,6 +167,9 @@ class Recording(Savable, saved_as="Recording"):
             "Other piles": words.piles(self.spikes, self.scale),
         }
         return {name: text for name, text in rows.items() if text}
+
+    def rowless_state(self) -> dict[str, Any]:
+        return {"classes": withheld(self.classes)}
 
     def saved_state(self) -> dict[str, Any]:
         return super().saved_state() | {

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
-from deconvstats._io.storage import Savable
+from deconvstats._io.storage import Savable, State
+from deconvstats._io.withheld import withheld
 from deconvstats._likelihood.curve.basis import Basis
 
 _COLUMNS = {"weight": float, "parameters": float, "llf": float, "converged": bool}
@@ -64,3 +65,6 @@ class CurveFit(Savable, saved_as="CurveFit"):
         frame = pd.DataFrame(self.model_numbers, columns=list(_COLUMNS)).astype(_COLUMNS)
         frame.insert(0, "model", list(self.model_names))
         return frame.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
+
+    def rowless_state(self) -> State:
+        return {"pearson": withheld(self.pearson)}

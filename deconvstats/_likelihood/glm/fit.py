@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deconvstats._arrays import Floats
-from deconvstats._io.storage import Savable
+from deconvstats._io.storage import Savable, State
+from deconvstats._io.withheld import withheld
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,3 +23,6 @@ class GLMFit(Savable, saved_as="GLMFit"):
     reliability: Sequence[float] = ()
     #: The shapes that were averaged: the covariate, the shape, its weight, whether it converged.
     models: Sequence[tuple[str, str, float, bool]] = ()
+
+    def rowless_state(self) -> State:
+        return {"fitted": withheld(self.fitted)}

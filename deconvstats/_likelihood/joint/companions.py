@@ -9,13 +9,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from deconvstats._arrays import Floats, even
-from deconvstats._io.storage import Savable
+from deconvstats._arrays import Floats, even, evened
+from deconvstats._io.storage import Savable, State
 from deconvstats._likelihood.joint.constants import ALIKE, COMPANION_SD, MOST_COMPANIONS
 from deconvstats._likelihood.joint.rows import Rows
 from deconvstats.sample.joint import JointSample
 
-_KNOTS = 200
+_KNOTS, _FEW_KNOTS = 200, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +32,11 @@ class Companion(Savable, saved_as="Companion"):
         knots = np.unique(sds[even(0.0, len(sds) - 1.0, _KNOTS).round().astype(np.intp)])
         ranks = (sds.searchsorted(knots) + sds.searchsorted(knots, "right")) / (2 * len(sds))
         return cls(variable, knots, np.array([NormalDist().inv_cdf(rank) for rank in ranks]))
+
+    def rowless_state(self) -> State:
+        """The knots are rows' own sds, unless they are few, and so shared."""
+        sds = evened(self.sds, _FEW_KNOTS) if len(self.sds) > _FEW_KNOTS else self.sds
+        return {"sds": sds, "scores": np.interp(sds, self.sds, self.scores)}
 
     def __call__(self, sample: JointSample) -> Floats:
         scores = np.interp(sample.error.sd[..., self.variable], self.sds, self.scores)
