@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
+from deconvstats._data.frames import as_pandas, foreign_index
 from deconvstats._wording import say
 
 T = TypeVar("T")
@@ -18,6 +19,7 @@ _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
 def as_floats(values: Any, name: str) -> Floats:
     """A float copy of any numeric container, with NaN for each kind of missing value."""
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame):
         columns = [as_floats(column, f"{name} column {key!r}") for key, column in values.items()]
         return np.column_stack(columns) if columns else np.empty((len(values), 0))
@@ -68,6 +70,7 @@ def as_labels(values: Any, name: str) -> "tuple[Floats, pd.Index[Any]]":
             f"{name} is the text {values!r}. A column name works only with {say('from_formula')}; "
             "otherwise pass the column itself."
         )
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if not isinstance(values, pd.Series):
@@ -81,18 +84,18 @@ def as_labels(values: Any, name: str) -> "tuple[Floats, pd.Index[Any]]":
 
 
 def index_of(values: Any) -> "pd.Index[Any] | None":
-    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
+    """The labels of the rows, if they have any."""
+    return values.index if isinstance(values, pd.Series | pd.DataFrame) else foreign_index(values)
 
 
-def joined(columns: Any) -> Any:
-    """A dict that holds Series as a frame, so that its rows are matched by their labels too."""
-    labelled = isinstance(columns, Mapping) and any(
-        isinstance(column, pd.Series) for column in columns.values()
-    )
-    return pd.DataFrame(columns) if labelled else columns
+def point_labels(points: Any) -> "pd.Index[Any] | None":
+    """The labels for one answer per value. Those of a grid's rows are too few."""
+    index = index_of(points)
+    return index if index is not None and len(index) == np.size(points) else None
 
 
 def name_of(values: Any) -> str | None:
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         return str(values.columns[0])
     return str(values.name) if isinstance(values, pd.Series) and values.name is not None else None

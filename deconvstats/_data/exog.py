@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deconvstats._data.design import Columns, as_frame, read_formula
+from deconvstats._data.alignment import as_frame
+from deconvstats._data.design import Columns, read_formula
+from deconvstats._data.frames import as_pandas
 
 
 def covariate_frame(given: Any, role: str) -> pd.DataFrame:
     """Unnamed columns are x1, x2 and so on."""
     if isinstance(given, str):
         raise TypeError(f"{role} must hold values. To name {given!r}, use from_formula.")
+    given = as_pandas(given)
     if not isinstance(given, Mapping) and np.ndim(given) not in (1, 2):
         raise ValueError(f"{role} must be rows by covariates, but has shape {np.shape(given)}.")
     frame = as_frame(given) if isinstance(given, Mapping) else pd.DataFrame(given)

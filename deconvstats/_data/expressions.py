@@ -21,10 +21,12 @@ class Names(NamedTuple):
     read: set[str]
     called: set[str]
     categorical: set[str]
+    #: The attributes and keys that are taken from each name, as in `other.w` and `other["w"]`.
+    members: dict[str, set[Any]]
 
 
 def names_in(factors: Iterable[Any]) -> Names:
-    names = Names(set(), set(), set())
+    names = Names(set(), set(), set(), {})
     for factor in factors:
         if factor.eval_method.value != "python":
             names.read.update([factor.expr] * (factor.eval_method.value == "lookup"))
@@ -35,6 +37,11 @@ def names_in(factors: Iterable[Any]) -> Names:
             if isinstance(node, ast.Name):
                 called = any(call.func is node for call in calls)
                 (names.called if called else names.read).add(aliases.get(node.id, node.id))
+            match node:
+                case ast.Attribute(ast.Name(name), key) | ast.Subscript(
+                    ast.Name(name), ast.Constant(key)
+                ):
+                    names.members.setdefault(name, set()).add(key)
         for call in calls:
             match call:
                 case ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):

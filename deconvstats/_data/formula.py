@@ -1,23 +1,69 @@
 """Formulas that give a single column on each side."""
 
 import re
-import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 import pandas as pd
 
+from deconvstats._data.alignment import as_frame, in_order
 from deconvstats._data.checks import as_labels
-from deconvstats._data.design import INTERCEPT, one_column, parsed_sides, read_formula
+from deconvstats._data.design import INTERCEPT, one_column, read_formula
 from deconvstats._data.expressions import names_in
+from deconvstats._data.frames import frame_columns
+from deconvstats._data.parsing import OFFERED, has_operator, parsed_sides
+from deconvstats._data.variables import formula_names
 
-_ENCLOSED = re.compile(r"`[^`]*`|\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
+#: A longer list holds a value for each row, rather than the names of columns.
+_MOST_PARTS = 10_000
 
 
-def callers_names() -> dict[str, Any]:
-    """What a formula may name, where the function that calls this one was called."""
-    caller = sys._getframe(2)  # noqa: SLF001 - documented, despite its name
-    return {**caller.f_globals, **caller.f_locals}
+def formula_data(
+    formula: str, data: Any, namespace: Mapping[str, Any], *arguments: Any
+) -> pd.DataFrame:
+    """Any frame as pandas', with the columns that the formula and the other arguments name.
+
+    An argument such as "np.sqrt(vi)" is computed, and becomes a column of that name.
+    """
+    if (offered := frame_columns(data)) is None:
+        data = pd.DataFrame(data)  # Records, for one.
+        offered = list(data)
+    parts = list(_parts(arguments))
+    texts = {part for part in parts if isinstance(part, str)}
+    expressions = {text: _read_by(text) for text in sorted(texts.difference(offered))}
+    expressions = {text: read for text, read in expressions.items() if read.intersection(offered)}
+    if not isinstance(data, pd.DataFrame):
+        read = {formula} if formula in offered else formula_names(formula).read
+        outside = [namespace.get(name) for name in sorted(read.difference(offered))]
+        data = as_frame(data, read.union(texts, *expressions.values()), [*outside, *parts])
+        data.attrs[OFFERED] = tuple(offered)
+    computed = {text: formula_columns(f"I({text})", data, 1, namespace)[0] for text in expressions}
+    frame: pd.DataFrame = data
+    return frame.assign(**{k: v.array for k, v in computed.items()}) if computed else frame
+
+
+def _parts(argument: Any, deep: bool = True) -> Iterator[Any]:
+    """The text and the columns in an argument, which may be a dict of error models."""
+    if isinstance(argument, Mapping):
+        yield from _parts([*argument, *argument.values()], deep)
+    elif isinstance(argument, tuple | list | pd.Index):
+        if len(argument) <= _MOST_PARTS:
+            for part in argument:
+                yield from _parts(part, deep)
+    elif deep and (hasattr(argument, "for_frame") or is_dataclass(argument)):
+        if isinstance(index := getattr(argument, "index", None), pd.Index):
+            yield pd.DataFrame(index=index)
+        yield from _parts([x for x in vars(argument).values() if x is not index], False)
+    elif not isinstance(argument, float | int):
+        yield argument
+
+
+def _read_by(text: str) -> set[str]:
+    try:
+        return formula_names(f"I({text})").read if re.search(r"[-+*/(]", text) else set()
+    except ValueError:  # It is only a name.
+        return set()
 
 
 def formula_columns(
@@ -50,22 +96,5 @@ def filled_by_subject(formula: str, data: pd.DataFrame, side: int, subject: Any)
     readings = names_in(terms[side][0].factors).read
     read = names_in(factor for each in terms for term in each for factor in term.factors).read
     gappy = [k for k in data.columns if k in read and k not in readings and data[k].isna().any()]
-    by = subject if isinstance(subject, pd.Series) else as_labels(subject, "subject")[0]
+    by = as_labels(in_order(subject, data.index, "subject", "the formula's data"), "subject")[0]
     return data.assign(**{k: data[k].fillna(data[k].groupby(by).transform("first")) for k in gappy})
-
-
-def has_operator(formula: str, before: str | None = None) -> bool:
-    """Outside brackets, a formula reads `a - b` as `a` and `w**2` as `w`, which nobody means.
-
-    With `before`, only the text up to the first such sign is searched.
-    """
-    replaced = 1
-    while replaced:
-        formula, replaced = _ENCLOSED.subn(_outer_operators, formula)
-    return bool(re.search(r"[-+*/:^|]", formula.split(before)[0] if before else formula))
-
-
-def _outer_operators(part: re.Match[str]) -> str:
-    """Parentheses that belong to no call only group terms, so what is in them still counts."""
-    called = re.search(r"[\w.]\s*$", part.string[: part.start()])
-    return part[0][1:-1] if part[0][0] == "(" and not called else "x"

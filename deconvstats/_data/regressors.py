@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
-from deconvstats._data.checks import index_of, joined
+from deconvstats._data.alignment import joined
+from deconvstats._data.checks import index_of
 from deconvstats._data.design import (
     INTERCEPT,
     Design,
     one_column,
-    parsed_sides,
     read_formula,
 )
 from deconvstats._data.exog import as_terms, check_width, covariate_frame
-from deconvstats._data.formula import has_operator
+from deconvstats._data.frames import as_pandas, column_labels
+from deconvstats._data.parsing import has_operator, parsed_sides
 from deconvstats._io.storage import Savable
 
 #: Each step of a fit costs the rows times the square of the columns.
@@ -42,8 +43,8 @@ class Regressors(Savable, saved_as="Regressors"):
         """From the covariates alone, by name or else in the order of the model's variables."""
         own = () if self.variable is None else self.design.sources[1]
         needed = {name for source in self.design.sources[1 + bool(own) :] for name in source}
-        frame = covariate_frame(given, "covariates")
-        if not isinstance(given, pd.DataFrame | Mapping):
+        frame = covariate_frame(as_pandas(given, needed), "covariates")
+        if column_labels(given) is None:
             names = [name for name in self.design.variables if name in needed]
             frame = frame.T if np.ndim(given) == 1 and len(names) > 1 else frame
             if frame.shape[1] != len(names):
@@ -83,7 +84,8 @@ def from_formula(
     x = one_column(name, matrix.loc[:, own])
     others = matrix.drop(columns=[INTERCEPT, name])
     sources = dict(zip(design.names, design.sources, strict=True))
-    if shared := [other for other in others.columns if set(sources[name]) <= set(sources[other])]:
+    read = set(sources[name])
+    if read and (shared := [other for other in others.columns if read <= set(sources[other])]):
         raise ValueError(
             f"The formula's term {shared[0]} is made from {name}, which has the error, but only "
             "the first term may be. The curve already bends freely; for interactions use DeconvGLM."

@@ -7,8 +7,8 @@ import re
 import textwrap
 from collections.abc import Callable, Sequence
 
-from statsmodels.iolib.summary import Summary as StatsmodelsSummary
-from statsmodels.iolib.table import SimpleTable
+from deconvstats._io.statsmodels import SimpleTable
+from deconvstats._io.statsmodels import Summary as StatsmodelsSummary
 
 _LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}

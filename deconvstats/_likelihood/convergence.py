@@ -7,7 +7,7 @@ from deconvstats._wording import say
 
 
 def warn(message: str, stacklevel: int) -> None:
-    from statsmodels.tools.sm_exceptions import ConvergenceWarning
+    from deconvstats._io.statsmodels import ConvergenceWarning
 
     warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
 

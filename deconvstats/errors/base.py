@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Numbers, Seed, read_only
 from deconvstats._data.checks import as_floats, positive
+from deconvstats._data.parsing import columns_offered
 from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import withheld
@@ -433,6 +434,7 @@ def _finite(mean: float) -> float:
 def column_of(data: pd.DataFrame, name: str, role: str) -> Any:
     if name not in data.columns:
         raise ValueError(
-            f"{role} names the column {name!r}, which data lacks. Choose from {list(data.columns)}."
+            f"{role} names the column {name!r}, which data lacks. Choose from "
+            f"{columns_offered(data)}."
         )
     return data[name]

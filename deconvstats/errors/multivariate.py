@@ -1,13 +1,15 @@
 """Normal errors of several variables at once."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Indices, Mask, chunks, read_only
-from deconvstats._data.checks import as_floats
+from deconvstats._data.alignment import positions
+from deconvstats._data.checks import as_floats, index_of
+from deconvstats._data.frames import as_pandas, column_labels, is_xarray
 from deconvstats._io.storage import Computed
 from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import position, say
@@ -34,6 +36,8 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         The matrix, or the matrices.
     names : tuple of str or None
         The variables, if `cov` came with labels.
+    index : pandas.Index or None
+        The rows, if `cov` is an xarray with coordinates for them.
 
     Examples
     --------
@@ -43,9 +47,13 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
 
     cov: Floats
     names: tuple[str, ...] | None
+    index = cast("pd.Index[Any] | None", None)  # Not annotated, since it is not saved.
 
     def __init__(self, *, cov: ArrayLike) -> None:
         self.names = None
+        if is_xarray(cov) and np.ndim(cov) == 3:
+            self.index, (cov, self.names) = index_of(cov), _labelled_stack(cov)
+        cov = cov if column_labels(cov) is None else as_pandas(cov)
         if isinstance(cov, pd.DataFrame) and cov.columns.is_unique:
             self.names = tuple(map(str, cov.columns))
             if len(cov) == len(self.names) and set(cov.index) == set(cov.columns):
@@ -159,3 +167,11 @@ def _repair(stack: Floats, first: int | None) -> None:
     )
     shrunk = correlation / (1 - np.minimum(lowest, 0.0))[:, None, None] * scale
     np.copyto(stack, shrunk, where=known & ~np.eye(stack.shape[1], dtype=bool))
+
+
+def _labelled_stack(cov: Any) -> tuple[Any, tuple[str, ...] | None]:
+    """An xarray of matrices, with their rows in the order of their columns, and those names."""
+    down, across = (cov.indexes.get(dim) for dim in cov.dims[1:])
+    stack = cov.to_numpy()[:, positions(down, across, "the rows of cov", "its columns")]
+    names = down if across is None else across
+    return stack, None if names is None else tuple(map(str, names))

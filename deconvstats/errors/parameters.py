@@ -6,6 +6,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_column, as_floats
+from deconvstats._data.frames import as_pandas
 from deconvstats._io.withheld import Withheld, is_column, withheld
 
 Parameter: TypeAlias = float | Floats | str
@@ -14,6 +15,7 @@ Parameter: TypeAlias = float | Floats | str
 def as_parameter(value: Any, name: str) -> Parameter:
     if isinstance(value, str | Withheld):
         return cast(Parameter, value)
+    value = as_pandas(value)
     single = isinstance(value, float) or np.ndim(value) == 0
     # A column for each variable is for a joint model.
     table = name in ("sd", "var") and len(shape := np.shape(value)) == 2 and shape[1] > 1

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import index_of
+from deconvstats._data.frames import column_labels
 from deconvstats._data.scale import Scale
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.errors.computed_sds import sd_function
@@ -58,7 +59,7 @@ class ScaleFamily(ErrorModel):
         return {
             "_sd": read_only(sd) if isinstance(sd, np.ndarray) else sd,
             "index": index_of(width),
-            "columns": width.columns if isinstance(width, pd.DataFrame) else None,
+            "columns": None if (labels := column_labels(width)) is None else pd.Index(labels),
         }
 
     def _as_sd(self, width: Any) -> Any:

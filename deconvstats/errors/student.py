@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Numbers, Seed, read_only
+from deconvstats._data.alignment import in_order
 from deconvstats._data.checks import as_floats, index_of
 from deconvstats._io.withheld import Withheld
 from deconvstats.errors.base import ErrorModel, Shape, column_of
@@ -54,8 +55,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
     frequency_limit = math.inf
 
     def __init__(self, *, scale: ArrayLike | str, df: ArrayLike | str) -> None:
-        if isinstance(scale, pd.Series) and isinstance(df, pd.Series):
-            df = _in_order_of(scale, df)
+        df = in_order(df, index_of(scale), "df", "scale")
         if not isinstance(df, str):
             labels, df = index_of(df), np.minimum(as_floats(df, "df"), _MOST_DF)
             self._set(index=labels if index_of(scale) is None else index_of(scale))
@@ -238,17 +238,6 @@ class _Mixture:
         below = self._shares(np.exp(levels * grain)).cumsum(axis=1)[:, :-1]
         passed = rng.random(sd.shape)[..., None] > below[which.reshape(sd.shape)]
         return np.asarray(self.df[passed.sum(axis=-1)])
-
-
-def _in_order_of(scale: "pd.Series[Any]", df: "pd.Series[Any]") -> "pd.Series[Any]":
-    if df.index.equals(scale.index):
-        return df
-    if not (df.index.is_unique and len(df) == len(scale) and scale.index.isin(df.index).all()):
-        raise ValueError(
-            "The index of df does not match the index of scale. Take both from one DataFrame, or "
-            "pass .to_numpy() to match rows by position."
-        )
-    return df.reindex(scale.index)
 
 
 def _sd_per_scale(df: float | Floats) -> Floats:

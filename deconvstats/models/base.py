@@ -6,7 +6,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
-from deconvstats._data.formula import callers_names, filled_by_subject, formula_columns
+from deconvstats._data.formula import filled_by_subject, formula_columns, formula_data
+from deconvstats._data.variables import callers_names
 from deconvstats._io.withheld import withheld
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.sample import Sample
@@ -35,7 +36,7 @@ class Model:
     def from_formula(
         cls,
         formula: str,
-        data: pd.DataFrame,
+        data: Any,
         error: ErrorModel | None = None,
         *,
         weights: ArrayLike | str | None = None,
@@ -50,9 +51,11 @@ class Model:
             A column or an expression, such as "np.log(sbp)". For regression, "y ~ w". `DeconvMLE`
             takes covariates, as in "sbp ~ age + C(sex)".
         data : DataFrame
-            The columns.
+            Of pandas, polars, Arrow or any other library that narwhals knows, an xarray Dataset, or
+            a dict of columns. Only the columns that are named are read.
         error : error model, optional
-            Its sd may be the name of a column. With `subject`, it may be left out.
+            Its sd may be a column's name, or an expression such as "np.sqrt(vi)". With `subject`,
+            it may be left out.
         weights : array-like or str, optional
             Weights, or the name of a column.
         missing : {"drop", "raise"}
@@ -66,9 +69,8 @@ class Model:
         model
             Of this class, ready to fit.
         """
-        if not isinstance(data, pd.DataFrame):
-            data = pd.DataFrame(data)
         namespace = callers_names()
+        data = formula_data(formula, data, namespace, error, weights, *options.values())
         options.update(weights=weights, missing=missing)
         for name in ("subject", "occasion", "weights", "strata", "clusters"):
             if isinstance(options.get(name), str):

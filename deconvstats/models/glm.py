@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
-from deconvstats._data.checks import joined
-from deconvstats._data.design import variables_in
-from deconvstats._data.formula import callers_names
+from deconvstats._data.alignment import joined
+from deconvstats._data.formula import formula_data
+from deconvstats._data.variables import callers_names, variables_in
 from deconvstats._likelihood.glm.constants import MOST_COVARIATES
 from deconvstats._likelihood.glm.family import Family
 from deconvstats.models.base import Model
@@ -127,7 +127,7 @@ class DeconvGLM(Model):
     def from_formula(  # type: ignore[override]
         cls,
         formula: str,
-        data: pd.DataFrame,
+        data: Any,
         error: Mapping[str, Any] | None = None,
         family: Any = None,
         *,
@@ -158,10 +158,11 @@ class DeconvGLM(Model):
             Ready to fit.
         """
         namespace = callers_names()
+        data = formula_data(formula, data, namespace, error, *options.values())
         if options.get("terms") is not None:
             raise ValueError("Give the terms in the formula or as terms=, but not both.")
         if options.get("subject") is not None or options.get("occasion") is not None:
-            used = variables_in(formula, data := pd.DataFrame(data), namespace)
+            used = variables_in(formula, data, namespace)
             data, error, options = per_subject(
                 data.assign(**used), list(used.columns), error, options | {"missing": missing}
             )

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
 from deconvstats._data.checks import as_floats, index_of
-from deconvstats._data.design import parsed_sides
-from deconvstats._data.formula import callers_names, formula_columns, has_operator
+from deconvstats._data.formula import formula_columns, formula_data
+from deconvstats._data.parsing import has_operator, parsed_sides
+from deconvstats._data.variables import callers_names
 from deconvstats.errors.base import column_of
 from deconvstats.errors.families import Normal
 from deconvstats.errors.joint_readings import subject_means
@@ -75,7 +76,7 @@ class DeconvJoint:
     def from_formula(
         cls,
         formula: str,
-        data: pd.DataFrame,
+        data: Any,
         error: MultivariateNormal | Normal,
         *,
         weights: ArrayLike | str | None = None,
@@ -99,7 +100,7 @@ class DeconvJoint:
         DeconvJoint
             Ready to fit.
         """
-        data, sides = pd.DataFrame(data), parsed_sides(formula)
+        sides = parsed_sides(formula)
         terms = [term.factors for term in sides[0] if str(term) != "1"]
         if len(sides) > 1 or has_operator(formula.replace("+", ",")):
             raise ValueError(
@@ -107,6 +108,7 @@ class DeconvJoint:
             )
         check_variables(len(terms), "the formula")
         namespace = callers_names()
+        data = formula_data(formula, data, namespace, error, weights)
         columns = [formula_columns(factor.expr, data, 1, namespace)[0] for (factor,) in terms]
         if isinstance(weights, str):
             weights = column_of(data, weights, "weights")

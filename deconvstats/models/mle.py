@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from deconvstats._data.design import INTERCEPT, parsed_sides, read_formula
+from deconvstats._data.design import INTERCEPT, read_formula
+from deconvstats._data.parsing import parsed_sides
 from deconvstats._data.scale import Bounds, Transform
 from deconvstats._likelihood.covariates.mixture import over_rows
 from deconvstats.errors.base import ErrorModel

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Seed
 from deconvstats._data import regressors
-from deconvstats._data.checks import one_of, positive, whole
+from deconvstats._data.checks import index_of, one_of, positive, whole
+from deconvstats._data.frames import as_pandas
 from deconvstats._data.scale import Bounds, Transform
 from deconvstats._fourier.kernels import Kernel, as_argument, as_kernel
 from deconvstats._fourier.regression.smoother import Smoother
@@ -307,7 +308,9 @@ def _checked_link(link: str, sample: Sample) -> str:
 def _booleans_as_numbers(endog: Any) -> Any:
     if endog is None:
         raise TypeError("endog must be the response, but is None.")
-    values = endog if isinstance(endog, pd.Series | np.ndarray) else np.asarray(endog, object)
+    values = as_pandas(endog)
+    values = values if isinstance(values, pd.Series | np.ndarray) else np.asarray(values, object)
     if values.ndim == 1 and pd.api.types.infer_dtype(values) == "boolean":
-        return values.astype("Float64" if isinstance(values, pd.Series) else float)
+        numbers = pd.Series(values).astype("Float64")
+        return numbers.to_numpy(float, na_value=np.nan) if index_of(endog) is None else numbers
     return endog

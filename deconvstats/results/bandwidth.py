@@ -30,7 +30,7 @@ def _at_boundary(method: str, bw: float) -> str:
 def choose(selector: Selector, problem: Problem, quietly: bool = False) -> Selection:
     selection = selected(selector, problem)
     if selection.at_boundary and not quietly and not _held_by_rounding(selection, problem):
-        from statsmodels.tools.sm_exceptions import ConvergenceWarning
+        from deconvstats._io.statsmodels import ConvergenceWarning
 
         if isinstance(selection.bw, float):
             message = _at_boundary(selection.method, selection.bw)

@@ -12,7 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Function, Seed
-from deconvstats._data.checks import as_floats, index_of, look_up, one_of
+from deconvstats._data.alignment import as_frame
+from deconvstats._data.checks import as_floats, look_up, one_of, point_labels
+from deconvstats._data.frames import frame_columns
 from deconvstats._io import files
 from deconvstats._io.chart import Chart, Layer
 from deconvstats._io.storage import fields_of
@@ -163,15 +165,16 @@ class Results(BaseResults):
         """
         x = self._own_column(x)
         values = self.evaluate(self.support if x is None else x)
-        index = index_of(x)
+        index = point_labels(x)
         return values if index is None else pd.Series(values.ravel(), index, name=self._quantity)
 
     def _own_column(self, x: Any) -> Any:
-        if not isinstance(x, pd.DataFrame):
+        if (columns := frame_columns(x)) is None:
             return x
-        name, names = self._sample.name, [str(column) for column in x.columns]
+        name, names = self._sample.name, [str(column) for column in columns]
         if name in names or (name is None and len(names) == 1):
-            return x.iloc[:, 0 if name is None else names.index(name)]
+            key = columns[0 if name is None else names.index(name)]
+            return as_frame(x, [key])[[key]].iloc[:, 0]
         raise ValueError(
             f"The data frame has no column {self._sample.variable!r}. Pass the values of that "
             "variable as a Series or an array; a formula is not applied to new data."
@@ -205,7 +208,7 @@ class Results(BaseResults):
         order = np.argsort(points)
         order = order[np.isfinite(points[order])]
         order = order[self._is_uncertain(points[order])]
-        return Prediction(estimate, self._uncertainty(points[order]), order, index_of(x))
+        return Prediction(estimate, self._uncertainty(points[order]), order, point_labels(x))
 
     def conf_int(
         self, alpha: float = 0.05, simultaneous: bool = False, resamples: int = 1000, rng: Seed = 0

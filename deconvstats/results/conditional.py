@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Indices, Mask
 from deconvstats._data.checks import as_floats
+from deconvstats._data.frames import as_pandas
 from deconvstats._io.chart import Chart, Layer
 from deconvstats._likelihood.covariates.fit import ConditionalFit
 from deconvstats._likelihood.covariates.mixture import mixture, over_rows
@@ -223,6 +224,7 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
 
 
 def _by_name(values: Any, named: dict[str, Any]) -> dict[str, Any]:
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and len(values) == 1:
         values = {name: column.iloc[0] for name, column in values.items()}
     if not isinstance(values, Mapping | pd.Series | None):

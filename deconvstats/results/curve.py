@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
-from deconvstats._data.checks import as_floats, index_of, joined
-from deconvstats._data.design import as_frame
+from deconvstats._data.alignment import as_frame, in_order, joined
+from deconvstats._data.checks import as_floats, index_of, point_labels
+from deconvstats._data.frames import frame_columns
 from deconvstats._data.regressors import Regressors
 from deconvstats._io.chart import GREY, ORANGE, Chart, Layer
 from deconvstats.results.base import Results
@@ -83,7 +84,7 @@ class DeconvRegResults(Results):
             A Series with the index of `x`, if it has one.
         """
         points, others = self._new_rows(x, covariates)
-        values, index = self._at_rows(points, others), index_of(points)
+        values, index = self._at_rows(points, others), point_labels(points)
         return values if index is None else pd.Series(values.ravel(), index, name=self._quantity)
 
     def get_prediction(
@@ -115,8 +116,11 @@ class DeconvRegResults(Results):
         has_covariates = bool(regressors and regressors.names)
         if covariates is not None and not has_covariates:
             raise ValueError("The model has no covariates. Leave covariates= out.")
-        if isinstance(x, pd.DataFrame | dict):
-            frame = as_frame(x)
+        if (offered := frame_columns(x)) is not None:
+            needed = [self._sample.name] if self._sample.name else offered
+            frame = as_frame(
+                x, needed + (regressors.design.variables if regressors else []), [covariates]
+            )
             if regressors and regressors.variable and regressors.variable not in frame.columns:
                 if covariates is not None:
                     raise ValueError("Put the covariates in the frame, or pass values of X as x.")
@@ -126,7 +130,9 @@ class DeconvRegResults(Results):
             covariates = frame if has_covariates and covariates is None else covariates
         x = self.support if x is None else x
         if regressors and covariates is not None:
-            covariates = _in_order(joined(covariates), index_of(x))
+            own = index_of(covariates := joined(covariates))
+            if own is not None and len(own) > 1:  # A single row serves every value of X.
+                covariates = in_order(covariates, point_labels(x), "covariates", "x")
             others, count = regressors.covariates_at(covariates), as_floats(x, "x").size
             if len(others) not in (1, count):
                 raise ValueError(
@@ -155,15 +161,6 @@ class DeconvRegResults(Results):
             Layer("dashed", x, np.where(np.isnan(curve), np.nan, naive), "Naive", ORANGE),
         ]
         return Chart(sample.variable, sample.response_name or "y", layers)
-
-
-def _in_order(covariates: Any, index: "pd.Index[Any] | None") -> Any:
-    """Rows that have the same labels as the values of X are matched by them."""
-    own = index_of(covariates)
-    if index is None or own is None or len(own) != len(index) or not own.is_unique:
-        return covariates
-    order = own.get_indexer(index)
-    return covariates if (order < 0).any() else covariates.iloc[order]
 
 
 def spike_notes(spikes: int) -> list[str]:

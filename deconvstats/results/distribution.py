@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Seed, read_only
-from deconvstats._data.checks import as_floats, index_of, whole
+from deconvstats._data.checks import as_floats, point_labels, whole
 from deconvstats._io.chart import Chart, Layer
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats.errors.base import ErrorModel, Shape
@@ -301,9 +301,8 @@ class DistributionResults(Results):
             return sample.labelled(means, "posterior_mean")
         units, shape = new_units(sample, w, sd, parameters)
         means = self._posterior(raw).mean(inverse, units).reshape(shape)[()]
-        return (
-            pd.Series(means, w.index, name="posterior_mean") if isinstance(w, pd.Series) else means
-        )
+        index = point_labels(w) if len(shape) == 1 else None
+        return means if index is None else pd.Series(means, index, name="posterior_mean")
 
     def get_posterior(
         self, w: ArrayLike | None = None, sd: ArrayLike | None = None, **parameters: ArrayLike
@@ -330,7 +329,7 @@ class DistributionResults(Results):
         if np.ndim(w) > 1:  # type: ignore[arg-type]
             raise ValueError("w must have one value per unit. Pass a single column.")
         units = self._own_units() if w is None else new_units(sample, w, sd, parameters)[0]
-        index = sample.unit_index if own else index_of(w)
+        index = sample.unit_index if own else point_labels(w)
         return UnitPosteriors(self._posterior(), units, sample, own, index, self._null)
 
     @property

@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
+from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
-from deconvstats._data.design import as_frame
+from deconvstats._data.frames import column_labels
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
@@ -135,8 +136,10 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         regressors, index = options["regressors"], self.model.sample.index
         if exog is None:
             frame, matrix = regressors.variables, regressors.matrix
-        elif isinstance(exog, pd.DataFrame | dict) or regressors.design is not None:
-            frame = as_frame(exog).rename(columns=str)
+        elif column_labels(exog) is not None or regressors.design is not None:
+            named = [each for each in (offset, exposure) if isinstance(each, str)]
+            frame = as_frame(exog, [*regressors.variables, *named], [offset, exposure])
+            frame = frame.rename(columns=str)
             matrix, index = regressors.at(frame), frame.index
         else:
             values, names = as_floats(exog, "exog"), list(regressors.variables)

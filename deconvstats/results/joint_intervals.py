@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
-from deconvstats._data.checks import as_floats
+from deconvstats._data.checks import as_floats, index_of
+from deconvstats._data.frames import as_pandas
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.plausible import PlausibleValues
@@ -36,6 +37,7 @@ def corners(sample: JointSample, lower: Any, upper: Any) -> tuple[Floats, Floats
 
 def _corner(sample: JointSample, given: Any, role: str, unbounded: float) -> Floats:
     ends: list[Any] = [unbounded] * len(sample.names)
+    given = given if index_of(given) is None else as_pandas(given)
     if isinstance(given, pd.Series) and set(map(str, given.index)) <= set(sample.names):
         given = given.to_dict()
     if isinstance(given, Mapping):

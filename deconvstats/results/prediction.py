@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, Seed, chunks
+from deconvstats._data.alignment import label_order
 from deconvstats._data.checks import positive, whole
 from deconvstats._progress import with_progress
 from deconvstats.results.difference import Errors, Term, difference
@@ -69,9 +70,8 @@ class Prediction:
             )
         first, second = np.broadcast_arrays(*(np.arange(size) for size in sizes))
         labels = [i for i in (self._index, other._index) if i is not None and len(i) == len(first)]
-        if len(labels) == 2 and labels[1].is_unique:
-            order = labels[1].get_indexer(labels[0])
-            second = order if np.array_equal(np.sort(order), second) else second
+        if len(labels) == 2 and (order := label_order(labels[1], labels[0])) is not None:
+            second = order
         estimate = self.predicted_mean[first] - other.predicted_mean[second]
         rows = np.flatnonzero(np.isfinite(estimate))
         se, limits, errors = difference(self._term(first[rows]), other._term(second[rows]))

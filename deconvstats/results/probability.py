@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, chunks, even
-from deconvstats._data.checks import as_floats, index_of
+from deconvstats._data.alignment import paired
+from deconvstats._data.checks import as_floats, point_labels
 from deconvstats._fourier.bounded import FAR
 from deconvstats._fourier.proper import first_crossing
 from deconvstats._wording import say
@@ -22,8 +22,7 @@ def working_range(
     sample: Sample, lower: ArrayLike | None, upper: ArrayLike | None
 ) -> tuple[Floats, Floats]:
     lower, upper = -math.inf if lower is None else lower, math.inf if upper is None else upper
-    if isinstance(lower, pd.Series) and isinstance(upper, pd.Series):
-        lower = lower if lower.index.equals(upper.index) else lower.reindex(upper.index)
+    lower = paired(lower, upper, "lower", "upper")
     low, high = np.broadcast_arrays(as_floats(lower, "lower"), as_floats(upper, "upper"))
     if (low > high).any():
         raise ValueError(
@@ -41,7 +40,7 @@ def shares(
     low, high = np.clip(low, start, stop), np.clip(high, start, stop)
     uncertain = np.flatnonzero((low < high) & ((low > start) | (high < stop)))
     uncertain = uncertain[np.lexsort((high[uncertain], low[uncertain]))]
-    index = index_of(lower) if index_of(upper) is None else index_of(upper)
+    index = point_labels(lower) if point_labels(upper) is None else point_labels(upper)
     uncertainty = cdf.uncertainty(low[uncertain], high[uncertain])
     return Prediction(cdf(high) - cdf(low), uncertainty, uncertain, index)
 
@@ -81,7 +80,7 @@ def quantiles(cdf: CDF, sample: Sample, q: ArrayLike, estimate: Floats) -> Predi
         for part in chunks(len(levels), 256) if each.are_draws else ():
             se[part] = each.columns(np.arange(len(levels))[part]).std(axis=1)
     uncertainty = Uncertainty(se, limits, lambda i: band.covariance(nearest[i]), errors)
-    return Prediction(estimate, uncertainty, known, index_of(q))
+    return Prediction(estimate, uncertainty, known, point_labels(q))
 
 
 def _crossings(z: Floats, draws: Floats, levels: Floats) -> Floats:

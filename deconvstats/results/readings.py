@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
+from deconvstats._data.alignment import paired
 from deconvstats._data.checks import as_floats
 from deconvstats.errors import ErrorModel, StudentT
 from deconvstats.errors.count_base import Counts
@@ -74,9 +74,7 @@ def _asked_for(error: ErrorModel, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _beside(w: ArrayLike, shape: tuple[int, ...], name: str, value: Any) -> Floats:
-    if isinstance(w, pd.Series) and isinstance(value, pd.Series):
-        value = value if value.index.equals(w.index) else value.reindex(w.index)
-    values = as_floats(value, name)
+    values = as_floats(paired(value, w, name, "w"), name)
     if not (values >= 0).all():
         raise ValueError(f"{name} must not be negative or missing. Drop missing rows first.")
     if values.ndim and values.shape != shape:

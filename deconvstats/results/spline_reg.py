@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, chunks, even, read_only
-from deconvstats._data.checks import as_floats, index_of
+from deconvstats._data.checks import as_floats, point_labels
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.curve.fit import CurveFit
 from deconvstats._likelihood.curve.response import inverse_link, link_slope
@@ -148,7 +148,7 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
         order = order[np.isfinite(estimate[order])]
         others = None if covariates is None else covariates[order]
         return Prediction(
-            estimate, self._uncertainty_at(z[order], others, slope), order, index_of(x)
+            estimate, self._uncertainty_at(z[order], others, slope), order, point_labels(x)
         )
 
     def _uncertainty_at(self, z: Floats, covariates: Floats | None, slope: bool) -> Uncertainty:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, Mask, read_only
+from deconvstats._data.alignment import positions
 from deconvstats._data.checks import as_column, index_of, name_of, one_of
 from deconvstats._data.scale import Bounds, Transform, as_bounds, as_scale
 from deconvstats._wording import position, say
@@ -127,15 +128,8 @@ def align(
         index = indexes[name]
         if shared is None:
             leader, shared = name, index
-        elif index is not None and not index.equals(shared):
-            unique = index.is_unique and shared.is_unique
-            order = index.get_indexer(shared) if unique else None
-            if order is None or (order < 0).any():
-                raise ValueError(
-                    f"The index of {name} does not match the index of {leader}. Take both from "
-                    "one DataFrame, or pass .to_numpy() to match rows by position."
-                )
-            columns[name] = column[order]
+        else:
+            columns[name] = column[positions(index, shared, name, leader)]
     return shared
 
 

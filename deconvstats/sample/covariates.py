@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, Indices, Mask, read_only
-from deconvstats._data.checks import joined
-from deconvstats._data.design import INTERCEPT, Columns, Design, check_rank
+from deconvstats._data.alignment import joined
+from deconvstats._data.checks import index_of
+from deconvstats._data.design import INTERCEPT, Columns, Design
 from deconvstats._data.exog import as_terms, check_width, covariate_frame
+from deconvstats._data.rank import check_rank
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 
@@ -55,7 +57,7 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
         complete = made.matrix[np.isfinite(made.matrix).all(axis=1), 1:]
         if constant_of(complete) is not None:
             made = replace(made, matrix=made.matrix[:, 1:], names=made.names[1:])
-        return made if isinstance(exog, pd.Series | pd.DataFrame) else replace(made, index=None)
+        return made if index_of(exog) is not None else replace(made, index=None)
 
     def select(self, rows: Indices | Mask) -> Self:
         variables = self.variables.iloc[rows].reset_index(drop=True)

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, read_only
+from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
+from deconvstats._data.frames import as_pandas, column_labels
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import position, say
@@ -33,6 +35,10 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     def variable(self) -> str:
         return ", ".join(self.names)
 
+    @property
+    def _named(self) -> bool:
+        return self.index is not None or list(self.names) != default_names(len(self.names))
+
     def position(self, name: str | int) -> int:
         """Of a variable, given by its name or else by its position."""
         if str(name) in self.names:
@@ -54,14 +60,19 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
 
     def points(self, values: Any, role: str) -> Floats:
         """With the variables along the last axis. Labels are matched to their names."""
-        if isinstance(values, pd.Series) and set(map(str, values.index)) >= set(self.names):
+        labels, bare = column_labels(values), index_of(values) is None
+        values = as_pandas(values, self.names if set(labels or ()) >= set(self.names) else None)
+        values = values if labels is None else as_frame(values)
+        if labels is None and (bare or np.ndim(values) > 1):
+            values = as_floats(values, role)
+        elif isinstance(values, pd.Series) and set(map(str, values.index)) >= set(self.names):
             values = values.rename(str)[list(self.names)]
         elif isinstance(values, pd.Series):
             _check_places(tuple(map(str, values.index)), self.names, role)
         elif isinstance(values, pd.DataFrame):
             if set(map(str, values.columns)) >= set(self.names):
                 values = values.rename(columns=str)[list(self.names)]
-            elif self.index is not None and not isinstance(values.columns, pd.RangeIndex):
+            elif self._named and not isinstance(values.columns, pd.RangeIndex):
                 raise ValueError(f"{role} must have the columns {list(self.names)}.")
         points = as_floats(values, role)
         if points.shape[-1:] != (len(self.names),):
@@ -83,8 +94,7 @@ def checked_joint_sample(endog: Any, error: Any, weights: Any, missing: str) -> 
             f"{say('from_replicates')} for repeated readings."
         )
     check_variables(observed.shape[1], "endog")
-    labelled = isinstance(endog, pd.DataFrame)
-    names = tuple(map(str, endog.columns) if labelled else default_names(observed.shape[1]))
+    names = tuple(map(str, column_labels(endog) or default_names(observed.shape[1])))
     if len(set(names)) < len(names):
         raise ValueError(f"The variables' names must differ, but are {list(names)}.")
     sample = aligned(observed, index_of(endog), names, error, weights, missing)
@@ -143,7 +153,7 @@ def _as_multivariate(
     """In the order of the variables, with its rows' labels if it has any."""
     d, index = len(names), None
     if isinstance(error, MultivariateNormal):
-        labels = error.names
+        labels, index = error.names, error.index
     elif type(error) is Normal and not error.mean:
         sd = np.full(d, error.sd) if np.ndim(error.sd) == 0 else np.asarray(error.sd)
         if sd.shape[-1] != d:

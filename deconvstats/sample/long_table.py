@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
-from deconvstats._data.checks import as_column, name_of, one_of
+from deconvstats._data.checks import as_column, index_of, name_of, one_of
 from deconvstats._data.scale import as_scale
 from deconvstats._wording import say
 from deconvstats.errors import ErrorModel, as_error
@@ -128,7 +128,7 @@ def _shared_covariates(subjects: Subjects, covariates: Covariates) -> Covariates
 def _closed(limit: Any, name: str, end: float) -> Any:
     """A missing limit is an open end, rather than a missing value."""
     column = np.nan_to_num(as_column(limit, name), nan=end, posinf=np.inf, neginf=-np.inf)
-    return pd.Series(column, limit.index) if isinstance(limit, pd.Series) else column
+    return column if (index := index_of(limit)) is None else pd.Series(column, index)
 
 
 def _estimated(

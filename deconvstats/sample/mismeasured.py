@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
-from deconvstats._data.checks import as_column, as_floats, index_of
+from deconvstats._data.alignment import in_order
+from deconvstats._data.checks import as_column, as_floats
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import say
@@ -89,16 +90,7 @@ def aligned(values: Any, frame: pd.DataFrame, role: str, labelled: bool = True) 
             f"The length of {say(role)} is {len(values)}, but the covariates have {len(frame)} "
             "rows. Give one value per observation."
         )
-    index = index_of(values)
-    if index is None or not labelled or index.equals(frame.index):
-        return values
-    unique = index.is_unique and frame.index.is_unique
-    if not unique or ((order := index.get_indexer(frame.index)) < 0).any():
-        raise ValueError(
-            f"The index of {role} does not match the index of the covariates. Take both from one "
-            "DataFrame, or pass .to_numpy() to match rows by position."
-        )
-    return values.iloc[order]
+    return in_order(values, frame.index if labelled else None, role, "the covariates")
 
 
 def measurements(error: Any, frame: pd.DataFrame, labelled: bool) -> dict[str, Measurement]:

@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, read_only
+from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, name_of, one_of
-from deconvstats._data.design import check_rank, parsed_sides, read_formula
+from deconvstats._data.design import read_formula
+from deconvstats._data.frames import as_pandas, column_labels
+from deconvstats._data.parsing import parsed_sides
+from deconvstats._data.rank import check_rank
 from deconvstats.errors.learnt import column_names
 from deconvstats.sample.columns import MISSING, checked_rows, has_missing
 from deconvstats.sample.mismeasured import Measurement, aligned, helper_columns, measurements
@@ -32,8 +36,9 @@ class RegressionData:
     labelled: bool = True
 
 
-def read(formula: str, data: Any, error: Any, namespace: Mapping[str, Any]) -> RegressionData:
-    frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
+def read(
+    formula: str, frame: pd.DataFrame, error: Any, namespace: Mapping[str, Any]
+) -> RegressionData:
     if len(sides := parsed_sides(formula)) != 2:
         raise ValueError(f"The formula {formula!r} needs a response, as in 'y ~ w + age'.")
     measured = measurements(error, frame, True)
@@ -65,7 +70,8 @@ def read(formula: str, data: Any, error: Any, namespace: Mapping[str, Any]) -> R
 def from_arrays(endog: Any, exog: Any, error: Any, terms: Terms | None) -> RegressionData:
     labelled = index_of(exog) is not None
     frame = named_columns(exog)
-    if not labelled and (index := index_of(endog)) is not None and len(index) == len(frame):
+    index = index_of(exog if labelled else endog)
+    if index is not None and len(index) == len(frame):
         frame, labelled = frame.set_axis(index), True
     if isinstance(error, Mapping):
         error = {column_name(key, frame): model for key, model in error.items()}
@@ -155,7 +161,7 @@ def _as_response(given: Any) -> "pd.Series[float]":
     """Of two labels, the later is the event, as in R. The name then says which."""
     if np.ndim(given) != 1:
         return pd.Series(as_column(given, "endog"), index_of(given), name=name_of(given))
-    column = pd.Series(given)
+    column = pd.Series(as_pandas(given))
     kind = pd.api.types.infer_dtype(column)
     if kind not in ("boolean", "string", "categorical"):
         return pd.Series(as_column(given, "endog"), column.index, name=column.name)
@@ -170,10 +176,13 @@ def _as_response(given: Any) -> "pd.Series[float]":
 
 
 def named_columns(exog: Any) -> pd.DataFrame:
+    named, exog = column_labels(exog) is not None, as_pandas(exog)
     if isinstance(exog, pd.Series) and exog.name is None:
         exog = exog.rename("x1")
-    if isinstance(exog, pd.DataFrame | pd.Series | Mapping):
-        frame = pd.DataFrame(exog).rename(columns=str)
+    if named or isinstance(exog, pd.Series):
+        frame = (exog.to_frame() if isinstance(exog, pd.Series) else as_frame(exog)).rename(
+            columns=str
+        )
         if frame.columns.has_duplicates:
             raise ValueError("exog has two columns of the same name. Rename or drop one.")
         return frame

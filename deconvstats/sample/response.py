@@ -8,7 +8,8 @@ import numpy as np
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_floats
-from deconvstats._data.design import INTERCEPT, check_rank
+from deconvstats._data.design import INTERCEPT
+from deconvstats._data.rank import check_rank
 from deconvstats._wording import say
 
 

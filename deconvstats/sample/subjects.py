@@ -8,6 +8,7 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_column, as_floats, as_labels, index_of
+from deconvstats._data.frames import as_pandas
 from deconvstats._wording import say
 from deconvstats.sample.columns import align, has_missing
 
@@ -53,7 +54,7 @@ class Subjects:
     def picked(self, given: Any, name: str) -> "pd.Series[Any]":
         """As `constant`, for a column of any type."""
         self.constant_labels(given, name)
-        column, rows = pd.Series(given), self._order(given, name)[self.rows]
+        column, rows = pd.Series(as_pandas(given)), self._order(given, name)[self.rows]
         chosen, known = np.zeros(len(self.index), np.intp), column.notna().to_numpy()[rows]
         chosen[self.number] = rows
         chosen[self.number[known]] = rows[known]

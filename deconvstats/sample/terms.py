@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, Indices, even
+from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_floats
-from deconvstats._data.design import Design, as_frame
+from deconvstats._data.design import Design
 from deconvstats._io.storage import Savable, State, fields_of
 from deconvstats._io.withheld import PerRow
 

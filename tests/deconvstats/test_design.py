@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import deconvstats as ds
-from deconvstats._data.design import Design, check_rank, read_formula
+from deconvstats._data.design import Design, read_formula
+from deconvstats._data.rank import check_rank
 from deconvstats._io import files
 
 RNG = np.random.default_rng(0)

@@ -91,7 +91,7 @@ def fit_naive(matrix: Floats, names: list[str], response: Response) -> Solution:
             unit = np.mean(response.working_variance(moments, scale) / moments.within)
             return Solution(basis @ theta, moments, scale, basis @ root * np.sqrt(unit))
     if not family.has_scale and (np.abs(y - mean) < 1e-7).any():
-        from statsmodels.tools.sm_exceptions import PerfectSeparationError
+        from deconvstats._io.statsmodels import PerfectSeparationError
 
         culprits = ", ".join(names[j] for j in leading(basis @ step, matrix))
         raise PerfectSeparationError(

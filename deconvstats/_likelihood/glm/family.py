@@ -24,14 +24,14 @@ class Family(Savable, saved_as="Family"):
     @classmethod
     def of(cls, family: Any) -> Self:
         """From a family, its name, or the names of a family and a link."""
-        from statsmodels.genmod import families
+        from deconvstats._io.statsmodels import families
 
         if family is None or isinstance(family, str | tuple):
             name, *link = family if isinstance(family, tuple) else [family or "gaussian"]
-            kind = look_up(name, "family", {k.lower(): getattr(families, k) for k in _FAMILIES})
-            links = {k.lower(): getattr(families.links, k) for k in _LINKS}
+            kind = look_up(name, "family", {k.lower(): getattr(families(), k) for k in _FAMILIES})
+            links = {k.lower(): getattr(families().links, k) for k in _LINKS}
             family = kind(*(look_up(each, "The link", links)() for each in link))
-        if not any(isinstance(family, getattr(families, name)) for name in _FAMILIES):
+        if not any(isinstance(family, getattr(families(), name)) for name in _FAMILIES):
             raise TypeError(
                 f"family must be a statsmodels family such as sm.families.Binomial(), or its name, "
                 f"but is {family!r}. Choose from {', '.join(_FAMILIES)}."
@@ -97,9 +97,9 @@ class Family(Savable, saved_as="Family"):
 
     @classmethod
     def restored(cls, state: State) -> Self:
-        from statsmodels.genmod import families
+        from deconvstats._io.statsmodels import families
 
         if state["name"] not in _FAMILIES or state["link"] not in _LINKS:
             raise ValueError("This is not a family that can be saved.")
-        link = getattr(families.links, state["link"])(*state["link_arguments"])
-        return cls(getattr(families, state["name"])(link, *state["arguments"], check_link=False))
+        link = getattr(families().links, state["link"])(*state["link_arguments"])
+        return cls(getattr(families(), state["name"])(link, *state["arguments"], check_link=False))
