@@ -38,13 +38,11 @@ def foreign_index(values: Any) -> "pd.Index[Any] | None":
     """The rows' labels. Polars and Arrow have none, nor has an xarray dimension by default."""
     if is_xarray(values, "Dataset"):
         return _dataset(values, ()).index if values.indexes else None
+    index: pd.Index[Any] | None = None
     if is_xarray(values):
-        index: pd.Index[Any] | None = values.indexes.get(values.dims[0]) if values.ndim else None
-        return index
-    wrapped = _wrapped(values)
-    if wrapped is None or not wrapped.implementation.is_pandas_like():
-        return None
-    index = wrapped.to_pandas().index
+        index = values.indexes.get(values.dims[0]) if values.ndim else None
+    elif (wrapped := _wrapped(values)) is not None and wrapped.implementation.is_pandas_like():
+        index = wrapped.to_pandas().index
     return index
 
 
