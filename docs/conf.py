@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from numpydoc.docscrape import NumpyDocString
 from pygments.lexers import TextLexer
 
 DOCS = Path(__file__).parent
@@ -19,9 +20,13 @@ html_theme = "furo"
 html_show_copyright = False
 default_role = "literal"
 myst_heading_anchors = 3
-autodoc_default_options = {"members": True, "inherited-members": True}
+autodoc_default_options = {
+    "members": True,
+    "inherited-members": True,
+    "exclude-members": "saved_state, restored",
+}
 autodoc_typehints = "none"
-numpydoc_class_members_toctree = False
+numpydoc_class_members_toctree = numpydoc_show_class_members = False
 # Some file systems would confuse it with the function `density`.
 autosummary_filename_map = {"deconvstats.simulate.Density": "deconvstats.simulate.Density-class"}
 
@@ -52,7 +57,18 @@ def write_reference():
         (DOCS / "api" / f"{topic.lower()}.rst").write_text(head + options + "".join(lines))
 
 
+def inherit_attributes(app, what, name, value, options, lines):
+    """Add the attributes that a class's bases describe, since most bases have no page."""
+    if what == "class":
+        bases = [base for base in value.__mro__ if base.__module__.startswith("deconvstats.")]
+        docs = [NumpyDocString(inspect.getdoc(base) or "") for base in reversed(bases)]
+        doc = NumpyDocString("\n".join(lines))
+        doc["Attributes"] = list({a.name: a for d in docs for a in d["Attributes"]}.values())
+        lines[:] = str(doc).splitlines()
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", inherit_attributes, priority=400)  # Before numpydoc.
     app.add_lexer("output", TextLexer)
     app.add_lexer("ipython", TextLexer)
     write_reference()
