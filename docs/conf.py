@@ -16,7 +16,9 @@ import rbridge  # noqa: E402
 
 project, release = "deconvstats", ds.__version__
 extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
+templates_path = exclude_patterns = ["_templates"]
 html_theme = "furo"
+html_title = f"{project} {release}"
 html_show_copyright = False
 default_role = "literal"
 myst_heading_anchors = 3
@@ -53,7 +55,7 @@ def write_reference():
     (DOCS / "api").mkdir(exist_ok=True)
     for topic, lines in names.items():
         head = f"{topic}\n{'=' * len(topic)}\n\n.. autosummary::\n"
-        options = "   :toctree: names\n   :template: base.rst\n   :signatures: none\n\n"
+        options = "   :toctree: names\n   :template: name.rst\n   :signatures: none\n\n"
         (DOCS / "api" / f"{topic.lower()}.rst").write_text(head + options + "".join(lines))
 
 

@@ -24,3 +24,9 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_site_lists_every_page():
+    docs = pages.ROOT / "docs"
+    listed = {"index", *(docs / "index.md").read_text().splitlines()}
+    assert {page.stem for page in docs.glob("*.md")} - listed == set()
