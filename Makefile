@@ -15,7 +15,7 @@ demo: $(VENV)/.demo
 # The manual, as a site. Any warning fails it. Pages of names that are gone must not linger.
 docs: $(VENV)/.dev
 	rm -rf docs/api build/site
-	$(BIN)/sphinx-build -q -W -j auto docs build/site
+	$(BIN)/sphinx-build -q -W docs build/site
 
 test: test-python docs test-r
 
