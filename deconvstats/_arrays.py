@@ -50,10 +50,17 @@ def effective_weights(weights: Floats) -> Floats:
     return np.asarray(weights * (weights.sum() / (weights @ weights)))
 
 
-def powers(u: Floats, count: int) -> Floats:
-    """Rows u**0 to u**(count - 1)."""
+def run_starts(values: Floats | Indices) -> Indices:
+    """Where each run of equal values begins."""
+    new = np.empty(len(values), bool)
+    new[:1], new[1:] = True, values[1:] != values[:-1]
+    return new.nonzero()[0]
+
+
+def powers(u: Floats, count: int, first: float | Floats = 1.0) -> Floats:
+    """Rows `first` times u**0 to u**(count - 1)."""
     result = np.empty((count, len(u)))
-    result[0] = 1.0
+    result[0] = first
     for k in range(1, count):
         np.multiply(result[k - 1], u, out=result[k])
     return result
@@ -79,11 +86,11 @@ def smooth_step(v: Floats) -> Floats:
 
 def even(start: float, stop: float, count: int) -> Floats:
     """`np.linspace` at a fraction of its overhead, which a small fit would notice."""
-    return start + np.arange(count) * ((stop - start) / (count - 1))
+    return start + np.arange(float(count)) * ((stop - start) / (count - 1))
 
 
 def squared_modulus(z: Numbers) -> Floats:
-    return np.asarray((z * z.conj()).real, dtype=np.float64)
+    return np.asarray(z * z if z.dtype.kind == "f" else (z * z.conj()).real, np.float64)
 
 
 def interpolated(smooth: Function, x: Floats, step: float) -> Floats:

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from deconvstats._arrays import CHUNK, Floats, Indices, Mask, chunks
+from deconvstats._arrays import Floats, Indices, Mask, chunks
+from deconvstats._data.bins import Bins
 from deconvstats._data.levels import Levels
 from deconvstats._data.ties import JUST_OVER, rises
 
@@ -72,7 +73,8 @@ class Layout:
                 f"The observations are constant (all {low:g}), so there is no distribution to "
                 "estimate. Check that this is the right column."
             )
-        if self.binned and not self._place_bins(self._strided, low, high):
+        settled = not self.binned or self._place_bins(self._strided, low, high)
+        if not settled and self._even_ranks is not self._strided:
             self._place_bins(self._even_ranks, low, high)
 
     @cached_property
@@ -142,74 +144,30 @@ class Rows:
         return Points(position, *self.levels.interpolate(rows, self._multipliers(rows, len(rows))))
 
     def _bin(self, step: float) -> Points:
-        """Keep three moments per bin and level; rows beyond the bins stay as they are."""
-        strata, nodes = self.levels.sd.shape
+        """Rows beyond the bins stay as they are."""
         most = min(_MOST_BINS, _MOST_CELLS // self.levels.sd.size)
-        half = min(round(self.layout.width / step), most) // 2 + 2
-        size = 2 * half + 1
-        moments = np.zeros((3, strata * size, nodes))
-        # Equal weights are applied afterwards, which saves a third of the time.
-        plain = self.multiplier if isinstance(self.multiplier, float) and nodes == 1 else None
-        # As 1 + iu, their count and first moment then take one scatter rather than two.
-        pairs, paired = np.ones(CHUNK, np.complex128), np.zeros(size, np.complex128)
-        covered = self.layout.farthest <= (half - 1) * step
-        strays: list[Indices] = [np.empty(0, np.intp)]
+        each_side = min(round(self.layout.width / step), most) // 2 + 1
+        bins, strays = Bins(step, each_side, *self.levels.sd.shape), [np.empty(0, np.intp)]
         stray_count = 0
-        # A table for many levels is costly to pass over, so it takes more rows at a time.
-        for part in chunks(len(self.values), 1 if nodes == 1 else 1 / 4):
-            u = np.subtract(self.values[part], self.layout.centre, dtype=np.float64)
-            if not covered and (outside := np.abs(u) > (half - 1) * step).any():
-                strays.append(part.start + np.flatnonzero(outside))
-                _check_strays(stray_count := stray_count + len(strays[-1]))
-                # Parked in the first bin, which no row can reach, and cleared below.
-                u[outside] = -half * step
-            u *= 1 / step
-            u += half + 0.5
-            edge = np.floor(u)
-            cell = edge.astype(np.intp)
-            u -= edge
-            if plain is None:
-                stratum, terms = self.levels.interpolate(part, self._multipliers(part, len(u)))
-                _add_moments(moments, cell + stratum * size, u, terms)
-            else:
-                pairs.imag[: len(u)] = u
-                np.add.at(paired, cell, pairs[: len(u)])
-                u *= u
-                np.add.at(moments[2, :, 0], cell, u)
-        if plain is not None:
-            moments[:2, :, 0] = paired.real, paired.imag
 
-        moments[:, ::size] = 0.0
-        # The moments are about each bin's left edge. Quadratic interpolation then shares the bin
-        # among its centre and its two neighbours.
-        total, first, second = moments
-        first, second = first - total / 2, second - first + total / 4
-        weight = total - second
-        weight[1:] += (second + first)[:-1] / 2
-        weight[:-1] += (second - first)[1:] / 2
-        # A value at a bin's centre, as the extremes are, leaves its neighbours only float noise.
-        held = np.abs(weight[1:-1]) > 1e-8 * (np.abs(total[:-2]) + np.abs(total[2:]))
-        held = np.concatenate([weight[:1].any(axis=1), held.any(axis=1), weight[-1:].any(axis=1)])
-        place, stratum = np.nonzero(held.reshape(strata, size).T)
-        weight = np.ascontiguousarray(weight[stratum * size + place].T) * (
-            1.0 if plain is None else plain
-        )
-        binned = Points((place - half) * step, stratum, weight, step)
-        return _joined(binned, self._exact(np.concatenate(strays)))
+        def positions(part: slice) -> Floats:
+            nonlocal stray_count
+            position = np.subtract(self.values[part], self.layout.centre, dtype=np.float64)
+            if self.layout.farthest > bins.reach:
+                outside = np.flatnonzero(np.abs(position) > bins.reach)
+                _check_strays(stray_count := stray_count + len(outside))
+                strays.append(part.start + outside)
+                position[outside] = bins.nowhere
+            return position
 
-
-def _add_moments(moments: Floats, cell: Indices, u: Floats, terms: Floats) -> None:
-    """Add terms (nodes by rows) times 1, u and u^2 to the rows' cells."""
-    if len(terms) == 1:
-        for moment, term in zip(moments, (terms[0], terms[0] * u, terms[0] * u * u), strict=True):
-            np.add.at(moment[:, 0], cell, term)
-        return
-    from scipy.sparse import csc_array
-
-    # A sparse product adds all of a row's nodes at once, at half the cost of adding each.
-    by_row, starts = np.ascontiguousarray(terms.T), np.arange(len(u) + 1)
-    for moment, factor in zip(moments, (np.ones(len(u)), u, u * u), strict=True):
-        moment += csc_array((factor, cell, starts), (len(moment), len(u))) @ by_row
+        if isinstance(self.multiplier, float) and self.levels.shared:
+            bins.add_equal(map(positions, chunks(len(self.values))), self.multiplier)
+        else:
+            # A table for many levels is costly to pass over, so it takes more rows at a time.
+            for part in chunks(len(self.values), 1 if self.levels.shared else 1 / 4):
+                multipliers = self._multipliers(part, part.stop - part.start)
+                bins.add(positions(part), *self.levels.interpolate(part, multipliers))
+        return _joined(Points(*bins.held(), step), self._exact(np.concatenate(strays)))
 
 
 def _check_strays(count: int) -> None:

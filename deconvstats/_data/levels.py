@@ -51,4 +51,4 @@ class Levels:
             return np.zeros(len(weight), np.intp), weight[None]
         z = np.log((self.row_sd[rows] / self._unit) ** 2 - self._base + 1) / self._width
         stratum = np.minimum(z.astype(np.intp), len(self.sd) - 1)
-        return stratum, _FROM_POWERS @ powers(2 * (z - stratum) - 1, len(_NODES)) * weight
+        return stratum, _FROM_POWERS @ powers(2 * (z - stratum) - 1, len(_NODES), weight)

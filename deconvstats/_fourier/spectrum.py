@@ -10,7 +10,17 @@ from typing import Self
 
 import numpy as np
 
-from deconvstats._arrays import Complexes, Floats, Indices, Mask, Numbers, chunks, harmonics, powers
+from deconvstats._arrays import (
+    Complexes,
+    Floats,
+    Indices,
+    Mask,
+    Numbers,
+    chunks,
+    harmonics,
+    powers,
+    run_starts,
+)
 from deconvstats._data.binning import Points
 from deconvstats._io.storage import Savable, State
 
@@ -34,6 +44,8 @@ _SPLINE = np.array(
 )
 # Beyond this many lattice steps from the centre, floats no longer tell positions apart.
 _FARTHEST = 2.0**50
+# With more points than this to a node, summing their moments first saves time.
+_CROWDED = 4
 
 
 class Lattice(Savable, saved_as="Lattice"):
@@ -96,6 +108,27 @@ class Lattice(Savable, saved_as="Lattice"):
         index = row * (self.cells + TAPS) + node + _TAP_OFFSETS
         return index, _SPLINE @ powers(local - node, TAPS)
 
+    def spread(
+        self, row: Indices, local: Floats, weight: Floats, rows: int, in_order: bool
+    ) -> Floats:
+        """The transpose of interpolation: for each row of `weight`, a table of its sums by node."""
+        tables = np.zeros((len(weight), rows * (self.cells + TAPS)))
+        # The points between two nodes may be a long run, which enters through its moments.
+        by_runs = in_order and len(local) > _CROWDED * tables.shape[1]
+        for part in chunks(len(local), 2 if by_runs else TAPS):
+            if by_runs:
+                node = local[part].astype(np.intp)
+                firsts = run_starts(cell := row[part] * (self.cells + TAPS) + node)
+                terms = (powers(local[part] - node, TAPS, own) for own in weight[:, part])
+                index = cell[firsts] + _TAP_OFFSETS
+                sums = (_SPLINE @ np.add.reduceat(each, firsts, axis=1) for each in terms)
+            else:
+                index, taps = self.taps(row[part], local[part])
+                sums = (taps * own for own in weight[:, part])
+            for number, each in enumerate(sums):
+                np.add.at(tables[number], index.ravel(), each.ravel())
+        return tables.reshape(len(weight), rows, -1)
+
     def table(self, coefficients: Complexes) -> Floats:
         """Spline coefficients over each tile of the function with this Fourier transform."""
         table = np.empty((len(coefficients), self.cells + TAPS))
@@ -139,37 +172,28 @@ class Spectrum:
         self.strata = 1 if negligible is None else len(negligible)
         tile, local = lattice.locate(points.position)
         weight = points.weight
-        rank = np.zeros(len(tile), np.intp)
-        if tile[0] != tile[-1]:
-            np.cumsum(tile[1:] != tile[:-1], out=rank[1:])
+        tiles = tile[:1] if tile[0] == tile[-1] else tile[run_starts(tile)]
+        rank = tiles.searchsorted(tile)
         if negligible is None:
-            block, blocks = rank, int(rank[-1]) + 1
-            self._stratum = np.zeros(blocks, np.intp)
-            block_tile = tile[rank.searchsorted(np.arange(blocks))]
+            block, block_tile, self._stratum = rank, tiles, np.zeros(len(tiles), np.intp)
         else:
             keys, block = np.unique(rank * self.strata + points.stratum, return_inverse=True)
             kept = np.bincount(block, np.abs(weight).sum(axis=0)) >= negligible[keys % self.strata]
             kept[block[len(block) // 2]] = True
             block_rank, self._stratum = np.divmod(keys[kept], self.strata)
-            block_tile = tile[rank.searchsorted(block_rank)]
+            block_tile = tiles[block_rank]
             rows = kept[block]
             block, local, weight = (kept.cumsum() - 1)[block[rows]], local[rows], weight[:, rows]
-            blocks = len(block_tile)
+        blocks = len(block_tile)
         lattice.check_size(blocks * max(len(weight), 3))
 
-        spread = np.zeros((len(weight), blocks * (lattice.cells + TAPS)))
-        for part in chunks(len(local), TAPS):
-            index, taps = lattice.taps(block[part], local[part])
-            for row, node_weight in zip(spread, weight[:, part], strict=True):
-                np.add.at(row, index.ravel(), (taps * node_weight).ravel())
-        spread = spread.reshape(len(weight), blocks, -1)
+        spread = lattice.spread(block, local, weight, blocks, in_order=negligible is None)
         #: Blocks by nodes by frequencies.
         self._sums = np.empty((blocks, len(weight), len(self.t)), np.complex128)
         for part in chunks(blocks, len(weight) * lattice.size // 8):
             transform = np.fft.rfft(spread[:, part], lattice.size)[..., : len(self.t)]
             self._sums[part] = transform.conj().swapaxes(0, 1) * lattice.unspline
-        self._block_tile = block_tile
-        self._firsts = np.flatnonzero(np.concatenate([[True], block_tile[1:] != block_tile[:-1]]))
+        self._block_tile, self._firsts = block_tile, run_starts(block_tile)
         self._tiles = block_tile[self._firsts]
 
     @cached_property
@@ -177,7 +201,7 @@ class Spectrum:
         """The tiles within reach of data, in order."""
         around = (self._tiles[:, None] + _NEIGHBOURS).ravel()
         around.sort()
-        return np.asarray(around[np.concatenate([[True], around[1:] != around[:-1]])])
+        return np.asarray(around[run_starts(around)])
 
     def _own(self, filters: Numbers) -> Complexes:
         if self._sums.shape[1] == 1:
