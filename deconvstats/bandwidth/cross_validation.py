@@ -11,7 +11,7 @@ from deconvstats.bandwidth.local import flag
 from deconvstats.bandwidth.plug_in import NormalReference, plug_in_bandwidth
 from deconvstats.bandwidth.problem import Problem
 from deconvstats.bandwidth.safeguard import Safeguard
-from deconvstats.bandwidth.search import geometric, refine, root
+from deconvstats.bandwidth.search import geometric, refine, root, rungs
 
 # Where the variance is this many times the plug-in estimate's, the criterion is only noise.
 _MOST_VARIANCE = 1000
@@ -83,5 +83,5 @@ class CrossValidation(Selector):
 def _guarded(problem: Problem, safeguard: Safeguard, bw: float) -> float:
     most = safeguard.global_budget * problem.variance(np.array([safeguard.pilot]))[0]
     if problem.variance(np.array([bw]))[0] > most:
-        bw = root(lambda h: np.log(problem.variance(h) / most), bw, safeguard.pilot)
+        bw = root(lambda h: np.log(problem.variance(h) / most), rungs(bw, safeguard.pilot))
     return safeguard.shrunk(bw)

@@ -10,7 +10,7 @@ from deconvstats._data.checks import whole
 from deconvstats._fourier.kernels import TRIWEIGHT, normal_roughness
 from deconvstats.bandwidth.base import Selection, Selector
 from deconvstats.bandwidth.problem import Problem
-from deconvstats.bandwidth.search import geometric, refine, root
+from deconvstats.bandwidth.search import geometric, refine, root, rungs
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def roughness(problem: Problem, stages: int) -> tuple[float, float]:
             bias = (h / problem.scale) ** 2 * (problem.kernel.mu2 * theta)
             return np.log(problem.variance(h, order) / bias)
 
-        pilot = root(excess, problem.smallest, problem.largest)
+        pilot = root(excess, problem.ladder)
         t, power = problem.power(pilot, pilot)
         weight = (t * problem.scale) ** order * problem.kernel.ft(pilot * t)
         theta = float(problem.integral(t, weight * weight * power))
@@ -123,7 +123,7 @@ def exact_mise(problem: Problem, t: Floats, signal: Floats) -> Function:
 
 def minimise(name: str, problem: Problem, criterion: Function, least: float = 0.0) -> Selection:
     """The global minimiser of a criterion that has one broad valley, and the curve around it."""
-    coarse = geometric(max(problem.smallest, least), problem.largest, 2.0)
+    coarse = rungs(least, problem.largest) if least > problem.smallest else problem.ladder
     near = coarse[criterion(coarse).argmin()]
     candidates = geometric(max(near / 2.25, coarse[0]), min(near * 3.375, coarse[-1]), 1.055)
     values = criterion(candidates)
@@ -143,8 +143,8 @@ def minimise_amise(name: str, problem: Problem, theta: float) -> Selection:
     most = normal_roughness(0)
     if chosen.criterion.min() * problem.scale < most:
         return chosen
-    steady = root(lambda h: np.log(problem.variance(h) / most), float(chosen.bw), problem.largest)
-    return replace(chosen, bw=steady)
+    larger = rungs(float(chosen.bw), problem.largest)
+    return replace(chosen, bw=root(lambda h: np.log(problem.variance(h) / most), larger))
 
 
 def plug_in_bandwidth(problem: Problem) -> float:

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from deconvstats._arrays import Floats, Seed, chunks, even
+from deconvstats._arrays import Floats, Seed, chunks, even, read_only
 from deconvstats._fourier.deconvolution import MIN_BANDWIDTH, Deconvolution
 from deconvstats._fourier.kernels import Kernel
 from deconvstats._fourier.pointwise import batches, extent
+from deconvstats.bandwidth.search import rungs
 from deconvstats.errors import ErrorModel
 
 # Even nodes that resolve the notches of a ridge, up to several zeros out.
@@ -43,7 +44,6 @@ class Problem:
         self.fourier, self.kernel, self._seed = fourier, kernel, rng
         self.scale = fourier.data.spread.scale
         self._power: tuple[float, float, Floats, Floats] | None = None
-        self._quadratures: dict[int, tuple[Floats, Floats]] = {}
 
     @property
     def error(self) -> ErrorModel:
@@ -82,6 +82,11 @@ class Problem:
         return 10 * max(
             self.scale + math.sqrt(self.fourier.data.spread.error_variance), self.smallest
         )
+
+    @cached_property
+    def ladder(self) -> Floats:
+        """Bandwidths from `smallest` to `largest`, at most twofold apart. Searches start here."""
+        return read_only(rungs(self.smallest, self.largest))
 
     def _rounding_floor(self) -> float:
         """The least bandwidth that does not resolve the lattice of rounded data.
@@ -142,15 +147,24 @@ class Problem:
         ndarray
             One value for each bandwidth, times ``scale ** (2 * order + 1)``.
         """
-        if order not in self._quadratures:
-            nodes, weights = self.kernel.quadrature
-            if self.fourier.ridge:
-                weights = np.full(_RIDGE_NODES, self.kernel.cutoff / _RIDGE_NODES)
-                nodes = weights.cumsum() - weights / 2
-            self._quadratures[order] = nodes, weights * (nodes**order * self.kernel.ft(nodes)) ** 2
-        nodes, weights = self._quadratures[order]
-        integral = self.fourier.noise(nodes / h[:, None]) @ weights
-        return np.asarray(integral * (self.scale / h) ** (2 * order + 1) / math.pi)
+        nodes, weights = self._quadrature
+        noise = self._ladder_noise if h is self.ladder else self.fourier.noise(nodes / h[:, None])
+        if order:
+            weights = weights * nodes ** (2 * order)
+        return np.asarray(noise @ weights * (self.scale / h) ** (2 * order + 1))
+
+    @cached_property
+    def _quadrature(self) -> tuple[Floats, Floats]:
+        """Nodes, and weights that hold the kernel's squared transform."""
+        nodes, weights = self.kernel.quadrature
+        if self.fourier.ridge:
+            weights = np.full(_RIDGE_NODES, self.kernel.cutoff / _RIDGE_NODES)
+            nodes = weights.cumsum() - weights / 2
+        return nodes, weights * self.kernel.ft(nodes) ** 2 / math.pi
+
+    @cached_property
+    def _ladder_noise(self) -> Floats:
+        return self.fourier.noise(self._quadrature[0] / self.ladder[:, None])
 
     def power(self, low: float, high: float) -> tuple[Floats, Floats]:
         """The squared modulus of the estimated characteristic function of X.

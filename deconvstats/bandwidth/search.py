@@ -15,9 +15,13 @@ def geometric(low: float, high: float, ratio: float) -> Floats:
     return low * np.exp(even(0.0, math.log(high / low), count))
 
 
-def root(decreasing: Function, low: float, high: float) -> float:
-    """Where a decreasing function crosses zero, or else the nearer end of the range."""
-    h = geometric(low, high, 2.0)
+def rungs(low: float, high: float) -> Floats:
+    """The coarse bandwidths on which a search starts."""
+    return geometric(low, high, 2.0)
+
+
+def root(decreasing: Function, h: Floats) -> float:
+    """Where a decreasing function crosses zero among the `rungs`, or else their nearer end."""
     for zooms_left in (1, 0):
         values = decreasing(h)
         after = int(np.count_nonzero(values > 0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, smooth_step
 from deconvstats._fourier.deconvolution import Deconvolution
-from deconvstats.bandwidth.search import root
+from deconvstats.bandwidth.search import root, rungs
 
 # The Gaussian kernel and its sixth derivative are negligible beyond this, in x and in t.
 _END = 7.0
@@ -65,8 +65,8 @@ class SheatherJones:
 
         # Look below the normal reference's neighbourhood only when the root lies there.
         high = 2.5 * self._rows ** (-1 / 5)
-        if (g := root(excess, high / 7, high)) < high / 6.99:
-            g = root(excess, high / 70, high / 6.99)
+        if (g := root(excess, rungs(high / 7, high))) < high / 6.99:
+            g = root(excess, rungs(high / 70, high / 6.99))
         return max(g, self._least) * self.scale
 
     def density(self, x: Floats) -> Floats:
