@@ -72,7 +72,7 @@ def _mean_error(**state: Any) -> MeanError:
     if not isinstance(error, NonparametricMean):
         return error
     readings = error.readings
-    cf = StableCF(readings.differences(), int(readings.freedom.sum()), symmetric=True, lobes=False)
+    cf = StableCF(readings.differences()[0], readings.total_freedom, symmetric=True, lobes=False)
     return NonparametricMean.restored(error.saved_state() | {"difference": cf})
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Mask
-from deconvstats._data.scale import Scale
-from deconvstats.errors import reading_repairs as repairs
+from deconvstats._arrays import Floats
 from deconvstats.errors.multivariate import ReadingsError
-from deconvstats.errors.readings import Readings
+from deconvstats.errors.reading_repairs import repaired
 
 
-def subject_means(tables: Sequence[Floats], names: Sequence[str]) -> tuple[Floats, ReadingsError]:
+def subject_means(
+    tables: Sequence[Floats], names: Sequence[str], weights: Floats | None = None
+) -> tuple[Floats, ReadingsError]:
     """Each table is subjects by occasions. Errors on one occasion may be correlated.
 
     A table with one column is of an exact variable.
@@ -20,18 +20,18 @@ def subject_means(tables: Sequence[Floats], names: Sequence[str]) -> tuple[Float
     means, notes = np.empty((n, d)), []
     # Variables by subjects by occasions.
     seen, residuals = np.zeros((d, n, width), bool), np.zeros((d, n, width))
-    informative = np.zeros((d, n), bool)
+    counted = np.zeros((d, n))
     for k, (table, name) in enumerate(zip(tables, names, strict=True)):
         if table.shape[1] == 1:
             means[:, k] = table[:, 0]
             notes.append(f"{name} has one reading, and is taken as exact.")
             continue
         try:
-            readings, found = _repaired(table)
+            readings, found = repaired(table, weights)
         except ValueError as fault:
             raise ValueError(f"In {name!r}: {fault}") from None
         notes += [f"{name}: {note}" for note in found]
-        means[:, k], informative[k, readings.repeated] = readings.mean, True
+        means[:, k], counted[k, readings.repeated] = readings.mean, readings.weights
         seen[k, :, : table.shape[1]] = ~np.isnan(readings.table)
         residuals[k, :, : table.shape[1]] = np.nan_to_num(readings.table - readings.mean[:, None])
         if readings.exact_zeros:
@@ -41,32 +41,16 @@ def subject_means(tables: Sequence[Floats], names: Sequence[str]) -> tuple[Float
     shares = together / counts[:, None] / counts[..., None]
     # What each subject's products of residuals are expected to be, per unit of the covariance.
     freedom = together * (1 - 1 / counts[:, None] - 1 / counts[..., None] + shares)
-    cov, doubt = _pooled(np.einsum("ino,jno->nij", residuals, residuals), freedom, informative.T)
+    cov, doubt = _pooled(np.einsum("ino,jno->nij", residuals, residuals), freedom, counted.T)
     state = {"reading_cov": cov, "shares": shares, "doubt": doubt, "notes": tuple(notes)}
     unread = np.isnan(means)
     of_means = np.where(unread[:, None] | unread[..., None], np.nan, shares * cov)
     return means, ReadingsError.restored(state | {"cov": of_means, "names": None})
 
 
-def _repaired(table: Floats) -> tuple[Readings, list[str]]:
-    notes, zeros = [], table == 0
-    if np.fmin.reduce(table, axis=None, initial=np.inf) == 0 and repairs.zeros_are_codes(table):
-        notes.append(f"{zeros.sum()} readings of zero cannot be errors, and are taken as missing.")
-        table = np.where(zeros, np.nan, table)
-    readings = Readings(table, bool((table == 0).any()) and repairs.zeros_are_exact(table))
-    if (offsets := repairs.occasion_offsets(readings, np.arange(table.shape[1]))) is not None:
-        notes.append(
-            f"The columns differ on average, by up to {np.ptp(offsets):.3g}. Each is brought to "
-            "their common mean."
-        )
-        table = repairs.without_offsets(readings, offsets, Scale())
-        readings = Readings(table, readings.exact_zeros)
-    return readings, notes
-
-
-def _pooled(products: Floats, freedom: Floats, informative: Mask) -> tuple[Floats, Floats]:
+def _pooled(products: Floats, freedom: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The covariance of one reading's errors, and the sampling covariance of its lower triangle."""
-    both = informative[:, None] & informative[..., None]
+    both = np.sqrt(weights[:, None] * weights[..., None])
     products, freedom = products * both, freedom * both
     total = freedom.sum(axis=0)
     total[total < 1e-9] = np.inf

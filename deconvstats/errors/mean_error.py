@@ -44,13 +44,10 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     _mean_se = 0.0
 
     def __init__(self, readings: Readings, index: "pd.Index[Any] | None" = None) -> None:
-        counts = np.maximum(readings.count, 1)
-        equal = readings.count[readings.count > 0].min() == counts.max()
-        sd = (
-            readings.sd / math.sqrt(counts.max())
-            if equal
-            else read_only(readings.sd / np.sqrt(counts))
-        )
+        count, most = readings.count, readings.count.max()
+        sd: float | Floats = readings.sd / math.sqrt(most)
+        if ((count > 0) & (count < most)).any():
+            sd = read_only(readings.sd / np.sqrt(np.maximum(count, 1)))
         self._set(readings=readings, _sd=sd, index=index)
 
     def described(self, notes: tuple[str, ...], nonnegative: bool) -> Self:
@@ -104,7 +101,8 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         r = self.readings
         if not r.sd:
             return super().perturbations(t, sd)
-        relative_error = np.linalg.norm(r.squares / r.sd**2 - r.freedom) / r.freedom.sum() / 2
+        influence = r.weights * (r.squares / r.sd**2 - r.freedom)
+        relative_error = np.linalg.norm(influence) / r.total_freedom / 2
         before, after = (np.abs(self.cf_given(t * k, sd)) + 1e-300 for k in (0.999, 1.001))
         return np.asarray(np.log(after / before)[None] * (relative_error / 0.002))
 
@@ -153,6 +151,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     def rowless_state(self) -> dict[str, Any]:
         readings = self.readings
         facts = {name: getattr(readings, name) for name in ("sd", "blunders", "exact_zeros")}
+        facts["sampling_weights"] = None
         table = Withheld(readings.table.shape, facts)
         return super().rowless_state() | {
             "readings": Withheld(table.shape, facts | {"table": table})
@@ -161,7 +160,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     def saved_state(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in ("family", "sd", "repairs", "limits", "mean")}
         table = {"readings": self.readings.table, "exact_zeros": self.readings.exact_zeros}
-        return kept | table | {"mean_se": self._mean_se}
+        return kept | table | {"mean_se": self._mean_se, "weights": self.readings.sampling_weights}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
@@ -169,7 +168,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         if gone := isinstance(readings, Withheld):
             readings = Withheld(readings.shape, {**readings.facts, "table": readings})
         else:
-            readings = Readings(readings, state.get("exact_zeros", False))
+            readings = Readings(readings, state.get("exact_zeros", False), state.get("weights"))
         shape = {f"_{name}": state[name] for name in ("difference", "own") if name in state}
         if shape or gone:
             error: Any = object.__new__(cls if shape else _FAMILIES[state["family"]])
@@ -203,8 +202,9 @@ class NonparametricMean(MeanError, saved_as="NonparametricMean"):
 
     def __init__(self, readings: Readings, index: "pd.Index[Any] | None" = None) -> None:
         super().__init__(readings, index)
-        independent = int(readings.freedom.sum())
-        self._set(_difference=StableCF(readings.differences(), independent, symmetric=True))
+        pairs, weights = readings.differences()
+        cf = StableCF(pairs, readings.total_freedom, symmetric=True, weights=weights)
+        self._set(_difference=cf)
 
     def cf_given(self, t: Floats, sd: float | Floats) -> Numbers:
         count = (self.reading_sd / sd) ** 2
@@ -226,5 +226,5 @@ def mean_error(
 ) -> MeanError:
     kind = NonparametricMean if family is None else look_up(family, "family", _FAMILIES)
     # Readings that always agree have no error, and so no shape. Nor do very few show one.
-    shapeless = not readings.sd or (family is None and readings.freedom.sum() < MIN_ERRORS)
+    shapeless = not readings.sd or (family is None and readings.total_freedom < MIN_ERRORS)
     return NormalMean(readings, index) if shapeless else kind(readings, index)

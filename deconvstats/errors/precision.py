@@ -10,7 +10,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices, chunks
 from deconvstats._data.ties import row_order
 from deconvstats.errors.mean_error import MeanError
-from deconvstats.errors.readings import Readings
+from deconvstats.errors.readings import Readings, packed
 from deconvstats.errors.student import StudentT
 
 #: The lead in log likelihood that sds by subject need, over one sd and over sds by reading.
@@ -71,8 +71,12 @@ def own_errors(readings: Readings) -> StudentT | None:
     """
     if not readings.sd or np.count_nonzero(readings.freedom > 1) < 20:
         return None
-    squares, freedom = readings.squares / readings.sd**2, readings.freedom
-    if (squares @ squares) / (freedom @ (freedom + 2)) - 1 < _NOTICEABLE**2:
+    squares, freedom, weights = (
+        readings.squares / readings.sd**2,
+        readings.freedom,
+        readings.weights,
+    )
+    if (weights @ squares**2) / (weights @ (freedom * (freedom + 2))) - 1 < _NOTICEABLE**2:
         return None
     triples = _triples(readings) / readings.sd
     spread = np.sqrt(squares / freedom)
@@ -90,8 +94,8 @@ def own_errors(readings: Readings) -> StudentT | None:
         log = -(squares[rows, None] / variances + freedom[rows, None] * np.log(variances)) / 2
         return np.asarray(np.exp(log - log.max(axis=1, keepdims=True)))
 
-    some = row_order(squares, freedom.astype(np.float64))[:: len(squares) // 5000 + 1]
-    prior, powers = _mixed(likelihood(some))[0], variances[:, None] ** np.arange(3)
+    some = row_order(squares, freedom.astype(np.float64), weights)[:: len(squares) // 5000 + 1]
+    prior, powers = _mixed(likelihood(some), weights[some])[0], variances[:, None] ** np.arange(3)
     moments = np.tile(prior @ powers, (len(readings.count), 1))
     for part in chunks(len(squares), _LADDER):
         moments[readings.repeated[part]] = likelihood(part) * prior @ powers
@@ -103,8 +107,7 @@ def own_errors(readings: Readings) -> StudentT | None:
 
 def _triples(readings: Readings) -> Floats:
     """Threes of one subject's readings. Two cannot tell a noisy subject from a wild reading."""
-    rows = readings.table[readings.repeated]
-    rows = np.take_along_axis(rows, np.argsort(np.isnan(rows), axis=1, kind="stable"), axis=1)
+    rows = packed(readings.table[readings.repeated])
     triples = rows[:, : rows.shape[1] // 3 * 3].reshape(-1, 3)
     triples = np.sort(triples[~np.isnan(triples[:, 2])], axis=1)
     order = row_order(triples[:, 2] - triples[:, 0], triples[:, 1] - triples[:, 0])
@@ -132,10 +135,10 @@ def _subjects_differ(triples: Floats, variances: Floats) -> bool:
     return bool(by_subject > max(np.log(chance).sum(), alike.sum()) + _CLEAR)
 
 
-def _mixed(likelihood: Floats) -> tuple[Floats, float]:
+def _mixed(likelihood: Floats, weights: Floats | None = None) -> tuple[Floats, float]:
     """The shares of the columns and the log likelihood, by EM. Stopping early keeps them smooth."""
     shares = np.full(likelihood.shape[1], 1 / likelihood.shape[1])
+    weights = np.ones(len(likelihood)) if weights is None else weights
     for _ in range(_STEPS):
-        chance = likelihood @ shares
-        shares = shares * ((1 / chance) @ likelihood) / len(chance)
-    return shares + 1e-12, float(np.log(likelihood @ shares).sum())
+        shares = shares * ((weights / (likelihood @ shares)) @ likelihood) / weights.sum()
+    return shares + 1e-12, float(weights @ np.log(likelihood @ shares))

@@ -10,6 +10,7 @@ from deconvstats._data.ties import JUST_OVER, row_order
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import FREE, SMOOTH, STEADY, STRAIGHT, ReadingLikelihood
 from deconvstats.errors.reading_shapes import GeneralisedGamma, Hurdle, NormalInverseGaussian, Shape
+from deconvstats.errors.readings import effective, packed
 
 #: This many readings fix the spread to about 0.6%. More would only cost time.
 _MOST_READINGS = 30_000
@@ -17,10 +18,8 @@ _MOST_READINGS = 30_000
 _MOST_EACH = 8
 #: Where there are zeros, this share of the positive readings is also known only to be small.
 _SMALL_SHARE = 0.1
-#: Converged when a step would gain this, which is within 0.3 standard errors.
-_TOLERANCE, _MOST_STEPS = 0.05, 40
-#: A fit is given up if this many times its expected gain would not make it the best.
-_HOPE = 4.0
+#: Converged when a step would gain half this, which is within 0.3 standard errors.
+_TOLERANCE = 0.1
 #: In the log sd: a valley is deeper than this, and any other dip is shallower.
 _VALLEY = 0.3
 #: With more zeros, a shape that reaches below zero would no longer have the readings' mean.
@@ -52,7 +51,12 @@ class Fit:
 
 
 def fit_law(
-    table: Floats, limits: tuple[float, float], step: float, family: str | None, transformed: bool
+    table: Floats,
+    weights: Floats,
+    limits: tuple[float, float],
+    step: float,
+    family: str | None,
+    transformed: bool,
 ) -> Fit | None:
     """The likeliest law, for subjects by readings with NaN for missing cells.
 
@@ -60,7 +64,7 @@ def fit_law(
     shape: that of the readings, or of their logs if `transformed`.
     None if too few subjects' readings differ.
     """
-    table = _subsample(table.clip(*limits))
+    table, weights = _subsample(table.clip(*limits), weights)
     values = np.sort(table[~np.isnan(table)])
     lower, upper = limits[0] + step / 2, limits[1] - step / 2
     if values[0] == 0 < values[-1] and limits[0] < 0:
@@ -77,7 +81,9 @@ def fit_law(
         shapes.append(NormalInverseGaussian())
     fits: list[Fit] = []
     for shape in shapes:
-        likelihood = ReadingLikelihood(table[seen], (lower, upper), step, shape, family)
+        likelihood = ReadingLikelihood(
+            table[seen], effective(weights[seen]), (lower, upper), step, shape, family
+        )
         # With two readings, a trend and a skewness can stand in for each other. A steady spread
         # is common, so it is a model of its own.
         fits.append(steady := _maximise(likelihood, STEADY, fits))
@@ -101,45 +107,36 @@ def _is_valley(law: ReadingLaw) -> bool:
     )
 
 
-def _subsample(table: Floats) -> Floats:
+def _subsample(table: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Subjects with repeated readings, evenly by rank, so that their order has no say."""
-    table = np.take_along_axis(table, np.argsort(np.isnan(table), axis=1, kind="stable"), axis=1)
-    table = table[~np.isnan(table[:, 1]), :_MOST_EACH]
+    table = packed(table)
+    rows = np.flatnonzero(~np.isnan(table[:, 1]))
+    table, weights = table[rows, :_MOST_EACH], weights[rows]
     stride = math.ceil(np.count_nonzero(~np.isnan(table)) / _MOST_READINGS)
     if stride > 1:
-        order = row_order(np.nanmean(table, axis=1), np.nanstd(table, axis=1))
-        table = table[order[stride // 2 :: stride]]
-    return table[:, ~np.isnan(table).all(axis=0)]
+        order = row_order(np.nanmean(table, axis=1), np.nanstd(table, axis=1), weights)
+        rows = order[stride // 2 :: stride]
+        table, weights = table[rows], weights[rows]
+    return table[:, ~np.isnan(table).all(axis=0)], weights
 
 
 def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> Fit:
-    """Newton steps on the outer product of the scores, with this many terms in the log spread."""
+    """With this many terms in the log spread. It is given up if it cannot pass the rivals."""
+    from deconvstats._optimiser import maximise  # It imports scipy.
+
+    odds = _STEADY_ODDS * (terms == STEADY)
     best = max((fit.evidence for fit in rivals), default=-math.inf)
     free = np.ones(len(likelihood.start), bool)
     free[terms:FREE] = False
     moves = np.eye(len(free))[free]
-    z = likelihood.start * free
-    point = likelihood.at(z)
-    for _ in range(_MOST_STEPS):
-        scores = likelihood.scores(point)[:, free]
-        gradient = scores.sum(axis=0) - z[free]
-        scores -= scores.mean(axis=0)
-        covariance = np.linalg.inv(scores.T @ scores + np.eye(len(moves)))
-        step = covariance @ gradient
-        occam = np.linalg.slogdet(covariance)[1] / 2 + _STEADY_ODDS * (terms == STEADY)
-        gain = step @ gradient / 2
-        if gain < _TOLERANCE or point.value + occam + _HOPE * (gain + 1) < best:
-            break
-        step = step @ moves / max(np.abs(step).max(), 1.0)
-        trials = ((z + step * size, likelihood.at(z + step * size)) for size in 0.4 ** np.arange(5))
-        better = next((trial for trial in trials if trial[1].value > point.value), None)
-        if better is None:
-            break
-        z, point = better
+    mode = maximise(
+        lambda z: likelihood(z @ moves, free), likelihood.start[free], best - odds, _TOLERANCE
+    )
+    point, covariance = likelihood.at(mode.theta @ moves), mode.root.T @ mode.root
     own = free[: len(likelihood.basis)]
     root = np.linalg.cholesky(covariance[: own.sum(), : own.sum()]).T
     # A free spread has more parameters than knots, and this leaves one direction for each.
     changes = np.asarray(np.linalg.qr(root @ likelihood.basis[own], "r"))
     law = replace(point.law, changes=changes)
     levels = law.shape.scale.inverse(likelihood.levels)[likelihood.node]
-    return Fit(point.value + occam, law, Subjects(likelihood.table, levels, point.posterior))
+    return Fit(mode.log_evidence + odds, law, Subjects(likelihood.table, levels, point.posterior))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, even
+from deconvstats._arrays import Floats, Indices, Mask, even
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_shapes import Shape
 
@@ -35,7 +35,7 @@ _NUDGE = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """The log posterior at some parameters, with the parts that its derivatives reuse."""
+    """The log likelihood at some parameters, with the parts that its derivatives reuse."""
 
     value: float
     law: ReadingLaw
@@ -56,6 +56,7 @@ class ReadingLikelihood:
     def __init__(
         self,
         table: Floats,
+        weights: Floats,
         limits: tuple[float, float],
         step: float,
         shape: Shape,
@@ -65,7 +66,7 @@ class ReadingLikelihood:
         from scipy.special import ndtr
 
         self.shape, self.limits, self.count = shape, limits, (~np.isnan(table)).sum(axis=1)
-        self.table = table
+        self.table, self.weights = table, weights
         self.censored = (table <= limits[0]).sum(axis=1), (table >= limits[1]).sum(axis=1)
         exact = (table > limits[0]) & (table < limits[1])
         mean = np.nanmean(table, axis=1)
@@ -87,7 +88,7 @@ class ReadingLikelihood:
         self._lay_nodes(level, pilot_law)
         self.least = -_BLUNDER - np.log(pilot_law.spread(self.levels))[self.node]
 
-        counts = np.bincount(self.cell[:, _NODES_ASIDE], minlength=len(self.nodes_in)) + 0.5
+        counts = np.bincount(self.cell[:, _NODES_ASIDE], weights, len(self.nodes_in)) + 0.5
         self.start = np.concatenate([pilot, np.diff(np.log(counts / self.nodes_in)) / _CELL_SD])
         self.exact = exact.T.astype(np.float64)
         self.edges: Floats | None = None
@@ -104,7 +105,7 @@ class ReadingLikelihood:
             return
         readings = shape.scale.forward(np.where(exact, table, mean[:, None]))
         self.offset = np.ascontiguousarray(readings.T)[:, :, None] - self.levels[self.node]
-        self.jacobian = float(np.log(shape.scale.slope(readings[exact])).sum())
+        self.jacobian = float(weights @ (np.log(shape.scale.slope(readings)) * exact).sum(axis=1))
 
     def _lay_nodes(self, level: Floats, pilot: ReadingLaw) -> None:
         """Subjects share a lattice that is even in error sds, and each uses its nearest nodes."""
@@ -157,10 +158,18 @@ class ReadingLikelihood:
         top = given.max(axis=1, keepdims=True)
         joint = np.exp(given - top) * density[self.cell]
         total = joint.sum(axis=1, keepdims=True)
-        value = float((np.log(total) + top).sum() - self.jacobian - z @ z / 2)
+        value = float(self.weights @ (np.log(total) + top)[:, 0] - self.jacobian)
         return Point(value, law, given, joint / total, density * self.nodes_in)
 
-    def scores(self, point: Point) -> Floats:
+    def __call__(self, z: Floats, free: Mask) -> tuple[float, Floats, Floats]:
+        """The log likelihood, with its gradient and information in the `free` parameters."""
+        point = self.at(z)
+        scores = self._scores(point)[:, free]
+        gradient = self.weights @ scores
+        scores -= gradient / self.weights.sum()
+        return point.value, gradient, (scores.T * self.weights) @ scores
+
+    def _scores(self, point: Point) -> Floats:
         """Subjects by parameters."""
         law, knots = point.law, len(point.law.knots)
         nudges = _NUDGE * np.eye(len(law.theta))

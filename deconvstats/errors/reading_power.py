@@ -13,6 +13,7 @@ from numpy.polynomial import hermite_e
 from deconvstats._arrays import Floats, even
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_shapes import GeneralisedGamma
+from deconvstats.errors.readings import effective
 
 #: From the log, or nearly, to no transform.
 _POWERS = (0.002, 1.0)
@@ -31,34 +32,36 @@ _NODES, _WEIGHTS = hermite_e.hermegauss(15)
 class _Mixed:
     """The normal mixed model of a power of the readings, which are given as centred logs."""
 
-    def __init__(self, logs: Floats, power: float) -> None:
+    def __init__(self, logs: Floats, weights: Floats, power: float) -> None:
         z = np.expm1(power * logs) / power
         self.power, self.count = power, np.count_nonzero(~np.isnan(z), axis=1)
         means = np.nanmean(z, axis=1)
-        self.residuals = np.nan_to_num(z - means[:, None])
-        self.freedom = int((self.count - 1).sum())
-        self.within = float((self.residuals**2).sum()) / self.freedom
+        self.residuals, self.weights = np.nan_to_num(z - means[:, None]), weights
+        self.freedom = float(weights @ (self.count - 1))
+        self.within = float(weights @ (self.residuals**2).sum(axis=1)) / self.freedom
         noise, between = self.within / self.count, float(means.var())
         for _ in range(4):
             precision = 1 / (between + noise)
-            deviation = means - np.average(means, weights=precision)
-            between = max(float(np.average(deviation**2 - noise, weights=precision**2)), 0.0)
+            deviation = means - np.average(means, weights=weights * precision)
+            excess = np.average(deviation**2 - noise, weights=weights * precision**2)
+            between = max(float(excess), 0.0)
         self.means, self.scores = means, deviation / np.sqrt(between + noise)
         # The logs sum to zero, and so does the log of the Jacobian.
-        deviance = np.log(between + noise).sum() + self.scores @ self.scores
+        deviance = weights @ (np.log(between + noise) + self.scores**2)
         self.llf = -float(deviance + self.freedom * math.log(self.within)) / 2
 
     def misfit(self) -> float:
         """Score tests: of the means' shape, of the spread by level, and of the error's shape."""
-        r, count = self.residuals / math.sqrt(self.within), self.count
+        r, count, weights = self.residuals / math.sqrt(self.within), self.count, self.weights
         squares, freedom = (r**2).sum(axis=1), count - 1
         terms = hermite_e.hermevander(self.scores, 5).T
-        checks = [(terms[k], math.factorial(k) * len(r)) for k in (3, 4, 5)]
-        checks += [((squares - freedom) * terms[k], 2 * k * self.freedom) for k in (1, 2)]
+        # Each subject's score, and its variance.
+        checks = [(terms[k], np.full(len(r), math.factorial(k))) for k in (3, 4, 5)]
+        checks += [((squares - freedom) * terms[k], 2 * k * freedom) for k in (1, 2)]
         uneven = squares**2 - (freedom + 2) * (2 * squares - freedom)
-        checks.append((uneven, (8 * freedom * (freedom + 2)).sum()))
-        checks.append((r**3, (6 * freedom * (count - 2) / count).sum()))
-        return float(sum(term.sum() ** 2 / variance for term, variance in checks if variance))
+        checks.append((uneven, 8 * freedom * (freedom + 2)))
+        checks.append(((r**3).sum(axis=1), 6 * freedom * (count - 2) / count))
+        return float(sum((weights @ s) ** 2 / (weights**2 @ v) for s, v in checks if v.any()))
 
     def theta(self, knots: Floats) -> Floats:
         """Of the generalised gamma with the same cv at these logs of the long-run mean.
@@ -76,28 +79,30 @@ class _Mixed:
         return np.append(np.log(GeneralisedGamma().spread_for(log_cv, form)), form)
 
 
-def power_law(table: Floats) -> ReadingLaw | None:
+def power_law(table: Floats, weights: Floats) -> ReadingLaw | None:
     """For positive readings, subjects by readings with NaN for missing cells, if the model fits."""
     from scipy.optimize import minimize_scalar
 
     count = np.count_nonzero(~np.isnan(table), axis=1)
     if np.count_nonzero(count > 1) < _FEWEST_SUBJECTS or count.sum() > _MOST_READINGS:
         return None
-    logs = np.log(table[count > 0])
-    origin = float(np.nanmean(logs))
+    logs, weights = np.log(table[count > 0]), effective(weights[count > 0])
+    origin = float(weights @ np.nansum(logs, axis=1) / (weights @ count[count > 0]))
     logs -= origin
-    best = minimize_scalar(lambda power: -_Mixed(logs, power).llf, bounds=_POWERS)
-    if (fit := _Mixed(logs, best.x)).misfit() > _CRITICAL:
+    best = minimize_scalar(lambda power: -_Mixed(logs, weights, power).llf, bounds=_POWERS)
+    if (fit := _Mixed(logs, weights, best.x)).misfit() > _CRITICAL:
         return None
-    if fit.power > _NEAR_LOG and _Mixed(logs, _POWERS[0]).within > _WIDE**2:
+    if fit.power > _NEAR_LOG and _Mixed(logs, weights, _POWERS[0]).within > _WIDE**2:
         return None
-    sides = sum(_Mixed(logs, fit.power + step).llf for step in (-0.05, 0.05))
+    sides = sum(_Mixed(logs, weights, fit.power + step).llf for step in (-0.05, 0.05))
     se = min(0.05 / math.sqrt(max(2 * fit.llf - sides, 1e-9)), 0.5)
     low, high = np.log(np.quantile(np.nanmean(np.exp(logs), axis=1), [0.002, 0.998]))
     knots = even(low - 0.01, high + 0.01, 9)
     theta = fit.theta(knots)
     wider = np.append(np.full(len(knots), (2 * fit.freedom) ** -0.5), 0.0)
-    own, untied = (_Mixed(logs, fit.power + step).theta(knots) - theta for step in (se, _UNTIED))
+    own, untied = (
+        _Mixed(logs, weights, fit.power + step).theta(knots) - theta for step in (se, _UNTIED)
+    )
     untied[:-1] *= -1
     changes = np.array([wider, own, untied])
     return ReadingLaw(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import rises
 from deconvstats.errors.readings import Readings
@@ -34,7 +34,41 @@ def coarse_step(table: Floats, limits: tuple[float, float]) -> float:
     return float(np.quantile(np.diff(values[starts[common]]), 0.5, method="lower"))
 
 
-def zeros_are_codes(table: Floats) -> bool:
+def repaired(table: Floats, weights: Floats | None = None) -> tuple[Readings, list[str]]:
+    """Readings in their own units with every repair made, and a sentence on each."""
+    table, notes = without_codes(table)
+    readings = Readings(table, zeros_are_exact(table), weights)
+    _, readings, more = levelled(table, readings, Scale())
+    return readings, notes + more
+
+
+def without_codes(table: Floats) -> tuple[Floats, list[str]]:
+    if np.fmin.reduce(table, axis=None, initial=np.inf) != 0 or not _zeros_are_codes(table):
+        return table, []
+    note = (
+        f"{np.count_nonzero(table == 0)} readings of zero lie too far from their subjects' "
+        "other readings to be errors. All are taken as missing."
+    )
+    return np.where(table == 0, np.nan, table), [note]
+
+
+def levelled(
+    table: Floats, readings: Readings, scale: Scale, occasions: Indices | None = None
+) -> tuple[Floats, Readings, list[str]]:
+    """The table and its working `readings`, less any offsets of the occasions or the columns."""
+    kind = "columns" if occasions is None else "occasions"
+    occasions = np.arange(table.shape[1]) if occasions is None else occasions
+    if (offsets := occasion_offsets(readings, occasions)) is None:
+        return table, readings, []
+    note = (
+        f"The readings' {kind} differ on average, by up to {np.ptp(offsets):.3g}. Each is "
+        "brought to their common mean."
+    )
+    table = _without_offsets(readings, offsets[occasions], scale)
+    return table, readings.with_table(scale.checked_forward(table, "readings")), [note]
+
+
+def _zeros_are_codes(table: Floats) -> bool:
     """Whether zeros stand for readings that failed: no error carries their subjects that far."""
     zero, positive = table == 0, table > 0
     mixed = zero.any(axis=1) & positive.any(axis=1)
@@ -48,7 +82,9 @@ def zeros_are_codes(table: Floats) -> bool:
 
 def zeros_are_exact(table: Floats) -> bool:
     """Whether subjects who read zero do so every time, which an error would not allow."""
-    zeros, count = (table == 0).sum(axis=1), (~np.isnan(table)).sum(axis=1)
+    if not (zero := table == 0).any():
+        return False
+    zeros, count = zero.sum(axis=1), (~np.isnan(table)).sum(axis=1)
     always, sometimes = (zeros == count) & (count > 1), (zeros > 0) & (zeros < count)
     others = np.count_nonzero((count > 1) & ~always)
     return bool(others >= 3 and always.sum() > _PILE * (sometimes.sum() + 1))
@@ -59,14 +95,20 @@ def occasion_offsets(readings: Readings, occasions: Indices) -> Floats | None:
 
     `occasions` numbers the cells of the table, or its columns.
     """
-    count, rows = int(occasions.max()) + 1, readings.repeated
+    count, weights = int(occasions.max()) + 1, readings.weights
     if count < 2:
         return None
-    residual = (readings.table - readings.mean[:, None])[rows]
+    residual = readings.of_repeated(readings.table - readings.mean[:, None])
     present = ~np.isnan(residual)
-    when = np.broadcast_to(occasions, readings.table.shape)[rows][present]
-    excess, sizes = np.bincount(when, residual[present], count), np.bincount(when, minlength=count)
-    freedom, total = np.count_nonzero(sizes) - 1, readings.squares.sum()
+    residual[~present] = 0.0
+    occasions = occasions if occasions.ndim == 1 else readings.of_repeated(occasions)
+
+    def by_occasion(cells: Floats | Mask) -> Floats:
+        sums = np.einsum("i,ij->j" if occasions.ndim == 1 else "i,ij->ij", weights, cells)
+        return np.asarray(np.bincount(occasions.ravel(), sums.ravel(), count), np.float64)
+
+    excess, sizes = by_occasion(residual), by_occasion(present)
+    freedom, total = np.count_nonzero(sizes) - 1, weights @ readings.squares
     # About the 99.99% point of chi-square.
     least = max((freedom + 4 * math.sqrt(2 * freedom) + 9) * readings.sd**2, _NOTICEABLE * total)
     if 4 * (excess**2 / np.maximum(sizes, 1)).sum() <= least:  # Saves solving for clean readings.
@@ -74,32 +116,32 @@ def occasion_offsets(readings: Readings, occasions: Indices) -> Floats | None:
     from scipy import sparse
     from scipy.sparse.linalg import cg
 
-    subject = present.nonzero()[0]
-    visits = sparse.csr_array(
-        ((readings.freedom[subject] + 1) ** -0.5, (subject, when)), (len(rows), count)
-    )
-    gram = sparse.diags_array(sizes * 1.0) - visits.T @ visits
+    subject, when = present.nonzero()[0], np.broadcast_to(occasions, present.shape)[present]
+    roots = np.sqrt(weights / (readings.freedom + 1))
+    visits = sparse.csr_array((roots[subject], (subject, when)), (len(roots), count))
+    gram = sparse.diags_array(sizes) - visits.T @ visits
     # With this preconditioner, the offsets of the readings sum to zero.
-    inverse = sparse.diags_array(1 / np.maximum(sizes, 1))
+    inverse = sparse.diags_array(1 / np.where(sizes > 0, sizes, 1.0))
     offsets = cg(gram, excess / readings.sd, rtol=1e-11, maxiter=500, M=inverse)[0] * readings.sd
     if (explained := excess @ offsets) <= least:
         return None
     if freedom > _MANY_OCCASIONS:  # Their offsets have taken up some of the error, which is left.
-        noise = freedom * (total - explained) / max(readings.freedom.sum() - freedom, 1)
+        noise = freedom * (total - explained) / max(readings.total_freedom - freedom, 1)
         offsets *= 1 - math.sqrt(np.clip(noise / explained, 0.0, 1.0))
     return np.asarray(offsets, np.float64)
 
 
-def without_offsets(readings: Readings, offsets: Floats, scale: Scale) -> Floats:
+def _without_offsets(readings: Readings, offsets: Floats, scale: Scale) -> Floats:
     """The table in the user's units, with the same overall mean. `offsets` are its cells'."""
-    table, rows = readings.table, readings.repeated
+    table, rows, weights = readings.table, readings.repeated, readings.weights[:, None]
     moved = table - offsets
     if scale.name:
-        lost = np.nansum(scale.inverse(table[rows]) - scale.inverse(moved[rows]))
-        return scale.inverse(moved + lost / np.nansum(scale.slope(moved[rows])))
+        lost = np.nansum(weights * (scale.inverse(table[rows]) - scale.inverse(moved[rows])))
+        return scale.inverse(moved + lost / np.nansum(weights * scale.slope(moved[rows])))
     if readings.exact_zeros:
         moved[table == 0] = 0.0
-    if np.nanmin(table) < 0 or (factors := 1 + offsets / np.nanmean(table[rows])).min() <= 0:
+    level = np.nansum(weights * table[rows]) / (readings.total_freedom + weights.sum())
+    if np.nanmin(table) < 0 or (factors := 1 + offsets / level).min() <= 0:
         return moved
     # Readings that cannot be negative may differ by a factor instead, which keeps their zeros.
     zeros = not readings.exact_zeros and np.nanmin(table) == 0

@@ -4,14 +4,13 @@ X is a subject's long-run mean reading, whatever the transform.
 """
 
 import math
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
-from deconvstats._data.checks import as_floats, index_of
+from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale, as_scale
 from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
@@ -29,48 +28,46 @@ _NEAR_ZERO = 0.25
 
 
 def subject_means(
-    readings: Any, family: str | None, options: dict[str, Any], occasions: Indices | None = None
-) -> "tuple[Floats | pd.Series[float], MeanError, dict[str, Any]]":
+    table: Floats,
+    family: str | None,
+    options: dict[str, Any],
+    weights: Floats | None = None,
+    occasions: Indices | None = None,
+    index: "pd.Index[Any] | None" = None,
+) -> tuple[Floats, MeanError, dict[str, Any]]:
     """Each subject's mean reading, the error of those means, and the model's options for them.
 
-    `occasions` numbers the cells of the table, if its columns do not.
+    `weights` has one for each row of the table. `occasions` numbers its cells, if its columns do
+    not.
     """
-    table, index, notes = _as_table(readings), index_of(readings), []
     options = {"missing": "drop"} | options
-    zeros, least = bool((table == 0).any()), np.fmin.reduce(table, axis=None, initial=np.inf)
-    if least == 0 and options.get("censored") is None and repairs.zeros_are_codes(table):
-        notes.append(
-            f"{np.count_nonzero(table == 0)} readings of zero lie too far from their subjects' "
-            "other readings to be errors. All are taken as missing."
-        )
-        table, zeros = np.where(table == 0, np.nan, table), False
-        least = np.nanmin(table)
+    notes: list[str] = []
+    if options.get("censored") is None:
+        table, notes = repairs.without_codes(table)
+    least = np.fmin.reduce(table, axis=None, initial=np.inf)
     scale = as_scale(options.get("transform"), table)
     if unlogged := scale.name == "log" and least == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
         options["transform"], scale = None, Scale()
-    exact_zeros = zeros and not scale.name and repairs.zeros_are_exact(table)
-    checked = Readings(scale.checked_forward(table, "readings"), exact_zeros)
+    exact_zeros = not scale.name and repairs.zeros_are_exact(table)
+    checked = Readings(scale.checked_forward(table, "readings"), exact_zeros, weights)
     limits = find_limits(table, checked, scale, options.get("censored"))
-    limited = bool(np.isfinite(limits).any())
-    kind = "columns" if occasions is None else "occasions"
-    occasions = np.arange(table.shape[1]) if occasions is None else occasions
-    if not limited and (offsets := repairs.occasion_offsets(checked, occasions)) is not None:
-        notes.append(
-            f"The readings' {kind} differ on average, by up to {np.ptp(offsets):.3g}. Each is "
-            "brought to their common mean."
-        )
-        table = repairs.without_offsets(checked, offsets[occasions], scale)
-        checked = Readings(scale.checked_forward(table, "readings"), exact_zeros)
+    if not (limited := bool(np.isfinite(limits).any())):
+        table, checked, more = repairs.levelled(table, checked, scale, occasions)
+        notes += more
 
     error, fit, law = mean_error(checked, family, index), None, None
     if checked.sd and (limited or checked.varies_with_level() or _bias_varies(checked, scale)):
         step = repairs.coarse_step(table, limits)
         limits = on_lattice(table, limits, step)
-        informative = table[checked.mean != 0] if exact_zeros else table
+        weights = (
+            np.ones(len(table)) if checked.sampling_weights is None else checked.sampling_weights
+        )
+        rows = (weights > 0) & ((checked.mean != 0) | (not exact_zeros))
+        informative = table[rows], weights[rows]
         if least > 0 and not (limited or step or family):
-            law = power_law(table)
-        if law is None and (fit := fit_law(informative, limits, step, family, bool(scale.name))):
+            law = power_law(*informative)
+        if law is None and (fit := fit_law(*informative, limits, step, family, bool(scale.name))):
             law = fit.law
     if law is None or (law.constant and not (scale.name or limited)):
         if family is None and (own := own_errors(checked)) is not None:
@@ -86,20 +83,7 @@ def subject_means(
         means = Readings(table).mean.clip(*limits) if scale.name or limited else checked.mean
         nonnegative = least == 0 or 0 < least < _NEAR_ZERO * np.nanmedian(means)
         error = LevelMean.of(error.described(tuple(notes), bool(nonnegative)), law, scale)
-    return (
-        (means if index is None else pd.Series(means, index, name=_stem(readings))),
-        error,
-        options,
-    )
-
-
-def _stem(readings: Any) -> str | None:
-    """What the columns' names share: "sbp" for sbp1 and sbp2, or for sbp_am and sbp_pm."""
-    names = [name for name in getattr(readings, "columns", []) if isinstance(name, str)]
-    for ending in (r"[\W_]*\d[\W\d_]*$", r"[\W_]+[^\W_]+$"):
-        if len(stems := {re.sub(ending, "", name) for name in names}) == 1:
-            return stems.pop() or None
-    return None
+    return means, error, options
 
 
 def _joined(limits: tuple[float, float], censored: Any) -> Any:
@@ -112,7 +96,7 @@ def _joined(limits: tuple[float, float], censored: Any) -> Any:
     return tuple(limit if math.isfinite(limit) and not np.ndim(end) else end for limit, end in ends)
 
 
-def _as_table(readings: Any) -> Floats:
+def as_table(readings: Any) -> Floats:
     table = as_floats(readings, "readings")
     if table.ndim != 2 or table.shape[1] < 2:
         raise ValueError(
@@ -148,11 +132,12 @@ def _bias(table: Floats, readings: Readings, scale: Scale) -> tuple[float, float
     """
     level, wanted = readings.mean[readings.repeated], np.nanmean(table[readings.repeated], axis=1)
     middle = np.median(level, keepdims=True)
-    shift = 0.0
+    shift, weights = 0.0, readings.weights
     for _ in range(6):  # Newton's method, which starts within the error's variance of the root.
-        gap, slope = wanted - scale.inverse(level + shift), scale.slope(level + shift).sum()
+        gap = weights * (wanted - scale.inverse(level + shift))
+        slope = weights @ scale.slope(level + shift)
         shift += float(gap.sum() / slope)
-    sd = readings.sd * math.sqrt(np.mean(1 / (readings.freedom + 1)))
+    sd = readings.sd * math.sqrt(np.average(1 / (readings.freedom + 1), weights=weights))
     total = shift + float(_excess(middle, sd, scale)[0])
     # Both parts grow with the same squared differences, so their errors are in proportion.
     return -total, float(np.linalg.norm(gap) / slope) * (abs(total / shift) if shift else 1.0)

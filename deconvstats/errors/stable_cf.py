@@ -37,7 +37,12 @@ class StableCF(Savable, saved_as="StableCF"):
     """
 
     def __init__(
-        self, centred: Floats, independent: float, symmetric: bool, lobes: bool = True
+        self,
+        centred: Floats,
+        independent: float,
+        symmetric: bool,
+        lobes: bool = True,
+        weights: Floats | None = None,
     ) -> None:
         """`independent` is how many independent values the sample is worth.
 
@@ -45,17 +50,18 @@ class StableCF(Savable, saved_as="StableCF"):
         """
         from scipy.interpolate import CubicSpline
 
-        self.sd, self.independent = math.sqrt(np.mean(centred**2)), independent
+        self.sd, self.independent = math.sqrt(np.average(centred**2, weights=weights)), independent
         self.symmetric = symmetric
+        standard = centred / self.sd
         if symmetric:  # Then the order of two readings does not matter.
-            centred = np.concatenate([centred, -centred])
-        data = Observations(centred / self.sd, 0.0)
+            np.abs(standard, out=standard)
+        data = Observations(standard, 0.0, weights, may_be_constant=True)
         points = data.rows.points().coarsened(0.002)
         position, weight = points.position + data.origin, points.weight[0]
         t, cf = _FREQUENCIES, np.zeros(len(_FREQUENCIES), np.complex128)
         for part in chunks(len(position), len(t) // 8):
             cf += harmonics(np.exp(1j * t[1] * position[part]), len(t)) @ weight[part]
-        cf /= cf[0]
+        cf = (cf.real + 0j if symmetric else cf) / cf[0]
 
         noise = 1 / math.sqrt(independent * (2 if symmetric else 1))
         size = cf.real if symmetric else np.abs(cf)

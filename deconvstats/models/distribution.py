@@ -11,9 +11,9 @@ from deconvstats._fourier.kernels import Kernel, as_argument, as_kernel
 from deconvstats.bandwidth.problem import Problem
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import refuse_counts
-from deconvstats.errors.replicates import subject_means
 from deconvstats.models.base import Model
 from deconvstats.sample import Censored, Replicated, checked_sample
+from deconvstats.sample.replicated import from_table
 
 
 class DistributionModel(Model):
@@ -72,7 +72,7 @@ class DistributionModel(Model):
         model
             Of this class, ready to fit.
         """
-        means, error, options = subject_means(readings, family, options)
+        means, error, options = from_table(readings, family, options)
         return cls(means, error, **options)
 
 

@@ -21,6 +21,7 @@ from deconvstats.models.mle import DeconvMLE
 from deconvstats.results.joint import DeconvJointResults
 from deconvstats.sample.columns import align
 from deconvstats.sample.joint import JointSample, checked_joint_sample, default_names
+from deconvstats.sample.replicated import subject_weights
 
 
 class DeconvJoint:
@@ -147,7 +148,9 @@ class DeconvJoint:
         given = {str(name): table for name, table in dict(readings).items()}
         tables = {name: _as_table(table, name) for name, table in given.items()}
         index = align(tables, {name: index_of(table) for name, table in given.items()})
-        means, error = subject_means(list(tables.values()), list(tables))
+        columns = list(tables.values())
+        weights = subject_weights(options.get("weights"), len(columns[0]), index)
+        means, error = subject_means(columns, list(tables), weights)
         endog = pd.DataFrame(means, index, list(tables)) if named or index is not None else means
         return cls(endog, error, **{"missing": "drop"} | options)
 

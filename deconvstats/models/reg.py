@@ -19,13 +19,13 @@ from deconvstats.bandwidth.given import Fixed
 from deconvstats.bandwidth.problem import Problem
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.errors.count_base import refuse_counts
-from deconvstats.errors.replicates import subject_means
 from deconvstats.models.base import Model
 from deconvstats.results.curve import DeconvRegResults
 from deconvstats.results.kernel_curve import fitted_curve, kernel_smoother
 from deconvstats.results.kernel_reg import KernelRegResults
 from deconvstats.results.spline_reg import SplineRegResults
 from deconvstats.sample import Censored, Replicated, Sample, checked_sample
+from deconvstats.sample.replicated import from_table
 from deconvstats.sample.response import ResponseDetails
 
 _RANGES = {"identity": (-np.inf, np.inf), "logit": (0.0, 1.0), "log": (0.0, np.inf)}
@@ -196,7 +196,7 @@ class DeconvReg(Model):
         model
             Of this class, ready to fit.
         """
-        means, error, options = subject_means(readings, family, options)
+        means, error, options = from_table(readings, family, options)
         return cls(endog, means, error, **options)
 
     @property

@@ -20,6 +20,7 @@ from deconvstats.errors.unknown import UnknownError
 from deconvstats.sample.columns import MISSING, checked_rows, has_missing
 from deconvstats.sample.covariates import Covariates
 from deconvstats.sample.limits import checked_limits, named_limits
+from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.survey_input import with_scale
@@ -134,8 +135,9 @@ def _closed(limit: Any, name: str, end: float) -> Any:
 def _estimated(
     table: Floats, occasions: Indices, owner: Indices, options: dict[str, Any]
 ) -> tuple[Floats, ErrorModel, dict[str, Any]]:
-    lines, error, options = subject_means(table, None, options, occasions)
-    means = np.asarray(lines)
+    weights = subject_weights(options.get("weights"), owner[-1] + 1, None)
+    of_lines = None if weights is None else weights[owner]
+    means, error, options = subject_means(table, None, options, of_lines, occasions)
     if len(owner) == owner[-1] + 1:
         return means, error, options
     # An additive error is so on the working scale, and any other is that of the plain mean.

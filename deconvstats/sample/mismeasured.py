@@ -11,6 +11,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.alignment import in_order
 from deconvstats._data.checks import as_column, as_floats
+from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import say
@@ -155,15 +156,13 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
 
 
 def _replicated(table: Floats) -> Measurement:
-    repaired = ""
-    if np.fmin.reduce(table, axis=None) == 0 and repairs.zeros_are_codes(table):
-        repaired += f"; {np.count_nonzero(table == 0):,} zeros taken as missing"
-        table = np.where(table == 0, np.nan, table)
-    readings = Readings(table)
-    given = readings.mean
-    if (offsets := repairs.occasion_offsets(readings, np.arange(table.shape[1]))) is not None:
-        repaired += "; offsets removed"
-        readings = Readings(table - offsets)
+    zeros = np.count_nonzero(table == 0)
+    table, codes = repairs.without_codes(table)
+    given = Readings(table)
+    _, readings, offsets = repairs.levelled(table, given, Scale())
+    repaired = f"; {zeros:,} zeros taken as missing" * bool(codes) + "; offsets removed" * bool(
+        offsets
+    )
     deviations = readings.table - readings.mean[:, None]
     # Wild readings stay in the means, so they count towards the variance too.
     count, most = np.maximum(readings.count, 1), readings.count.max()
@@ -171,7 +170,7 @@ def _replicated(table: Floats) -> Measurement:
     equal = readings.count[readings.count > 0].min() == most
     error = Normal(sd=sd / math.sqrt(most) if equal else sd / np.sqrt(count))
     source = f"sd {sd:.4g} a reading, from {'' if equal else 'up to '}{most} replicates"
-    return Measurement(given, readings.mean, error, source + repaired, deviations=deviations)
+    return Measurement(given.mean, readings.mean, error, source + repaired, deviations=deviations)
 
 
 def _validated(name: str, given: Floats, truth: Floats) -> Measurement:

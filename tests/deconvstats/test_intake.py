@@ -26,7 +26,7 @@ def test_where_box_cox_is_true_the_fit_is_its_own(tmp_path):
 def test_the_law_has_the_readings_spread_in_any_unit_and_with_gaps():
     x, readings = draw("Box-Cox, power 0.5, 4 days", 3000)
     readings[::2, 1:3], readings[::7, 1:] = np.nan, np.nan
-    law, levels = power_law(readings * 1e5), np.quantile(x, [0.1, 0.9])
+    law, levels = power_law(readings * 1e5, np.ones(3000)), np.quantile(x, [0.1, 0.9])
     # A reading is (1 + z / 2)^2, and z has an sd of 3.
     np.testing.assert_allclose(law.sd(levels * 1e5) / 1e5, 3 * np.sqrt(levels - 1.125), rtol=0.04)
 

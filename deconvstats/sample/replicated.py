@@ -1,0 +1,46 @@
+"""From a model's arguments with a table of readings, to the same with one value per subject."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from deconvstats._arrays import Floats
+from deconvstats._data.checks import as_column, index_of
+from deconvstats.errors.mean_error import MeanError
+from deconvstats.errors.replicates import as_table, subject_means
+from deconvstats.sample.columns import align, check_weights, has_missing
+
+
+def from_table(
+    readings: Any, family: str | None, options: dict[str, Any]
+) -> tuple[Any, MeanError, dict[str, Any]]:
+    """Each subject's mean reading, the error of those means, and the model's options for them."""
+    table = as_table(readings)
+    weights = subject_weights(options.get("weights"), len(table), index_of(readings))
+    means, error, options = subject_means(table, family, options, weights, index=index_of(readings))
+    if (index := index_of(readings)) is None:
+        return means, error, options
+    return pd.Series(means, index, name=_stem(readings)), error, options
+
+
+def subject_weights(given: Any, subjects: int, index: Any) -> Floats | None:
+    """In the order of the subjects. One that is missing is zero, since its subject is left out."""
+    if given is None:
+        return None
+    columns = {"readings": np.empty(subjects), "weights": as_column(given, "weights")}
+    align(columns, {"readings": index, "weights": index_of(given)})
+    has_missing(columns["weights"], "weights", drop=True)
+    weights: Floats = np.nan_to_num(columns["weights"]).astype(np.float64)
+    check_weights(weights)
+    return weights
+
+
+def _stem(readings: Any) -> str | None:
+    """What the columns' names share: "sbp" for sbp1 and sbp2, or for sbp_am and sbp_pm."""
+    names = [name for name in getattr(readings, "columns", []) if isinstance(name, str)]
+    for ending in (r"[\W_]*\d[\W\d_]*$", r"[\W_]+[^\W_]+$"):
+        if len(stems := {re.sub(ending, "", name) for name in names}) == 1:
+            return stems.pop() or None
+    return None
