@@ -13,8 +13,10 @@ from deconvstats._arrays import Indices, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.frames import as_pandas
 from deconvstats._io.chart import Chart, Layer
+from deconvstats._likelihood.covariates.departures import Departures
 from deconvstats._likelihood.covariates.fit import ConditionalFit
 from deconvstats._likelihood.covariates.mixture import mixture, over_rows
+from deconvstats._likelihood.covariates.terms import described
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats.results import subgroups
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
@@ -66,7 +68,8 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
     """A fitted `DeconvMLE` with covariates. Its own distribution is the whole population's.
 
     `params` describe the mean of X, and are log ratios where X reaches a bound. Their intervals are
-    in `params_table`, since `conf_int` is the density's.
+    in `params_table`, since `conf_int` is the density's. They are those of the formula as written.
+    The distributions also follow any curves and interactions that it lacks.
 
     Attributes
     ----------
@@ -112,6 +115,9 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
 
     def among(self, values: Any = None, /, **named: Any) -> SubgroupResults:
         """The distribution of X among some of the rows, with their other covariates as they are.
+
+        Their own readings set its level and its spread, so it holds where the formula does not.
+        The fewer they are, the more it leans on the model.
 
         Parameters
         ----------
@@ -184,7 +190,12 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
         weights = self._sample.weights
         if not (np.ones(self.nobs) if weights is None else weights)[rows].any():
             raise ValueError(f"No row that carries weight has {dict(values)}. Widen the group.")
-        return self._part(over_rows(self.conditional, self._sample, rows), values)
+        departure = self._departures and self._departures.of(rows)
+        return self._part(over_rows(self.conditional, self._sample, rows, departure), values)
+
+    @cached_property
+    def _departures(self) -> Departures | None:
+        return self.conditional.solution and Departures(self.conditional, self._sample)
 
     def _part(self, fit: LikelihoodFit, values: Mapping[str, Any]) -> SubgroupResults:
         condition = ", ".join(f"{name} = {value}" for name, value in values.items())
@@ -212,6 +223,8 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
 
     def _summary_rows(self) -> dict[str, str]:
         rows, fit = super()._summary_rows(), self.conditional
+        if added := described(fit.basis.added, self._covariates.terms):
+            rows["Added to the formula"] = ", ".join(added)
         names = [self._covariates.names[k] for k in fit.groups.columns.tolist()]
         if names := names + ["bands of the fitted mean"] * bool(fit.groups.cuts.size):
             rows["Separate shapes by"] = ", ".join(names)
@@ -220,7 +233,11 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
     def _notes(self) -> list[str]:
         meaning = self.conditional.form.meaning(self._sample.working_variable)
         whole = "The first table describes the whole population. See given(...) and by_group(...)."
-        return [meaning, whole, *super()._notes()]
+        added = (
+            "The rows do not follow the formula. The coefficients are the formula's, and the "
+            "distributions also have the added terms."
+        )
+        return [meaning, whole, *[added] * bool(self.conditional.basis.added), *super()._notes()]
 
 
 def _by_name(values: Any, named: dict[str, Any]) -> dict[str, Any]:

@@ -59,6 +59,12 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
             made = replace(made, matrix=made.matrix[:, 1:], names=made.names[1:])
         return made if index_of(exog) is not None else replace(made, index=None)
 
+    @property
+    def terms(self) -> list[str]:
+        """The formula's term for each column."""
+        terms = dict(zip(self.design.names, self.design.terms, strict=True))
+        return [terms[name] for name in self.names]
+
     def select(self, rows: Indices | Mask) -> Self:
         variables = self.variables.iloc[rows].reset_index(drop=True)
         return replace(self, matrix=self.matrix[rows], variables=variables, index=None)

@@ -409,22 +409,12 @@ def test_a_survey_s_long_table_of_skewed_days_with_zeros():
 
 def test_bands_keep_their_rows_where_the_fitted_mean_hardly_varies():
     data, rng = people(1500, 18)
-    # An arch in age, with a slope too slight to tell any rows apart.
-    age = np.tile(np.linspace(20, 80, 750), 2)
-    x = 0.01 * age - ((age - 50) / 12) ** 2 + rng.normal(0, 3, 1500)
-    data = data.assign(age=age, w=x + rng.normal(size=1500))
+    # The skew turns over with age, and the slope is too slight to tell any rows apart.
+    age, e = np.tile(np.linspace(20, 80, 750), 2), 3 * SKEWED.rvs(1500, rng)
+    data = data.assign(age=age, w=0.01 * age + np.where(age > 50, e, -e) + rng.normal(size=1500))
     res = fitted("w ~ age", data, ds.Normal(sd=1))
     assert res.summary().rows["Separate shapes by"] == "bands of the fitted mean"
     assert_allclose(res.mean(), data.w.mean(), atol=0.1)
-
-
-def test_an_interaction_that_the_formula_lacks_reaches_the_table_of_groups():
-    data, rng = people(3000, 19)
-    x = 120 + np.where(data.sex == "f", 0.6, 0.2) * (data.age - 50) + rng.normal(0, 12, 3000)
-    res = fitted("w ~ age + sex", data.assign(w=x + rng.normal(0, 5, 3000)))
-    table = res.by_group({"sex": None, "age": [20, 40, 60, 80]})
-    # The formula alone is 4 off in the young and the old.
-    assert_allclose(table.estimate, x.groupby([data.sex, data.age // 20]).mean(), atol=1.5)
 
 
 def test_groups_with_their_own_shapes_share_their_clusters_errors():

@@ -41,6 +41,16 @@ def reshaped(p: Any, age: Any, male: Any, shapes: tuple[Any, Any]) -> Any:
     return 0.5 * age + 0.4 * male + own
 
 
+def arched(p: Any, age: Any, male: Any, shapes: tuple[Any, Any], by: float = 1.0) -> Any:
+    """A curve and an interaction, which the formula lacks."""
+    return shifted(p, age, male, shapes) + by * (np.cos(1.2 * age) - 0.4 * age * male)
+
+
+def bent(p: Any, age: Any, male: Any, shapes: tuple[Any, Any]) -> Any:
+    """So slightly that a test on 1,000 rows mostly misses it, which is the worst case."""
+    return arched(p, age, male, shapes, 0.15)
+
+
 def scaled(p: Any, age: Any, male: Any, shapes: tuple[Any, Any]) -> Any:
     return 2 * np.exp(0.3 * age + 0.4 * male) * shapes[1].ppf(p) / shapes[1].mean()
 
@@ -118,6 +128,8 @@ SCENARIOS = {
     "shift and spread": Scenario(fanned, normal, 1000),
     "shift and spread, large": Scenario(fanned, own_sds, 20_000),
     "shapes differ by sex": Scenario(reshaped, normal, 2000),
+    "a wrong formula": Scenario(arched, normal, 2000),
+    "a slightly wrong formula": Scenario(bent, normal, 1000),
     "a quarter censored": Scenario(shifted, censored, 1000, (0.3, 0.5, 0.9)),
     "skewed replicates with zeros": Scenario(with_zeros, replicates, 1000, (0.3, 0.5, 0.9)),
     "a survey of 40 clusters": Scenario(shifted, surveyed, 40_000),

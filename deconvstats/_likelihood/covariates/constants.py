@@ -30,6 +30,27 @@ SPREAD_SDS = (0.0, 0.1, 0.35)
 #: The prior probability that the spread is constant.
 CONSTANT_SPREAD = 0.5
 
+# Terms that the formula lacks
+
+#: The chance that a right formula gets a curve or an interaction all the same.
+TERM_LEVEL = 0.02
+#: An added term needs this many rows. Past the most, the formula is no guide and the cost grows.
+ROWS_PER_TERM, MOST_TERMS = 24.5, 48
+#: The terms of the splines that are tried, from a bend to a step. Each doubles the gaps of knots.
+CURVE_SIZES = (1, 3, 7, 15)
+#: A curve goes on straight past this share of a covariate's values, where few rows would hold it.
+OUTER_KNOT = 0.03
+#: Interactions are sought among this many covariates, those that move the mean most.
+MOST_PAIRED = 8
+
+# A subgroup's own rows
+
+#: Prior sds of a subgroup's departure from the model: in its level, in sds of X, and in its log
+#: sd. So about 25 precise rows are half believed, and some hundreds almost wholly.
+DEPARTURE_SDS = (0.2, 0.1)
+#: What a departure has beyond this many standard errors is believed, whatever the prior.
+PLAIN_DEPARTURE = 3.0
+
 # Groups
 
 #: A group needs this many rows for a shape of its own, and there are at most this many groups.

@@ -7,24 +7,22 @@ from dataclasses import replace
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
-from deconvstats._data.dependence import depends_on_sd
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.candidate import normal_points
 from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.covariates.equations import Equations, centre_of
-from deconvstats._likelihood.covariates.fit import Basis, ConditionalFit, Shape
+from deconvstats._likelihood.covariates.fit import ConditionalFit, Shape, Solution
 from deconvstats._likelihood.covariates.forms import OddsRatios, form_of
 from deconvstats._likelihood.covariates.groups import separate_groups
-from deconvstats._likelihood.covariates.readings import Readings
+from deconvstats._likelihood.covariates.mean import fit_mean
+from deconvstats._likelihood.covariates.readings import Readings, as_known
 from deconvstats._likelihood.covariates.residuals import Residuals
-from deconvstats._likelihood.covariates.uncertainty import Sandwich, shrunk_spread, widest_prior
 from deconvstats._likelihood.engine import fit_distribution
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._wording import say
-from deconvstats.errors import Normal, UnknownError
+from deconvstats.errors import UnknownError
 from deconvstats.priors import PriorFamily
 from deconvstats.sample import Sample
-from deconvstats.sample.covariates import constant_of
 from deconvstats.sample.design_effect import contrasts
 from deconvstats.sample.survey import SurveyDesign
 
@@ -40,10 +38,9 @@ def fit_conditional(
     """X may equal `spike` exactly. It is in the units of the observations."""
     spike = None if spike is None else float(sample.to_working(np.array([spike]))[0])
     assert sample.covariates is not None
-    matrix, unknown = sample.covariates.matrix, None
-    if isinstance(sample.error, UnknownError):
-        # The coefficients describe the readings, and the engine parts E from the error later.
-        unknown, sample = sample.error, sample.with_error(Normal(sd=0).shifted(sample.error.mean))
+    matrix = sample.covariates.matrix
+    unknown = sample.error if isinstance(sample.error, UnknownError) else None
+    sample = as_known(sample)
     readings = Readings(sample, None)
     form = form_of(sample, readings.values, readings.weights)
     atom = sample.recording.exact if spike is None else spike
@@ -55,13 +52,12 @@ def fit_conditional(
         )
     if atom is not None and (form.free_spread or form.bounds[0] < atom < form.bounds[1]):
         readings = Readings(sample, atom)
-    basis, to_params = _basis(matrix, readings.weights)
-    at, unshrunk = _solved(Equations.start(readings, form, basis(matrix)))
-    if not at.converged:
+    mean = fit_mean(matrix, readings, form)
+    if not mean.converged:
         message = "The covariates' coefficients did not converge. Try fewer terms."
         convergence.warn(message, stacklevel=3)
-    covariance, size = Sandwich(at).covariance(unshrunk), len(at.location)
-    changes = _draws(covariance) * (sample.design.widening if sample.design else 1.0)
+    at, size = mean.at, len(mean.at.location)
+    changes = _draws(mean.covariance) * (sample.design.widening if sample.design else 1.0)
 
     residuals, kept = _residuals(at)
     pins = _pins(residuals)
@@ -92,54 +88,17 @@ def fit_conditional(
             shapes[k] = replace(shapes[k], fit=_reordered(shapes[k].fit, order))
     return ConditionalFit(
         residuals.form,
-        basis,
+        mean.basis,
         at.location + changes[:, :size],
         at.spread + np.pad(changes[:, size:], ((0, 0), (1, 0))),
         groups,
         (*shapes, shared),
-        to_params @ at.location,
-        to_params @ covariance[:size, :size] @ to_params.T,
+        mean.params,
+        mean.cov_params,
         sample.design.freedom if sample.design else math.inf,
-        at.converged,
+        mean.converged,
+        Solution(readings.pinned, at.variance, at.floor, at.dependent),
     )
-
-
-def _basis(matrix: Floats, weights: Floats) -> tuple[Basis, Floats]:
-    """Also the map from coefficients of the basis to those of the design."""
-    constant = np.eye(matrix.shape[1])[0]
-    if not (matrix[:, 0] == 1).all():
-        constant = constant_of(matrix[weights > 0])
-        assert constant is not None
-    others = np.arange(len(constant)) != np.flatnonzero(constant)[0]
-    origin, share = centre_of(matrix, weights), np.sqrt(weights / weights.sum())[:, None]
-    root = np.linalg.qr((matrix[:, others] - origin[others]) * share, mode="r")
-    rotation = np.zeros((len(constant), len(root)))
-    rotation[others] = np.linalg.inv(root * np.sign(np.diag(root))[:, None])
-    slopes = rotation - np.outer(constant, origin @ rotation)
-    return Basis(origin, rotation), np.column_stack([constant, slopes])
-
-
-def _solved(start: Equations) -> tuple[Equations, Floats]:
-    """The solution, and the spread's coefficients before they were shrunk."""
-    at = start.solved()
-    if _depends_on_sd(at):
-        at = replace(at, dependent=True).solved()
-    if not at.form.free_spread:
-        return at, at.spread
-    free = at.solved(widest_prior(at))
-    return replace(free, spread=shrunk_spread(free)).solved(), free.spread
-
-
-def _depends_on_sd(at: Equations) -> bool:
-    """Each residual is carried to typical covariates, so that only its row's own sd is left."""
-    readings, rows = at.readings, at.weights > 0
-    if isinstance(readings.sample.error.sd, float):
-        return False
-    mean, signal = (np.full(len(rows), np.median(each[rows])) for each in (at.mean, at.signal))
-    noise = readings.noise(mean, signal, readings.sd) + at.floor
-    values = at.expected.first * np.sqrt(signal + noise)
-    share, step = at.weights[rows] / at.weights.sum(), (readings.step + 0 * noise)[rows]
-    return depends_on_sd(values[rows], np.sqrt(noise[rows]), share, step)
 
 
 def _draws(covariance: Floats) -> Floats:

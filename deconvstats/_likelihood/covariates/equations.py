@@ -71,6 +71,11 @@ class Equations:
         """Of the mean in the predictor."""
         return self._mean[1]
 
+    @property
+    def curvature(self) -> float | Floats:
+        """The slope of the log of that slope."""
+        return self._mean[2]
+
     @cached_property
     def unit(self) -> Floats:
         """What the sd of X is in proportion to."""
@@ -130,6 +135,12 @@ class Equations:
         return np.asarray(self.weights * self.slope * np.sqrt(self.total) / self.working)
 
     @cached_property
+    def location_terms(self) -> Floats:
+        """Each row's score for its predictor."""
+        # Firth's (1993) term removes the bias of a log, and keeps it finite for a group of zeros.
+        return self.location_gain * self.expected.first + self.leverage * self.curvature / 2
+
+    @cached_property
     def excess(self) -> Floats:
         """The squared standardised residual, less what the fit leads one to expect."""
         return self.expected.second - 1 + self.leverage * self.expected.on_spread
@@ -168,9 +179,7 @@ class Equations:
 
     def steps(self, prior: Floats | None) -> tuple[Floats, Floats]:
         """Fisher's scoring steps for `location`, `spread` and `variance`, and those in ses."""
-        # Firth's (1993) term removes the bias of a log, and keeps it finite for a group of zeros.
-        terms = self.location_gain * self.expected.first + self.leverage * self._mean[2] / 2
-        location, spread = self.bread @ (terms @ self.basis), np.zeros(len(self.spread))
+        location, spread = self.bread @ (self.location_terms @ self.basis), 0 * self.spread
         if not self.form.free_spread:
             location /= max(np.abs(self.basis @ location).max() / LONGEST_STEP, 1.0)
         if prior is not None:

@@ -9,6 +9,7 @@ from deconvstats._arrays import Floats, Mask, even
 from deconvstats._io.storage import Savable
 from deconvstats._likelihood.covariates.forms import Form
 from deconvstats._likelihood.covariates.patterns import Groups
+from deconvstats._likelihood.covariates.terms import Term, extended
 from deconvstats._likelihood.fit import LikelihoodFit
 
 # The CDF is tabulated at this many points in each cell, and is as good as straight between them.
@@ -21,8 +22,11 @@ class Basis(Savable, saved_as="CovariateBasis"):
 
     origin: Floats
     rotation: Floats
+    #: The terms that the rows called for, which follow the design's own columns.
+    added: tuple[Term, ...] = ()
 
     def __call__(self, matrix: Floats) -> Floats:
+        matrix = extended(matrix, self.added)
         basis = np.ones((len(matrix), 1 + self.rotation.shape[1]), order="F")
         basis[:, 1:] = (matrix - self.origin) @ self.rotation
         return basis
@@ -68,6 +72,16 @@ class Shape(Savable, saved_as="CovariateShape"):
         return nodes, np.maximum.accumulate(below, axis=1)
 
 
+@dataclass(frozen=True)
+class Solution(Savable, saved_as="CovariateSolution"):
+    """What the `Equations` need, beside the coefficients, to give each row's residual again."""
+
+    pinned: float | None
+    variance: float
+    floor: float
+    dependent: bool
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ConditionalFit(Savable, saved_as="ConditionalFit"):
     form: Form
@@ -84,11 +98,21 @@ class ConditionalFit(Savable, saved_as="ConditionalFit"):
     #: The degrees of freedom of their t statistics.
     freedom: float
     converged: bool
+    #: Without it, a subgroup is as the model has it.
+    solution: Solution | None = None
 
     def placed(
-        self, basis: Floats, shape: Shape, draws: slice | np.ndarray = slice(None)
+        self,
+        basis: Floats,
+        shape: Shape,
+        draws: slice | np.ndarray = slice(None),
+        departure: Floats | None = None,
     ) -> tuple[Floats, Floats]:
-        """The shift and the stretch: the chosen draws, of which 0 is the estimate, by rows."""
+        """The shift and the stretch: the chosen draws, of which 0 is the estimate, by rows.
+
+        A `departure` adds to each draw's predictor and to its log spread.
+        """
+        level, wider = (0.0, 0.0) if departure is None else departure[:, draws, None]
         location, spread = self.location[draws], self.spread[draws]
         unit: float | Floats = 1.0
         if self.form.free_spread:
@@ -96,5 +120,6 @@ class ConditionalFit(Savable, saved_as="ConditionalFit"):
         moved = (location - self.location[0]) @ shape.pivots[0]
         widened = (spread - self.spread[0]) @ shape.pivots[1]
         return self.form.placed(
-            location @ basis.T - moved[:, None] * unit, spread @ basis.T - widened[:, None]
+            location @ basis.T - moved[:, None] * unit + level,
+            spread @ basis.T - widened[:, None] + wider,
         )

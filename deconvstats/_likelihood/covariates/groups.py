@@ -1,6 +1,5 @@
 """Whether one shape will do: score tests by categorical covariates, and along the predictor."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from deconvstats._arrays import Floats, Indices, chunks
 from deconvstats._data.tally import Sketch
 from deconvstats._likelihood.covariates import constants as tuned
 from deconvstats._likelihood.covariates.fit import Shape
-from deconvstats._likelihood.covariates.patterns import Groups, labelled
+from deconvstats._likelihood.covariates.patterns import Groups, factors, labelled
 from deconvstats._likelihood.covariates.residuals import Residuals
 from deconvstats._likelihood.covariates.rows import chance_of
 from deconvstats._likelihood.covariates.uncertainty import score_variance
@@ -21,8 +20,6 @@ _DEGREE = 4
 # The ranks at which a row's likelihood is taken, closer in the tails, and the mass of each.
 _RANK_EDGES = special.ndtr(np.linspace(-3.6, 3.6, 41))
 _RANKS, _MASSES = special.ndtr(np.linspace(-3.51, 3.51, 40)), np.diff(_RANK_EDGES)
-# A factor with more levels than this is not looked at.
-_MOST_LEVELS = 60
 
 
 def separate_groups(residuals: Residuals, shared: Shape, predictor: Floats) -> Groups:
@@ -34,15 +31,15 @@ def separate_groups(residuals: Residuals, shared: Shape, predictor: Floats) -> G
         np.zeros(len(matrix), np.intp),
         Groups.of(np.empty(0, np.intp), np.empty((1, 0))),
     )
-    factors = sorted(_factors(matrix), key=lambda factor: test.chance(factor[1], cells))
+    ranked = sorted(factors(matrix), key=lambda factor: test.chance(factor[1], cells))
     alike = []
-    for columns, labels in factors:
+    for columns, labels in ranked:
         crossed = labelled(cells, labels)
         sizes = _sizes(crossed, weights)
         large = np.flatnonzero(sizes > tuned.GROUP_ROWS)
         if cells.any() and (len(large) > tuned.MOST_GROUPS or len(large) < len(sizes)):
             continue
-        if test.chance(crossed, cells) > tuned.GROUP_LEVEL / len(factors) ** 0.5:
+        if test.chance(crossed, cells) > tuned.GROUP_LEVEL / len(ranked) ** 0.5:
             alike.append((columns, labels))
             continue
         large = np.sort(large[np.argsort(-sizes[large], kind="stable")[: tuned.MOST_GROUPS]])
@@ -82,24 +79,6 @@ def _banded(groups: Groups, pattern: Indices, predictor: Floats, weights: Floats
     # Just past a value, so that all the rows that have it stay together.
     cuts = np.array(marks)[:, 1::2] + 1e-10 * np.ptp(predictor)
     return replace(groups, cuts=cuts, middles=np.array(marks)[:, ::2])
-
-
-def _factors(matrix: Floats) -> Iterator[tuple[list[int], Indices]]:
-    """Runs of columns that give each of their patterns a mean of its own, under any contrasts."""
-    few = [len(pd.unique(column[:2000])) <= _MOST_LEVELS for column in matrix.T]
-    start = 0
-    while start < len(few):
-        labels, best = np.zeros(len(matrix), np.intp), None
-        for stop in range(start, len(few)):
-            if not few[stop] or (labels := labelled(labels, matrix[:, stop])).max() >= _MOST_LEVELS:
-                break
-            if not labels.any():
-                break
-            if labels.max() <= stop + 1 - start:
-                best = list(range(start, stop + 1)), labels
-        if best:
-            yield best
-        start = best[0][-1] + 1 if best else start + 1
 
 
 def _sizes(labels: Indices, weights: Floats) -> Floats:

@@ -40,7 +40,12 @@ class Survey(NamedTuple):
     residuals: Floats
 
 
-def over_rows(fit: ConditionalFit, sample: Sample, rows: slice | Mask | Indices) -> LikelihoodFit:
+def over_rows(
+    fit: ConditionalFit,
+    sample: Sample,
+    rows: slice | Mask | Indices,
+    departure: Floats | None = None,
+) -> LikelihoodFit:
     """Over these rows of the sample, some of which carry weight."""
     assert sample.covariates is not None
     weights = np.ones(len(sample.observed)) if sample.weights is None else sample.weights
@@ -52,7 +57,7 @@ def over_rows(fit: ConditionalFit, sample: Sample, rows: slice | Mask | Indices)
         survey = Survey(
             sample.design.select(chosen), (sample.values[chosen] - mean) / np.abs(slope)
         )
-    return mixture(fit, matrix, weights[chosen] / weights.max(), survey)
+    return mixture(fit, matrix, weights[chosen] / weights.max(), survey, departure)
 
 
 def mixture(
@@ -60,6 +65,7 @@ def mixture(
     matrix: Floats,
     weights: Floats | None = None,
     survey: Survey | None = None,
+    departure: Floats | None = None,
 ) -> LikelihoodFit:
     """Over these rows of the design, which are a sample with these positive weights."""
     weights = np.ones(len(matrix)) if weights is None else weights
@@ -80,7 +86,11 @@ def mixture(
     shares = np.vstack([total, shares])
     shares /= shares.sum(axis=1, keepdims=True)
     parts = [
-        Part(shape, *fit.placed(centres.T[own > 0], shape), (shares * own)[:, own > 0])
+        Part(
+            shape,
+            *fit.placed(centres.T[own > 0], shape, departure=departure),
+            (shares * own)[:, own > 0],
+        )
         for shape, own in zip(fit.shapes, blend, strict=True)
         if own.any()
     ]

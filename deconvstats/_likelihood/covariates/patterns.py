@@ -1,5 +1,6 @@
 """Rows that are alike in some columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,9 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import Savable
+
+# A factor with more levels than this is not looked at.
+_MOST_LEVELS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,3 +66,21 @@ def labelled(*columns: np.ndarray) -> Indices:
         codes, labels = pd.factorize(column, sort=True)
         numbers = pd.factorize(numbers * len(labels) + codes, sort=True)[0]
     return numbers
+
+
+def factors(matrix: Floats) -> Iterator[tuple[list[int], Indices]]:
+    """Runs of columns that give each of their patterns a mean of its own, under any contrasts."""
+    few = [len(pd.unique(column[:2000])) <= _MOST_LEVELS for column in matrix.T]
+    start = 0
+    while start < len(few):
+        labels, best = np.zeros(len(matrix), np.intp), None
+        for stop in range(start, len(few)):
+            if not few[stop] or (labels := labelled(labels, matrix[:, stop])).max() >= _MOST_LEVELS:
+                break
+            if not labels.any():
+                break
+            if labels.max() <= stop + 1 - start:
+                best = list(range(start, stop + 1)), labels
+        if best:
+            yield best
+        start = best[0][-1] + 1 if best else start + 1

@@ -10,6 +10,7 @@ from scipy import special
 
 from deconvstats._arrays import Floats, Mask, effective_weights, even
 from deconvstats._likelihood.covariates.constants import LEAST_REACH, REACH_SHARE
+from deconvstats.errors import Normal, UnknownError
 from deconvstats.errors.count_base import Counts
 from deconvstats.sample import Sample
 
@@ -140,6 +141,13 @@ class Readings:
             rises = (self.weights @ present + 1) / (total + 2) > share
             low, high = (share, high) if rises else (low, share)
         return np.asarray(present)
+
+
+def as_known(sample: Sample) -> Sample:
+    """Under an unknown error the coefficients describe the readings. E is parted from it later."""
+    if isinstance(sample.error, UnknownError):
+        return sample.with_error(Normal(sd=0).shifted(sample.error.mean))
+    return sample
 
 
 def _tails(z: Floats, side: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
