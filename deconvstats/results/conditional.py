@@ -190,12 +190,12 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
         weights = self._sample.weights
         if not (np.ones(self.nobs) if weights is None else weights)[rows].any():
             raise ValueError(f"No row that carries weight has {dict(values)}. Widen the group.")
-        departure = self._departures and self._departures.of(rows)
+        departure = self._departures.of(rows) if self._departures else None
         return self._part(over_rows(self.conditional, self._sample, rows, departure), values)
 
     @cached_property
     def _departures(self) -> Departures | None:
-        return self.conditional.solution and Departures(self.conditional, self._sample)
+        return Departures(self.conditional, self._sample) if self.conditional.solution else None
 
     def _part(self, fit: LikelihoodFit, values: Mapping[str, Any]) -> SubgroupResults:
         condition = ", ".join(f"{name} = {value}" for name, value in values.items())

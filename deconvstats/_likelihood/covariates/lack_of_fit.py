@@ -31,7 +31,8 @@ class Candidates:
         categories = [columns for columns, _ in factors(used)]
         numbers = [k for k in plain if np.ptp(used[:, k]) and not any(k in c for c in categories)]
         self._curves = [_curve(plain[k], used) for k in numbers]
-        blocks = [[(plain[k],) for k in each] for each in categories + [[k] for k in numbers]]
+        runs = categories + [[k] for k in numbers]
+        blocks: list[Block] = [[(plain[k],) for k in run] for run in runs]
         self._blocks = sorted(blocks, key=lambda block: -self._explained(block, at))
 
     def best(self, at: Equations, added: Sequence[Block]) -> Block:
@@ -56,9 +57,8 @@ class Candidates:
         for curve in self._curves:
             if sizes := [size for size in tuned.CURVE_SIZES if size <= room]:
                 yield curve[: sizes[-1]], sizes
-        for first, second in itertools.combinations(
-            [*self._blocks[: tuned.MOST_PAIRED], *added], 2
-        ):
+        paired: list[Block] = [*self._blocks[: tuned.MOST_PAIRED], *added]
+        for first, second in itertools.combinations(paired, 2):
             if len(first) * len(second) <= room and _columns(first).isdisjoint(_columns(second)):
                 yield [a + b for a in first for b in second], [len(first) * len(second)]
 
