@@ -87,7 +87,8 @@ class Effect:
     def draws(self, scores: Floats, inside: Floats, unit: float, curvature: float) -> Floats:
         """The estimate, and draws. `curvature` is the slope of the log of its effect's slope."""
         total = float(self._precision @ inside)
-        step, variance = scores @ inside / total, self._modelled @ inside / total / total
+        step = float(scores @ inside) / total
+        variance = float(self._modelled @ inside) / total / total
         prior = (tuned.DEPARTURE_SDS[self._kind] * unit) ** 2
         prior += max(step**2 - tuned.PLAIN_DEPARTURE**2 * variance, 0.0)
         believed = prior / (prior + variance + 1e-300)
@@ -130,4 +131,4 @@ class Effect:
 
 @cache
 def _rotation(seed: int) -> Floats:
-    return np.linalg.qr(np.random.default_rng(seed).normal(size=(_PAIRS, _PAIRS)))[0]
+    return np.asarray(np.linalg.qr(np.random.default_rng(seed).normal(size=(_PAIRS, _PAIRS)))[0])
