@@ -223,6 +223,8 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
 
     def _summary_rows(self) -> dict[str, str]:
         rows, fit = super()._summary_rows(), self.conditional
+        if self._covariates.aliased:
+            rows["Left out for lack of rows"] = ", ".join(self._covariates.aliased)
         if added := described(fit.basis.added, self._covariates.terms):
             rows["Added to the formula"] = ", ".join(added)
         names = [self._covariates.names[k] for k in fit.groups.columns.tolist()]

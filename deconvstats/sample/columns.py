@@ -1,6 +1,7 @@
 """The input layer: copies and checks the columns, aligns them, and applies one row mask."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,9 @@ def checked_rows(
         check_weights(columns["weights"])
     for column in columns.values():
         read_only(column)
+    used = covariates and covariates.at(columns["exog"], columns.get("weights"))
+    if covariates and used and blank and blank.matrix is not None:
+        blank = replace(blank, matrix=blank.matrix[:, np.isin(covariates.names, used.names)])
     scale = as_scale(transform, columns[role])
     sample = Sample(
         columns[role],
@@ -104,7 +108,7 @@ def checked_rows(
         checked_limits({name: columns.get(name, x) for name, x in limits.items()}, columns[role]),
         design=survey.design(every, columns),
         blank=blank,
-        covariates=covariates and covariates.at(columns["exog"], columns.get("weights")),
+        covariates=used,
         **(details.fields(columns) if details else {}),
     )
     check_signal(sample)

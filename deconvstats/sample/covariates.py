@@ -1,7 +1,7 @@
 """Exact covariates of the distribution of X."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from deconvstats._data.exog import as_terms, check_width, covariate_frame
 from deconvstats._data.rank import check_rank
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
+from deconvstats.sample.aliased import estimable_columns
 
 #: The design matrix is dense, and each step of the fit costs its size times its columns.
 MOST_COLUMNS = 200
@@ -33,6 +34,8 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
     design: Design
     #: The rows' labels, if they came with any.
     index: "pd.Index[Any] | None" = None
+    #: Columns that are left out since no used row tells of them, each as a sum of those in `names`.
+    aliased: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @classmethod
     def of_formula(cls, columns: Columns) -> Self:
@@ -85,13 +88,29 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
                 f"Too few observations: {len(names)} coefficients and a spread need at least "
                 f"{len(names) + 2} complete rows, but there are {len(matrix)}. Use fewer terms."
             )
-        check_rank(matrix, names)
+        if len(matrix) < len(self.matrix):
+            kept = estimable_columns(self.matrix, matrix)
+            chosen, matrix = chosen.with_columns(kept, matrix), matrix[:, kept]
+        check_rank(matrix, names := chosen.names)
         if INTERCEPT not in names and constant_of(matrix) is None:
             raise ValueError(
                 "The formula needs an intercept, since the fitted distribution has a location of "
                 "its own. Remove the '0 +' or '- 1'."
             )
         return chosen
+
+    def with_columns(self, kept: list[int], used: Floats) -> Self:
+        """In the `used` rows, the other columns are sums of these."""
+        if not (lost := [k for k in range(len(self.names)) if k not in kept]):
+            return self
+        size = np.abs(used[:, kept]).max(axis=0) + 1e-300
+        sums = np.linalg.lstsq(used[:, kept] / size, used[:, lost])[0].T / size
+        return replace(
+            self,
+            matrix=read_only(self.matrix[:, kept]),
+            names=tuple(self.names[k] for k in kept),
+            aliased={self.names[k]: each.tolist() for k, each in zip(lost, sums, strict=True)},
+        )
 
     def row(self, values: Mapping[str, Any]) -> Floats:
         """The design at one value of each variable."""
@@ -106,9 +125,17 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
         for name, value in values.items():
             if np.ndim(value) or pd.isna(value):
                 raise ValueError(f"given takes one value of {name}, but has {value!r}.")
-        row = self.design.matrix(dict(values))[list(self.names)].to_numpy()
+        design = self.design.matrix(dict(values))
+        row = design[list(self.names)].to_numpy()
         if not np.isfinite(row).all():
             raise ValueError(f"The formula's terms are not all finite at {dict(values)}.")
+        for name, sums in self.aliased.items():
+            terms = np.append(row[0] * sums, -design[name].iloc[0])
+            if abs(terms.sum()) > 1e-6 * max(np.abs(terms).max(), 1.0):
+                raise ValueError(
+                    f"The fit did not see such covariates: every row that tells of {name} was "
+                    "dropped or has no weight. Use a category that has rows."
+                )
         return row
 
 

@@ -429,3 +429,35 @@ def test_groups_with_their_own_shapes_share_their_clusters_errors():
     assert_allclose(res.get_mean().se_mean, stats.sem(means.mean(axis=1)), rtol=0.2)
     difference = res.among(arm=0).get_mean() - res.among(arm=1).get_mean()
     assert_allclose(difference.se_mean, stats.sem(means[:, 0] - means[:, 1]), rtol=0.25)
+
+
+@pytest.mark.parametrize(
+    ("lost", "how", "formula"),
+    [
+        ("a", "missing", "w ~ age * C(town)"),
+        ("b", "weightless", "w ~ age + town"),
+        ("c", "blank", "w ~ town + age"),
+    ],
+)
+def test_a_category_with_no_used_rows_is_as_if_it_were_absent(data, lost, how, formula, tmp_path):
+    data = data[:150].assign(town=list("abc") * 50, weight=1.0, sd=5.0)
+    column, value = {
+        "missing": ("w", np.nan),
+        "weightless": ("weight", 0),
+        "blank": ("sd", np.inf),
+    }[how]
+    data.loc[data.town == lost, column] = value
+    res, expected = (
+        fitted(formula, rows, ds.Normal(sd="sd"), weights="weight")
+        for rows in (data, data[data.town != lost])
+    )
+    pd.testing.assert_series_equal(res.params, expected.params, rtol=1e-2)
+    assert np.isfinite(res.posterior_mean()).all()
+    res.save(tmp_path / "fit")
+    res, town = ds.load(tmp_path / "fit"), "b" if lost == "c" else "c"
+    assert_allclose(*(fit.given(age=40, town=town).mean() for fit in (res, expected)), atol=0.1)
+    assert lost not in res.by_group("town").town.tolist()
+    with pytest.raises(ValueError, match="did not see"):
+        res.given(age=40, town=lost)
+    with pytest.raises(ValueError, match="collinear with age"):
+        fitted(formula + " + I(2 * age)", data, ds.Normal(sd="sd"), weights="weight")
