@@ -2,7 +2,8 @@
 
 from deconvstats._data.checks import as_floats
 from deconvstats._wording import Wording
-from deconvstats.results.base import BaseResults, Results
+from deconvstats.results.base import BaseResults
+from deconvstats.results.estimate import Results
 from deconvstats.sample.covariates import Covariates
 
 __all__ = ["BaseResults", "Covariates", "Results", "Wording", "as_floats"]

@@ -25,6 +25,7 @@ from scipy import optimize, stats
 
 from deconvstats._arrays import Floats, Seed
 from deconvstats._data.checks import look_up, positive, whole
+from deconvstats._data.requests import checked_shape
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.families import Laplace, Normal
 
@@ -138,9 +139,9 @@ class Density:
         ndarray
             The draws.
         """
-        generator = np.random.default_rng(rng)
-        which = generator.choice(len(self.components), size, p=[w for w, _ in self.components])
-        draws = np.empty(size)
+        generator, shape = np.random.default_rng(rng), checked_shape(size)
+        which = generator.choice(len(self.components), shape, p=[w for w, _ in self.components])
+        draws = np.empty(shape)
         for number, (_, part) in enumerate(self.components):
             draws[which == number] = part.rvs(np.sum(which == number), random_state=generator)
         return draws

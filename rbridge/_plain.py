@@ -19,7 +19,8 @@ import deconvstats as ds
 from deconvstats._io import files
 from deconvstats._io.archive import SEAL_SIZE
 from deconvstats._saved import read
-from deconvstats.results.base import BaseResults, Results
+from deconvstats.results.base import BaseResults
+from deconvstats.results.estimate import Results
 from deconvstats.sample.covariates import Covariates
 from rbridge._steps import follow
 

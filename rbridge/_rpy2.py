@@ -9,7 +9,7 @@ from rpy2 import robjects
 from rpy2.rlike.container import NamedList
 
 from deconvstats._data.checks import as_floats
-from deconvstats.results.base import Results
+from deconvstats.results.estimate import Results
 from rbridge import PACKAGE, _frames
 from rbridge._entry import serve
 from rbridge._plain import RAW, decode, encode, live

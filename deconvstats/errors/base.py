@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, Numbers, Seed, read_only
 from deconvstats._data.checks import as_floats, positive
 from deconvstats._data.parsing import columns_offered
+from deconvstats._data.requests import checked_shape, requested
 from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import withheld
@@ -174,7 +175,7 @@ class ErrorModel(Savable, ABC):
         ndarray
             E exp(itU). With one sd per observation, the first axis runs over observations.
         """
-        t = as_floats(t, "t")
+        t = requested(t, "t", np.size(self.sd))
         centred = self.cf_given(t, self._sd_against(t))
         return centred * np.exp(1j * self.mean * t) if self.mean else centred
 
@@ -191,7 +192,7 @@ class ErrorModel(Savable, ABC):
         ndarray
             The density. With one sd per observation, the first axis runs over observations.
         """
-        u = as_floats(u, "u")
+        u = requested(u, "u", np.size(self.sd))
         if np.any(self.sd == 0):
             raise ValueError("An error with sd 0 has no density. Use cf() instead.")
         return self.pdf_given(u - self.mean, self._sd_against(u))
@@ -211,7 +212,7 @@ class ErrorModel(Savable, ABC):
         ndarray
             The errors. With one sd per observation, the last axis runs over observations.
         """
-        sd = np.asarray(self.sd) if size is None else np.broadcast_to(self.sd, size)
+        sd = np.asarray(self.sd) if size is None else np.broadcast_to(self.sd, checked_shape(size))
         return self.mean + self.rvs_given(sd, np.random.default_rng(rng))
 
     def shifted(self, mean: float) -> Self:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, Numbers, Seed, read_only
 from deconvstats._data.alignment import in_order
 from deconvstats._data.checks import as_floats, index_of
+from deconvstats._data.requests import checked_shape, requested
 from deconvstats._io.withheld import Withheld
 from deconvstats.errors.base import ErrorModel, Shape, column_of
 from deconvstats.errors.parameters import Parameter, as_parameter, parameter_text
@@ -110,7 +111,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
         return sd / _sd_per_scale(df) * rng.standard_t(df)
 
     def cf(self, t: ArrayLike) -> Numbers:
-        t = as_floats(t, "t")
+        t = requested(t, "t", np.size(self.sd))
         scale, df = self._against(t.ndim)
         centred = _cf(t * scale, df)
         return centred * np.exp(1j * self.mean * t) if self.mean else centred
@@ -118,13 +119,14 @@ class StudentT(ErrorModel, saved_as="StudentT"):
     def pdf(self, u: ArrayLike) -> Floats:
         if np.ndim(self.df) == 0 or np.any(self.sd == 0):
             return super().pdf(u)
-        u = as_floats(u, "u") - self.mean
+        u = requested(u, "u", np.size(self.sd)) - self.mean
         scale, df = self._against(u.ndim)
         return _pdf(u / scale, df) / scale
 
     def rvs(self, size: Shape | None = None, rng: Seed = None) -> Floats:
         scale, df = self._against(0)
-        return np.asarray(self.mean + scale * np.random.default_rng(rng).standard_t(df, size))
+        shape = None if size is None else checked_shape(size)
+        return np.asarray(self.mean + scale * np.random.default_rng(rng).standard_t(df, shape))
 
     def for_rows(self, sd: Floats) -> Self:
         # The mixture belongs to all the rows, whichever of them the copy is for.

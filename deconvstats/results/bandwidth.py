@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
+from deconvstats._data.requests import at_points
 from deconvstats._io.chart import BLUE, GREY, ORANGE, Chart, Layer
 from deconvstats._wording import say
 from deconvstats.bandwidth import Kernel
 from deconvstats.bandwidth.base import Selection, Selector, VaryingSelection, selected
 from deconvstats.bandwidth.local import LocalSelection
 from deconvstats.bandwidth.problem import Problem
-from deconvstats.results.base import at_points
 from deconvstats.sample import Sample
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Indices, Mask
-from deconvstats._data.checks import as_floats
 from deconvstats._data.frames import as_pandas
+from deconvstats._data.requests import WITH_INTERVAL, requested
 from deconvstats._io.chart import Chart, Layer
 from deconvstats._likelihood.covariates.departures import Departures
 from deconvstats._likelihood.covariates.fit import ConditionalFit
@@ -165,7 +165,9 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
         """
         ends = {"lower": lower, "upper": upper, "q": q}
         asked = {
-            name: as_floats(end, name).ravel() for name, end in ends.items() if end is not None
+            name: requested(end, name, WITH_INTERVAL).ravel()
+            for name, end in ends.items()
+            if end is not None
         }
         if "q" in asked and len(asked) > 1:
             raise ValueError("Give either q, for quantiles, or lower and upper, for shares.")

@@ -14,8 +14,9 @@ from deconvstats._data.alignment import as_frame, in_order, joined
 from deconvstats._data.checks import as_floats, index_of, point_labels
 from deconvstats._data.frames import frame_columns
 from deconvstats._data.regressors import Regressors
+from deconvstats._data.requests import WITH_INTERVAL, check_size, rows_in, size_of
 from deconvstats._io.chart import GREY, ORANGE, Chart, Layer
-from deconvstats.results.base import Results
+from deconvstats.results.estimate import Results
 from deconvstats.results.prediction import Prediction
 
 _MOST_DRAWN = 5000
@@ -102,7 +103,7 @@ class DeconvRegResults(Results):
         Prediction
             One row per point.
         """
-        return self._prediction(*self._new_rows(x, covariates))
+        return self._prediction(*self._new_rows(x, covariates, WITH_INTERVAL))
 
     def _at_rows(self, x: Any, covariates: Floats | None) -> Floats:
         return self.evaluate(x)
@@ -110,13 +111,16 @@ class DeconvRegResults(Results):
     def _prediction(self, x: Any, covariates: Floats | None) -> Prediction:
         return super().get_prediction(x)
 
-    def _new_rows(self, x: Any, covariates: Any) -> tuple[Any, Floats | None]:
+    def _new_rows(self, x: Any, covariates: Any, each: int = 1) -> tuple[Any, Floats | None]:
         """Values of X, and a row of the covariates' columns for each if any are given."""
         regressors, others = self._regressors, None
         has_covariates = bool(regressors and regressors.names)
         if covariates is not None and not has_covariates:
             raise ValueError("The model has no covariates. Leave covariates= out.")
-        if (offered := frame_columns(x)) is not None:
+        offered, each = frame_columns(x), each + len(regressors.names if regressors else ())
+        check_size(size_of(x) if offered is None else rows_in(x), "x", each)
+        check_size(rows_in(covariates), "covariates", each)
+        if offered is not None:
             needed = [self._sample.name] if self._sample.name else offered
             frame = as_frame(
                 x, needed + (regressors.design.variables if regressors else []), [covariates]

@@ -12,6 +12,7 @@ from deconvstats._arrays import Floats
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import column_labels
+from deconvstats._data.requests import check_size, rows_in
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
@@ -134,6 +135,7 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         """
         linear, options = one_of(which, "which", ("mean", "linear")) == "linear", self.model.options
         regressors, index = options["regressors"], self.model.sample.index
+        check_size(max(map(rows_in, (exog, offset, exposure))), "exog", len(self.fit.params))
         if exog is None:
             frame, matrix = regressors.variables, regressors.matrix
         elif column_labels(exog) is not None or regressors.design is not None:

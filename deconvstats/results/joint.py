@@ -1,5 +1,6 @@
 """The results of a joint model."""
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Seed, chunks
 from deconvstats._data.checks import index_of, whole
+from deconvstats._data.requests import check_size, rows_in
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.fit import models_frame
 from deconvstats._likelihood.joint.fit import JointFit
@@ -20,7 +22,7 @@ from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.results import joint_intervals as intervals
 from deconvstats.results import joint_plots, joint_summary
-from deconvstats.results.base import MAX_POINTS, BaseResults
+from deconvstats.results.base import BaseResults
 from deconvstats.results.joint_posterior import JointPosteriors, Table, posteriors
 from deconvstats.results.likelihood import fitted_distribution
 from deconvstats.results.mle import DeconvMLEResults
@@ -244,7 +246,8 @@ class DeconvJointResults(BaseResults):
         ndarray
             Draws by variables.
         """
-        fit, size = self.fitted, whole(size, "size", 0, MAX_POINTS // len(self.names))
+        fit, size = self.fitted, whole(size, "size", 0, sys.maxsize)
+        check_size(size, "size", len(self.names))
         return fit.centre + fit.unit * fit.estimate.random(size, np.random.default_rng(rng))
 
     def get_posterior(
@@ -270,6 +273,7 @@ class DeconvJointResults(BaseResults):
         if w is not None:
             if error is None and sample.error.cov.ndim == 3:
                 raise ValueError("Each row has its own error, so pass that of w as error=.")
+            check_size(rows_in(w), "w", len(self.names) * (len(self.names) + 2))
             rows = sample.points(w, "w")
             index = index_of(w) if rows.ndim == 2 else None
             rows = rows.reshape(-1, len(self.names))

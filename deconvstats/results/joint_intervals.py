@@ -11,6 +11,8 @@ import pandas as pd
 from deconvstats._arrays import Floats
 from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.frames import as_pandas
+from deconvstats._data.requests import check_size, rows_in
+from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.plausible import PlausibleValues
@@ -25,9 +27,11 @@ _POINTS, _POINTS_PER_DRAW = 4096, 256
 
 
 def corners(sample: JointSample, lower: Any, upper: Any) -> tuple[Floats, Floats]:
+    check_size(max(rows_in(lower), rows_in(upper)), "The box", len(sample.names))
     low, high = np.broadcast_arrays(
         _corner(sample, lower, "lower", -math.inf), _corner(sample, upper, "upper", math.inf)
     )
+    check_size(low.size, "The box")
     if (low > high).any():
         raise ValueError(
             f"lower must not exceed upper. Swap them, or name them: {say('prob(upper=...)')}."
@@ -43,6 +47,7 @@ def _corner(sample: JointSample, given: Any, role: str, unbounded: float) -> Flo
     if isinstance(given, Mapping):
         for name, end in given.items():
             ends[sample.position(name)] = unbounded if end is None else as_floats(end, role)
+        check_size(np.broadcast(*ends).size, role, len(ends))
         return np.stack(np.broadcast_arrays(*ends), axis=-1)
     if isinstance(given, list | tuple):
         given = np.array(given, object)
@@ -81,6 +86,7 @@ def get_prob(
             lambda each: special.ndtri(_mass(each, *ends, _POINTS_PER_DRAW).clip(1e-12, 1 - 1e-12))
         )
 
+    check_size(low.size / len(fit.unit), "The box, with its draws,", DRAWS)
     share = prob(fit, low, high).ravel()
     draws = np.array([special.ndtr(probits(ends)) for ends in _boxes(fit, low, high)], np.float64)
     checks = zip(_boxes(fit, low, high), share, strict=True)

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
+from deconvstats._data.requests import at_points
 from deconvstats._fourier.bounded import FAR
 from deconvstats._io.chart import Chart
 from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selection
 from deconvstats.results import description, naive
 from deconvstats.results.bandwidth import BandwidthReport
-from deconvstats.results.base import at_points
 from deconvstats.results.distribution import DistributionResults
 from deconvstats.results.prediction import Uncertainty
 

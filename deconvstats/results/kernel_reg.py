@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
+from deconvstats._data.requests import at_points
 from deconvstats._io.chart import Chart
 from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selection
 from deconvstats.results.bandwidth import BandwidthReport
-from deconvstats.results.base import at_points
 from deconvstats.results.curve import DeconvRegResults, spike_notes
 from deconvstats.results.kernel_curve import KernelCurve, naive_curve
 from deconvstats.results.prediction import Uncertainty

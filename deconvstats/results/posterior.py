@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from deconvstats._arrays import Floats, Function, Indices, chunks, even
+from deconvstats._data.blocks import blocks
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._progress import with_progress
 from deconvstats.errors import ErrorModel, StudentT
@@ -57,10 +58,11 @@ class Posterior:
         return self.summarise(lambda cells, _: cells.mean(value)[:, None], units, own)[:, 0]
 
     def log_marginal(self, units: Units) -> Floats:
+        def logs(cells: Cells, units: Units) -> Floats:
+            return np.log(cells.marginal)[:, None]
+
         closer = isinstance(self.error, Counts) and len(units) <= _CLOSER_ROWS
-        stand_ins = self.stand_ins(units, closer=_CLOSER if closer else 1.0)
-        logs = self.each(lambda cells, _: np.log(cells.marginal)[:, None], stand_ins.units, False)
-        return stand_ins.spread(logs)[:, 0]
+        return self.summarise(logs, units, closer=_CLOSER if closer else 1.0)[:, 0]
 
     def density(self, x: Floats, units: Units) -> Floats:
         """Of the continuous part: units by points."""
@@ -70,11 +72,21 @@ class Posterior:
         return np.asarray(values)
 
     def summarise(
-        self, statistic: Statistic, units: Units, own: bool = False, marks: Sequence[float] = ()
+        self,
+        statistic: Statistic,
+        units: Units,
+        own: bool = False,
+        marks: Sequence[float] = (),
+        closer: float = 1.0,
     ) -> Floats:
-        """`own` says that the fit has seen these units. For `marks`, see `stand_ins`."""
-        stand_ins = self.stand_ins(units, marks)
-        return stand_ins.spread(self.each(statistic, stand_ins.units, own))
+        """`own` says that the fit has seen these units. For the rest, see `stand_ins`."""
+
+        def of_block(rows: slice) -> Floats:
+            stand_ins = self.stand_ins(units.select(rows), marks, closer)
+            return stand_ins.spread(self.each(statistic, stand_ins.units, own))
+
+        parts = list(map(of_block, blocks(len(units) or 1)))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def stand_ins(self, units: Units, marks: Sequence[float] = (), closer: float = 1.0) -> StandIns:
         """Near `marks` and atoms, a statistic may change within an error sd, however small."""

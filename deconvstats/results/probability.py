@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats, chunks, even
 from deconvstats._data.alignment import paired
 from deconvstats._data.checks import as_floats, point_labels
+from deconvstats._data.requests import WITH_INTERVAL, check_size, size_of
 from deconvstats._fourier.bounded import FAR
 from deconvstats._fourier.proper import first_crossing
 from deconvstats._wording import say
@@ -19,11 +20,14 @@ from deconvstats.sample import Sample
 
 
 def working_range(
-    sample: Sample, lower: ArrayLike | None, upper: ArrayLike | None
+    sample: Sample, lower: ArrayLike | None, upper: ArrayLike | None, each: int = 1
 ) -> tuple[Floats, Floats]:
+    """Each range takes this many numbers to answer."""
     lower, upper = -math.inf if lower is None else lower, math.inf if upper is None else upper
+    check_size(max(size_of(lower), size_of(upper)), "The range", each)
     lower = paired(lower, upper, "lower", "upper")
     low, high = np.broadcast_arrays(as_floats(lower, "lower"), as_floats(upper, "upper"))
+    check_size(low.size, "The range", each)
     if (low > high).any():
         raise ValueError(
             f"lower must not exceed upper. Swap them, or name them: {say('prob(upper=...)')}."
@@ -34,7 +38,7 @@ def working_range(
 def shares(
     cdf: CDF, sample: Sample, lower: ArrayLike | None, upper: ArrayLike | None
 ) -> Prediction:
-    low, high = (end.ravel() for end in working_range(sample, lower, upper))
+    low, high = (end.ravel() for end in working_range(sample, lower, upper, WITH_INTERVAL))
     # Just below the lower bound, since X may have an atom on it.
     start, stop = np.clip([np.nextafter(sample.bounds[0], -np.inf), sample.bounds[1]], -FAR, FAR)
     low, high = np.clip(low, start, stop), np.clip(high, start, stop)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats
 from deconvstats._data.alignment import paired
 from deconvstats._data.checks import as_floats
+from deconvstats._data.requests import check_size, requested, size_of
 from deconvstats.errors import ErrorModel, StudentT
 from deconvstats.errors.count_base import Counts
 from deconvstats.results.units import Units
@@ -39,7 +40,7 @@ def new_units(
     sample: Sample, w: ArrayLike, sd: ArrayLike | None, parameters: dict[str, Any]
 ) -> tuple[Units, tuple[int, ...]]:
     """Checked and flat, with the shape that they came in."""
-    error, z = sample.error, as_floats(w, "w")
+    error, z = sample.error, requested(w, "w")
     if not np.isfinite(z).all():
         raise ValueError("w must be finite. Drop missing rows first.")
     given = _asked_for(error, parameters if sd is None else {"sd": sd} | parameters)
@@ -74,6 +75,7 @@ def _asked_for(error: ErrorModel, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _beside(w: ArrayLike, shape: tuple[int, ...], name: str, value: Any) -> Floats:
+    check_size(size_of(value), name)
     values = as_floats(paired(value, w, name, "w"), name)
     if not (values >= 0).all():
         raise ValueError(f"{name} must not be negative or missing. Drop missing rows first.")

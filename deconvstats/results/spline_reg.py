@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, chunks, even, read_only
 from deconvstats._data.checks import as_floats, point_labels
+from deconvstats._data.requests import WITH_INTERVAL, at_points
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.curve.fit import CurveFit
 from deconvstats._likelihood.curve.response import inverse_link, link_slope
 from deconvstats._wording import say
-from deconvstats.results.base import at_points
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.curve import DeconvRegResults, spike_notes
 from deconvstats.results.difference import Errors
@@ -111,7 +111,7 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
         Prediction
             One row per point.
         """
-        return self._prediction(*self._new_rows(x, covariates), slope=True)
+        return self._prediction(*self._new_rows(x, covariates, WITH_INTERVAL), slope=True)
 
     def _working(self, x: Floats) -> Floats:
         """NaN where there is no estimate."""

@@ -11,6 +11,7 @@ from deconvstats._arrays import Floats, read_only
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import as_pandas, column_labels
+from deconvstats._data.requests import check_size, rows_in, size_of
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import position, say
@@ -60,6 +61,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
 
     def points(self, values: Any, role: str) -> Floats:
         """With the variables along the last axis. Labels are matched to their names."""
+        check_size(max(size_of(values), rows_in(values)), role)
         labels, bare = column_labels(values), index_of(values) is None
         values = as_pandas(values, self.names if set(labels or ()) >= set(self.names) else None)
         values = values if labels is None else as_frame(values)
