@@ -318,3 +318,20 @@ def test_limits_are_aligned_named_and_saved(model, tmp_path):
 def test_bad_limits_are_refused(censored, message):
     with pytest.raises(ValueError, match=message):
         ds.DeconvMLE(measured(50)[0], ERROR, censored=censored)
+
+
+@pytest.mark.parametrize("limit", [None, "declared", "undeclared"])
+@pytest.mark.parametrize("steps", [{1: 0.6, 10: 0.4}, {1: 0.45, 5: 0.25, 10: 0.3}])
+def test_heaps_that_are_wider_than_the_data_are_no_piles(steps, limit):
+    rng = np.random.default_rng(3)
+    x = rng.gamma(9, 1.6, 20_000)
+    w = to(rng.choice(list(steps), len(x), p=list(steps.values())), rng.normal(x, 2.5))
+    censored = (None, 20) if limit == "declared" else None
+    model = ds.DeconvMLE(w.clip(max=20 if limit else None), ds.Normal(sd=2.5), censored=censored)
+    found = model.sample.recording
+    assert {round(k.step): s for s, k in found.rounding.parts} == pytest.approx(steps, abs=0.03)
+    assert [pile.value for pile in found.piles] == [20] * (limit == "undeclared")
+    at = np.array([10.0, 14, 18])
+    np.testing.assert_allclose(
+        model.fit().prob(upper=at), stats.gamma.cdf(at, 9, 0, 1.6), atol=0.015
+    )

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from deconvstats._arrays import Floats
+from deconvstats._data.recording import heaps
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK, suggested
@@ -23,6 +25,10 @@ _OFF_LATTICE = 0.1
 # Sharp shapes of X can raise a lattice's points by this share, and such heaps do no harm.
 _LEAST_EXCESS = 0.15
 _MOST_LATTICES = 6
+# Heaps so wide that only a few lie in the data fall on these multiples, the widest first.
+_ROUND_MULTIPLES = (10, 5)
+# Their share must be above this, and above this over the root of the rows: three standard errors.
+_LEAST_HEAP, _HEAP_NOISE = 0.05, 2.2
 
 
 def find_rounding(ties: Ties, known: Rounding) -> Rounding:
@@ -53,6 +59,31 @@ def find_rounding(ties: Ties, known: Rounding) -> Rounding:
         if found is None:
             break
         rounding = _with_shares(rounding.with_lattice(found), ties)
+    return rounding
+
+
+def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
+    """Adds heaps on tens and fives where there are other heaps, or `piles` that they explain.
+
+    A wide lattice has too few points in the data to stand out by itself.
+    """
+    fine, zero = rounding.lattices[0], np.zeros(1)
+    if rounding.unrounded > 0.1 or fine.digits or not fine.holds(zero)[0]:
+        return rounding
+    for multiple in _ROUND_MULTIPLES:
+        lattice = Lattice(fine.step * multiple, 0.0, fine.slack)
+        if len(rounding.lattices) == 1 and not lattice.holds(piles[piles != 0]).any():
+            continue
+        others = [k for k in rounding.lattices if abs(k.step / lattice.step - 1) > SLACK]
+        heaped = _with_shares(replace(rounding, lattices=(*others, lattice)), ties)
+        share = dict(zip(heaped.lattices, heaped.shares, strict=True)).get(lattice, 0.0)
+        points = np.unique(lattice.nearest(ties.values))
+        points = points[(points >= ties.values[0]) & (points <= ties.values[-1])]
+        due = heaps.due(heaped, ties, points)
+        rows = ties.rows_between(points - fine.step / 2, points + fine.step / 2)
+        even = (rows >= due / heaps.UNEVEN - 3 * np.sqrt(due)).all()
+        if even and share > max(_LEAST_HEAP, _HEAP_NOISE / math.sqrt(ties.rows.sum())):
+            rounding = heaped
     return rounding
 
 
@@ -157,14 +188,18 @@ def _stands_out(lattice: Lattice, rounding: Rounding, ties: Ties) -> bool:
 
 
 def _with_shares(rounding: Rounding, ties: Ties) -> Rounding:
-    """Maximum likelihood by EM. A density that is smooth across the steps cancels from it."""
+    """Maximum likelihood by EM. A density that is flat across the steps cancels from it."""
     if not rounding.lattices:
         return rounding
     x, middle = ties.values, ties.values[[ties.rows.argmax()]]
     lattices = sorted(rounding.lattices, key=lambda lattice: lattice.steps(middle)[0])
     chance = np.array([lattice.steps(x) * lattice.holds(x) for lattice in lattices])
-    held = chance.any(axis=0)
+    held, seen = chance.any(axis=0), np.ones(len(lattices))
     unrounded = float(ties.shares[~held].sum() / ties.shares.sum())
+    if unrounded < 0.1 and (underlying := heaps.Underlying.if_wide(lattices, ties)):
+        # A limit hides more of the rows on one lattice than of those on another.
+        seen = np.array([underlying.seen(lattice) for lattice in lattices])
+        chance = np.array([underlying.rounded_to(k, x) for k in lattices]) / seen[:, None]
     chance, weights = chance[:, held], ties.shares[held] / ties.shares[held].sum()
     shares = np.full(len(lattices), 1 / len(lattices))
     for _ in range(300):
@@ -176,4 +211,5 @@ def _with_shares(rounding: Rounding, ties: Ties) -> Rounding:
     needed = (shares > 0.003) | (alone > 2)
     if not needed.all():
         return _with_shares(Rounding(tuple(np.array(lattices)[needed])), ties)
+    shares = shares / seen / (shares @ (1 / seen))
     return Rounding(tuple(lattices), tuple((shares * (1 - unrounded)).tolist()), unrounded)

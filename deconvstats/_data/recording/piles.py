@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.recording import heaps
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Rounding
 
@@ -14,8 +15,8 @@ _LEAST_SHARE = 0.001
 # The log likelihood ratio that makes a pile: at an end or at zero, and at any other value.
 _EXPECTED_PLACE, _ANY_PLACE = 7.0, 12.0
 _MOST_PILES = 12
-# Real heaps are uneven, so a value may always have this many times its due.
-_UNEVEN = 1.6
+# Rows that must be missing past a heap to make it a limit too. Limits are often round numbers.
+_PAST_HEAP = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +72,28 @@ class PileSearch:
         """Whether the error would have put rows on the next step out."""
         x, rows, fall = self.ties.values[end], self.ties.rows[end], self._fall(end)
         step, own = self.rounding.finest(x), self.rounding.catchment(x)
+        if own > 2 * step and self._missing_past_heap(end, side) > _PAST_HEAP:
+            return True
         around, due = self._neighbours(end, side, 1.47 * step)
         trend = np.minimum(rows / np.maximum(due * around, 1), 1 + fall.clip(0, 1))
         # Next to a heap, few are due.
         missing = rows * trend * np.exp(-fall) * (step / np.maximum(own, step + 1e-300)) ** 2
         return bool(trend > 0.6 and missing > _EXPECTED_PLACE * (1 + (fall < 1)))
+
+    def _missing_past_heap(self, end: Indices, side: int) -> float:
+        """The unheaped rows that are due past the end, by the trend of those before it."""
+        x, sd, step = (
+            self.ties.values[end],
+            self.sds[end],
+            self.rounding.finest(self.ties.values[end]),
+        )
+        underlying = heaps.Underlying.of(list(self.rounding.lattices), self.ties)
+        if underlying is None or not step.all():
+            return 0.0
+        width = np.maximum(np.rint(0.75 * sd / step), 2) * step
+        marks = x - side * (step / 2 + width * np.arange(3))
+        near, far = underlying.rows(np.sort([marks[:2], marks[1:]], axis=0))
+        return float(near * min(near / max(far, 1), 1) * np.exp(-((width / sd) ** 2))[0])
 
     def _surplus(self, which: Indices, side: int, window: float) -> Floats:
         """Against the rows within `window` error sds: on both sides, or inward from this `side`."""
@@ -87,14 +105,15 @@ class PileSearch:
             # About the most that a spike of X can stand out by, with a margin.
             reach = np.minimum(radius / 1.47 / sds, 20)
             peak = np.minimum(reach**2 / 8 + 0.6 * reach, reach**2 / 2.2 if self.smooth else np.inf)
-            factor = np.maximum(1.25 * np.exp(peak), _UNEVEN)
+            factor = np.maximum(1.25 * np.exp(peak), heaps.UNEVEN)
             # Beside a limit, half of the window is empty.
             sides = [np.multiply(*self._neighbours(which, inward, radius)) for inward in (-1, 1)]
             allowed, steep = due * factor, rows < 0.8 * factor * np.maximum(*sides)
         chance = np.clip(allowed / (1 + allowed), 1e-300, 1 - 1e-12)
         evidence = _deviance(rows, (rows + around) * chance)
         evidence += _deviance(around, (rows + around) * (1 - chance))
-        evidence *= ~steep
+        heap = heaps.UNEVEN * heaps.due(self.rounding, self.ties, self.ties.values[which])
+        evidence *= ~steep & (rows > heap + 3 * np.sqrt(heap))
         # Steps much wider than the error can end anywhere.
         evidence *= (rows > allowed * around) & ((side == 0) | (due == 0) | (self._fall(which) < 1))
         # Where no lattice is dense, ties may still be usual: rows can be repeated, or be ratios.

@@ -11,7 +11,7 @@ from deconvstats._data.observations import Observations
 from deconvstats._data.recording.causes import explain
 from deconvstats._data.recording.censoring import Censoring
 from deconvstats._data.recording.counts import LEAST_MARGIN, Ties, shows_ties
-from deconvstats._data.recording.find_rounding import find_rounding
+from deconvstats._data.recording.find_rounding import find_rounding, with_round_heaps
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.model import Recording
 from deconvstats._data.recording.piles import PileSearch
@@ -119,7 +119,16 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
         rounding = find_rounding(rest, Rounding() if afresh else rounding)
         if len(rounding.lattices) == len(before.lattices):
             break
-    return rounding, surplus
+    # Piles among the other values, and on their lattice, may be heaps after all.
+    inner = (surplus > 0) & (surplus < ties.rows) & (rounding.catchment(ties.values) > 0)
+    if not (inner.any() or len(rounding.lattices) > 1):
+        return rounding, surplus
+    rest = ties.with_rows(ties.rows - surplus * ~inner)
+    if (heaped := with_round_heaps(rest, rounding, ties.values[inner])) is rounding:
+        return rounding, surplus
+    if known.sd > _TINY_ERROR * spread:
+        surplus = _pile_search(ties, heaped, error, known).surplus()
+    return find_rounding(ties.with_rows(ties.rows - surplus), heaped), surplus
 
 
 def _pile_search(ties: Ties, rounding: Rounding, error: Error, known: Recording) -> PileSearch:
