@@ -41,6 +41,7 @@ class Candidate:
 
     def __init__(self, search: "Candidates", prior: Prior, start: Floats) -> None:
         self.likelihood, self.cells, self.layers = search.likelihood, search.cells, search.layers
+        self._search = search
         self.prior, log_weight = prior, math.log(prior.weight) + search.log_weight
         self._ends = np.cumsum([prior.size, *(len(layer.start) for layer in self.layers)]).tolist()
         self.mode = mode = maximise(self._objective, start, search.best - REACH - log_weight)
@@ -56,6 +57,11 @@ class Candidate:
     def name(self) -> str:
         names = [self.prior.name or type(self.prior).__name__, *(k.name for k in self.layers)]
         return " + ".join(filter(None, names))
+
+    @cached_property
+    def shortfall(self) -> float:
+        """The largest z statistic for the need of more mass in a cell."""
+        return float(self._search.shortfall(self.mass).max())
 
     def of_layer(self, number: int) -> slice:
         """Where a layer's parameters stand."""

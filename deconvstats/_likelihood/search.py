@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Mask
 from deconvstats._likelihood import constants as tuned
 from deconvstats._likelihood.candidate import Candidate, Candidates
 from deconvstats._likelihood.objective import Likelihood
@@ -127,7 +127,28 @@ def fitted(
         < tuned.SHARP
     ):
         slabs = slabs[:1]
-    return smooth.fits + _spiked(problem, slabs, centred, smooth, closest.mass, peaks)
+    # A smooth shape that is bent around one spike often grows a false peak elsewhere.
+    surest = dict(
+        [max(peaks.items(), key=lambda p: (_bound_near(problem, p[0]) is not None, p[1]))]
+    )
+    for tried in [surest, peaks] if len(peaks) > 1 else [peaks]:
+        spiked = _spiked(problem, slabs, centred, smooth, closest.mass, tried)
+        smooth.fits += spiked
+        best = max(smooth.fits, key=lambda fit: fit.score)
+        smooth.best = max(smooth.best, best.score)
+        if best in spiked and best.shortfall < tuned.ADEQUATE:
+            break
+    return smooth.fits
+
+
+def _near(problem: Problem, place: float) -> Mask:
+    """The known places that a peak may stand for."""
+    sd = np.interp(place, problem.cells.centres, problem.sd)
+    return np.asarray(np.abs(problem.places.values - place) < sd / 2)
+
+
+def _bound_near(problem: Problem, place: float) -> int | None:
+    return next((k for k in problem.places.bounds if _near(problem, place)[k]), None)
 
 
 def _add_beside_nulls(
@@ -164,12 +185,9 @@ def _spiked(
 ) -> list[Candidate]:
     places, known, free = problem.places, {}, {}
     for place, share in peaks.items():
-        near = (
-            np.abs(places.values - place) < np.interp(place, problem.cells.centres, problem.sd) / 2
-        )
-        if on_bound := [k for k in places.bounds if near[k]]:
-            known[on_bound[0]] = share
-        elif not near[list(places.certain)].any():
+        if (bound := _bound_near(problem, place)) is not None:
+            known[bound] = share
+        elif not _near(problem, place)[list(places.certain)].any():
             free[place] = share
     if not (known or free):
         return []
@@ -181,7 +199,7 @@ def _spiked(
         search.add([family])
         best = max(search.fits, key=lambda fit: fit.score)
         # The smooth fits already vary the shape, so one slab that leads and fits will do.
-        fits = best.score >= smooth.best and search.shortfall(best.mass).max() < tuned.ADEQUATE
+        fits = best.score >= smooth.best and best.shortfall < tuned.ADEQUATE
         if fits or search.nobs < tuned.SLAB_ROWS:
             break
     least = _least_shares(best, atoms)

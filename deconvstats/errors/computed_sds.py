@@ -22,6 +22,8 @@ _CHANCE = 1e-3
 _MOST_SETTINGS = 6
 #: Fewer ranges of sds than this may be in order just because they are correlated with the level.
 _FEWEST_RANGES = 15
+#: Sds that vary by the first share follow a formula if they match it to the second: three digits.
+_VARIED, _SAME_RATIO = 0.1, 0.005
 
 
 def sd_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
@@ -29,6 +31,8 @@ def sd_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | No
 
     Rounding keeps the order of the sds, so their order is all that is judged.
     """
+    if len(sd) < _GLANCES[0] and (law := _power_law(observed, sd)):
+        return law
     for size in _GLANCES:
         if len(sd) >= 2 * size:
             rows = slice(None, None, len(sd) // size)
@@ -51,6 +55,18 @@ def sd_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | No
         sds = sds[starts]
     # Between the few values of small counts, it is the variance that is linear.
     return lambda x: np.sqrt(np.interp(x, levels, sds**2))
+
+
+def _power_law(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
+    """A constant ratio to the observation or its root, which a few rows are enough to show."""
+    size = np.abs(observed).astype(np.float64)
+    if len(np.unique(size[size > 0])) < 3 or np.ptp(sd) < _VARIED * np.max(sd):
+        return None
+    for power in (1.0, 0.5):
+        ratio = float(np.sum(sd) / np.sum(size**power))
+        if np.allclose(sd, ratio * size**power, _SAME_RATIO, 1e-9 * np.max(sd)):
+            return lambda x: ratio * np.abs(x) ** power
+    return None
 
 
 class _Steps:

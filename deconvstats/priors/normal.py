@@ -37,7 +37,7 @@ class VagueShape(Prior):
     def mass(self, theta: Floats, cells: Cells) -> Floats:
         from scipy.special import ndtr
 
-        mean = _MEAN_SD * max(self.noise, 1.0) * theta[:, 1:] if self.mean is None else self.mean
+        mean = self._mean(theta[:, 1:], cells) if self.mean is None else self.mean
         sd = max(self.noise, _LEAST_SCALE) * np.tan(np.pi / 2 * ndtr(theta[:, :1])) ** _POWER
         # Narrower than its cell, a curve could not move smoothly.
         sd = np.hypot(sd, np.interp(mean, cells.centres, cells.widths) / 2)
@@ -46,6 +46,16 @@ class VagueShape(Prior):
         low = below[:, :1] if cells.bounded[0] else 0.0
         high = below[:, -1:] if cells.bounded[1] else 1.0
         return np.asarray((np.diff(below) + 1e-30) / (high - low + 1e-30 * len(cells.widths)))
+
+    def _mean(self, theta: Floats, cells: Cells) -> Floats:
+        """Within any bounds. Past one, most of the prior would squeeze X against it."""
+        from scipy.special import ndtr, ndtri
+
+        scale = _MEAN_SD * max(self.noise, 1.0)
+        if not any(cells.bounded):
+            return scale * theta
+        low, high = np.where(cells.bounded, ndtr(cells.edges[[0, -1]] / scale), (0, 1))
+        return np.asarray(scale * ndtri(low + (high - low) * ndtr(theta.clip(-7, 7))))
 
 
 class VagueNormal(PriorFamily):

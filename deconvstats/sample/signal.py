@@ -22,6 +22,9 @@ def check_signal(sample: Sample) -> None:
     """
     data, error = sample.observations, sample.error
     x, sd = data.layout.subsample, data.levels.row_sd
+    # Zeros may be exact, and too few to be recognised as such.
+    if len(x := x[x != 0]) < 3:
+        return
     typical = sd if isinstance(sd, float) else float(np.median(sd[:: len(sd) // 1000 | 1]))
     width = float(x[-1 - len(x) // 10] - x[len(x) // 10])
     if width and not 1e-100 < width < 1e100:
@@ -33,9 +36,11 @@ def check_signal(sample: Sample) -> None:
     doubt = np.linalg.norm(error.perturbations(t, np.array(typical)).real) / 0.25
     counts = np.minimum(np.ceil(_SHARES * len(x)), len(x)).astype(np.intp)
     spans = np.array([(x[k - 1 :] - x[: len(x) - k + 1]).min() for k in counts.tolist()])
-    spans = (spans + sample.recording.width(float(x[len(x) // 2]))) * math.exp(
-        _STANDARD_ERRORS * doubt
-    )
+    # Nor do a few tied values show their step, but it may be as wide as the gaps between them.
+    gaps = np.diff(x)
+    step = 0.0 if gaps.all() or not gaps.any() else gaps[gaps > 0].min()
+    spans += max(step, sample.recording.width(float(x[len(x) // 2])))
+    spans *= math.exp(_STANDARD_ERRORS * doubt)
     sds = np.maximum(sds, 1e-9 * typical)
     starts = sds * even(-1.5, 1.5, 31)[:, None] - spans / 2
     held = (

@@ -25,8 +25,8 @@ _OFF_LATTICE = 0.1
 # Sharp shapes of X can raise a lattice's points by this share, and such heaps do no harm.
 _LEAST_EXCESS = 0.15
 _MOST_LATTICES = 6
-# Heaps so wide that only a few lie in the data fall on these multiples, the widest first.
-_ROUND_MULTIPLES = (10, 5)
+# Heaps so wide that only a few lie in the data fall on one of these sets of multiples.
+_ROUND_MULTIPLES = ((5, 10), (10,), (5,))
 # Their share must be above this, and above this over the root of the rows: three standard errors.
 _LEAST_HEAP, _HEAP_NOISE = 0.05, 2.2
 
@@ -70,20 +70,24 @@ def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
     fine, zero = rounding.lattices[0], np.zeros(1)
     if rounding.unrounded > 0.1 or fine.digits or not fine.holds(zero)[0]:
         return rounding
-    for multiple in _ROUND_MULTIPLES:
-        lattice = Lattice(fine.step * multiple, 0.0, fine.slack)
-        if len(rounding.lattices) == 1 and not lattice.holds(piles[piles != 0]).any():
+    least = max(_LEAST_HEAP, _HEAP_NOISE / math.sqrt(ties.rows.sum()))
+    for multiples in _ROUND_MULTIPLES:
+        added = [Lattice(fine.step * multiple, 0.0, fine.slack) for multiple in multiples]
+        if len(rounding.lattices) == 1 and not added[0].holds(piles[piles != 0]).any():
             continue
-        others = [k for k in rounding.lattices if abs(k.step / lattice.step - 1) > SLACK]
-        heaped = _with_shares(replace(rounding, lattices=(*others, lattice)), ties)
-        share = dict(zip(heaped.lattices, heaped.shares, strict=True)).get(lattice, 0.0)
-        points = np.unique(lattice.nearest(ties.values))
+        others = [
+            lattice
+            for lattice in rounding.lattices
+            if all(abs(lattice.step / new.step - 1) > SLACK for new in added)
+        ]
+        heaped = _with_shares(replace(rounding, lattices=(*others, *added)), ties)
+        points = np.unique(added[0].nearest(ties.values))
         points = points[(points >= ties.values[0]) & (points <= ties.values[-1])]
         due = heaps.due(heaped, ties, points)
         rows = ties.rows_between(points - fine.step / 2, points + fine.step / 2)
-        even = (rows >= due / heaps.UNEVEN - 3 * np.sqrt(due)).all()
-        if even and share > max(_LEAST_HEAP, _HEAP_NOISE / math.sqrt(ties.rows.sum())):
-            rounding = heaped
+        common = {lattice for share, lattice in heaped.parts if share > least}
+        if common.issuperset(added) and (rows >= due / heaps.UNEVEN - 3 * np.sqrt(due)).all():
+            return heaped
     return rounding
 
 
