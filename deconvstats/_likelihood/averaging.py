@@ -13,6 +13,7 @@ from deconvstats._likelihood.constants import (
     DRAWS,
     INTERVAL_TEMPERATURE,
     TEMPERATURE,
+    WIDTH_POWER,
 )
 from deconvstats._optimiser import FIRST_STEP
 from deconvstats.priors.base import softmax
@@ -76,10 +77,13 @@ class Average:
 
 
 def _mean(fit: Candidate, points: Points) -> Floats:
-    """Strata by cells. Points that are narrower than they are apart would leave it jagged."""
-    mean = fit.likelihood.by_stratum(points.weights[None] @ points.masses)[0]
-    if fit.prior.skewed and fit.prior.size > 1:
-        cells = fit.cells
+    """Strata by cells."""
+    weights, cells, vague = points.weights, fit.cells, fit.prior.skewed and fit.prior.size > 1
+    if vague:
+        own = fit.prior.mass(points.theta[:, : fit.prior.size], cells)
+        weights = weights * (own**2 @ (1 / cells.widths)) ** -WIDTH_POWER
+    mean = fit.likelihood.by_stratum(weights[None] / weights.sum() @ points.masses)[0]
+    if vague:  # Points that are narrower than they are apart would leave it jagged.
         width = BLUR * np.hypot(1, cells.noise) / np.sqrt(fit.likelihood.nobs)
         distance = np.minimum(np.abs(cells.centres - cells.centres[:, None]) / width, 9.0)
         kernel, size = np.exp(-(distance**2) / 2) * (distance < 9) * cells.widths, len(cells.widths)

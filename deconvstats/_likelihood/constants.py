@@ -34,6 +34,8 @@ STRATUM_WIDTH, MOST_STRATA = 0.2, 10
 #: Within a stratum, an sd that follows X skews the values. Past this many rows that would show,
 #: so the strata narrow as the sixth root of their number.
 DEPENDENT_ROWS = 500.0
+#: How sds follow X is modelled only so well, so the rows' worth of counts levels off at this.
+MOST_DEPENDENT_ROWS = 100_000.0
 #: Sds below this share of the sd of X blur it so little that they can share a stratum.
 SLIGHT_SD = 0.2
 #: Every model expects this many rows to fall anywhere, so that an outlier cannot distort the rest.
@@ -124,5 +126,8 @@ LEAST_EFFECTIVE = 0.4
 #: A skewed posterior gets this many times the points, with normal scores z stretched to
 #: sinh(az) / a by this a. A score of 2 becomes 2.9, which covers a sd that may be zero.
 SKEWED_POINTS, SKEWED_TAILS = 4, 0.8
+#: In their mean, each counts by this power of its width. At one, that is best for a density's
+#: squared error in units of X's sd; at zero, unlikely narrow shapes would give it a tall peak.
+WIDTH_POWER = 0.8
 #: Their mean is blurred by this many standard errors of X's mean. The data cannot show so little.
 BLUR = 0.3

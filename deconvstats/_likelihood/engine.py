@@ -9,7 +9,7 @@ from scipy import special
 from deconvstats._arrays import Floats
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.averaging import LEVELS
-from deconvstats._likelihood.constants import DRAWS
+from deconvstats._likelihood.constants import DRAWS, MOST_DEPENDENT_ROWS
 from deconvstats._likelihood.counts import CountSegment, counted_by_size
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.grid import lay_out, sd_strata
@@ -36,7 +36,7 @@ def fit_distribution(
     grids = [lay_out(segment) for segment in large]
     scale = min(grid.warp.scale for grid in grids)
     sd = sample.observations.levels.row_sd
-    dependent_rows = everything.sketch.total * sample.dependent
+    dependent_rows = min(everything.sketch.total, MOST_DEPENDENT_ROWS) * sample.dependent
     least, most = float(np.min(sd)), float(np.max(sd))
     sd_edges = sd_strata(least, most, everything.as_row_sd(scale), dependent_rows)
     strata = (counted_by_size if counts else counted)(sample, large, grids, sd_edges)

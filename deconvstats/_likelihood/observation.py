@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from deconvstats._arrays import Floats, even
-from deconvstats._likelihood.constants import MOST_ERROR_NOISE, STRAY_ROWS
+from deconvstats._likelihood.constants import MOST_DEPENDENT_ROWS, MOST_ERROR_NOISE, STRAY_ROWS
 from deconvstats._likelihood.objective import Likelihood, StratifiedLikelihood
 from deconvstats._likelihood.strata import Stratum
 from deconvstats.errors.base import ErrorModel
@@ -34,9 +34,11 @@ class BinnedModel:
         self.centres = np.append(edges[1:] / 2 + edges[:-1] / 2, atoms)
         self.widths = np.append(np.diff(edges), np.zeros(len(atoms)))
         sizes = np.array([stratum.counts.sum() for stratum in strata])
-        #: The numbers of the strata of the sd that have rows, and their shares of the rows.
+        #: The numbers of the strata of the sd that have rows, their shares, and their sds.
         self.numbers, which = np.unique([stratum.number for stratum in strata], return_inverse=True)
         self.shares = np.bincount(which, sizes) / sizes.sum()
+        variances = np.bincount(which, sizes * [stratum.sd**2 for stratum in strata])
+        self.sds = np.sqrt(variances / np.bincount(which, sizes))
         self.dependent = dependent and len(self.numbers) > 1
         self._own_masses = which * self.dependent
         self._factors = sizes / np.bincount(self._own_masses, sizes)[self._own_masses]
@@ -48,7 +50,10 @@ class BinnedModel:
 
     def _pose(self) -> None:
         self.likelihood = self._likelihood(self._explained)
-        if (excess := self._error_noise() / MOST_ERROR_NOISE) > 1:
+        excess = max(self._error_noise() / MOST_ERROR_NOISE, 1.0)
+        if self.dependent:
+            excess *= 1 + self.likelihood.nobs / MOST_DEPENDENT_ROWS
+        if excess > 1:
             self.likelihood = self.likelihood.tempered(excess)
 
     def _error_noise(self) -> float:

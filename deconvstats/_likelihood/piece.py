@@ -197,8 +197,8 @@ def posed(
     )
     layers: list[Layer] = []
     if model.dependent:
-        scores = model.numbers.astype(np.float64)
-        layers.append(Dependence(grid.standardised(model.centres), scores, model.shares))
+        places_of_x, rows = grid.standardised(model.centres), model.likelihood.nobs
+        layers.append(Dependence(places_of_x, model.sds, model.shares, rows))
     sd = sample.error.sd_at(model.centres[: len(grid.edges) - 1], segment.sds[0])
     sd = sd / grid.standard.scale
     return model, Problem(model.likelihood, grid.cells, sd, places, layers, segment.crowded)

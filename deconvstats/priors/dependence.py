@@ -5,8 +5,13 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices
 from deconvstats.priors.layer import Layer
 
-#: Prior sds of the terms of the mean score, from the straight line to the finest wave.
-_MEAN_SDS = np.array([1.0, 0.8, 0.4, 0.25, 0.15, 0.1, 0.07])
+#: The prior sd of the mean score's slope is one, and that of its wave k is this over k - 1: a
+#: step has such waves, and sds do step where instruments or laboratories change.
+_WAVE_SD = 0.6
+#: The number of waves is this times the cube root of the rows, within these limits.
+_WAVES_PER_ROOT, _WAVES = 0.8, (6, 24)
+#: An sd counts as at least this share of the typical one, so that zero has a log.
+_LEAST_SD = 0.05
 #: And of the log precision's constant, slope and bend. The constant must reach a near-exact law.
 _PRECISION_SDS = np.array([1.5, 0.5, 0.3])
 #: And of each stratum's own log share.
@@ -23,16 +28,17 @@ class Dependence(Layer):
 
     name = "sds that depend on X"
 
-    def __init__(self, places: Floats, scores: Floats, shares: Floats) -> None:
-        """`places` are standardised values of X. The strata have these `scores` and `shares`."""
+    def __init__(self, places: Floats, sds: Floats, shares: Floats, rows: float) -> None:
+        """`places` are standardised values of X. The strata have these `sds` and `shares`."""
+        scores = np.log(np.hypot(sds, _LEAST_SD * (shares @ sds)))
         centred = scores - shares @ scores
         self._scores = (centred / np.sqrt(shares @ centred**2))[:, None]
         self._offset = np.log(shares)[:, None] + self._scores**2 / 2
         # Sds are often powers of X, so the coordinate is logarithmic in the tails.
         u = np.arcsinh(1.5 * places) / 1.2
         angle = np.pi / 2 * (1 + np.tanh(u / 2))
-        waves = np.cos(np.arange(2, len(_MEAN_SDS) + 1)[:, None] * angle)
-        self._mean = np.vstack([u, waves]) * _MEAN_SDS[:, None]
+        orders = 2 + np.arange(int(np.clip(_WAVES_PER_ROOT * rows ** (1 / 3), *_WAVES)))[:, None]
+        self._mean = np.vstack([u, np.cos(orders * angle) * _WAVE_SD / (orders - 1)])
         self._precision = np.cos(np.arange(3)[:, None] * angle) * _PRECISION_SDS[:, None]
         self._split = [len(self._mean), len(self._mean) + 3]
         self.start = np.zeros(self._split[1] + len(scores))

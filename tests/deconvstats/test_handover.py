@@ -106,18 +106,7 @@ def fitted(name, kind, seed):
     return CASES[name].model(kind, seed).fit()
 
 
-KNOWN_FAULTS = {
-    ("few rows", "KDE"): pytest.mark.xfail(
-        reason="A few small samples give a density that is far too narrow.",
-        raises=AssertionError,
-        strict=True,
-    )
-}
-
-
-@pytest.mark.parametrize(
-    ("name", "kind"), [pytest.param(*pair, marks=KNOWN_FAULTS.get(pair, ())) for pair in PAIRS]
-)
+@pytest.mark.parametrize(("name", "kind"), PAIRS)
 def test_the_default_beats_ignoring_the_error(name, kind):
     case, ours, naive = CASES[name], 0.0, 0.0
     truth = case.expected(kind)
