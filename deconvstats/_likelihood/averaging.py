@@ -81,14 +81,26 @@ def _mean(fit: Candidate, points: Points) -> Floats:
     weights, cells, vague = points.weights, fit.cells, fit.prior.skewed and fit.prior.size > 1
     if vague:
         own = fit.prior.mass(points.theta[:, : fit.prior.size], cells)
-        weights = weights * (own**2 @ (1 / cells.widths)) ** -WIDTH_POWER
-    mean = fit.likelihood.by_stratum(weights[None] / weights.sum() @ points.masses)[0]
+        weights = _by_width(weights, own**2 @ (1 / cells.widths), own @ cells.centres)
+    mean = fit.likelihood.by_stratum(weights[None] @ points.masses)[0]
     if vague:  # Points that are narrower than they are apart would leave it jagged.
         width = BLUR * np.hypot(1, cells.noise) / np.sqrt(fit.likelihood.nobs)
         distance = np.minimum(np.abs(cells.centres - cells.centres[:, None]) / width, 9.0)
         kernel, size = np.exp(-(distance**2) / 2) * (distance < 9) * cells.widths, len(cells.widths)
         mean[:, :size] = mean[:, :size] / kernel.sum(axis=1) @ kernel
     return np.asarray(mean)
+
+
+def _by_width(weights: Floats, roughness: Floats, means: Floats) -> Floats:
+    """Wider shapes weigh more, but may not move the mean, as they would away from a bound."""
+    logs, offsets = (
+        np.log(weights + 1e-300) - WIDTH_POWER * np.log(roughness),
+        means - weights @ means,
+    )
+    for _ in range(4):  # Newton's steps for an exponential tilt.
+        weights = softmax(logs)
+        logs -= offsets * (weights @ offsets) / (weights @ offsets**2 + 1e-12)
+    return softmax(logs)
 
 
 def model_weights(scores: Floats) -> tuple[Floats, Floats]:

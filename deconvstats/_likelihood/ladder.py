@@ -13,7 +13,8 @@ from deconvstats._likelihood.averaging import Average
 from deconvstats._likelihood.candidate import Candidate
 from deconvstats._likelihood.grid import Grid, sd_of_x
 from deconvstats._likelihood.observation import BinnedModel
-from deconvstats._likelihood.search import Problem, fitted, misfit_factor
+from deconvstats._likelihood.problem import Problem
+from deconvstats._likelihood.search import fitted, misfit_factor
 from deconvstats._likelihood.segments import Segment
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.unknown import SHAPES, LearntError, UnknownError

@@ -16,7 +16,8 @@ from deconvstats._likelihood.covariates.rows import RowModel
 from deconvstats._likelihood.grid import Grid
 from deconvstats._likelihood.ladder import Weighed, over_errors
 from deconvstats._likelihood.observation import BinnedModel
-from deconvstats._likelihood.search import Places, Problem, candidates
+from deconvstats._likelihood.problem import Places, Problem
+from deconvstats._likelihood.search import candidates
 from deconvstats._likelihood.segments import Segment
 from deconvstats._likelihood.strata import Stratum
 from deconvstats._likelihood.survey import design_changes

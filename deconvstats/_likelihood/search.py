@@ -2,58 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Mask
+from deconvstats._arrays import Floats
 from deconvstats._likelihood import constants as tuned
 from deconvstats._likelihood.candidate import Candidate, Candidates
-from deconvstats._likelihood.objective import Likelihood
-from deconvstats.priors.atoms import LOG_ODDS_SD, Atoms, sharp_peaks, sharpness
-from deconvstats.priors.base import Cells, PriorFamily
-from deconvstats.priors.layer import Layer
+from deconvstats._likelihood.problem import Problem
+from deconvstats._likelihood.spikes import add_beside_nulls, add_spiked
+from deconvstats.priors.base import PriorFamily
 from deconvstats.priors.normal import VagueShape
 from deconvstats.priors.slabs import CentredSlabs
-
-
-@dataclass(frozen=True, eq=False)
-class Places:
-    """Standardised values that X may take exactly. They follow the cells in the likelihood."""
-
-    values: Floats
-    #: The atoms that every model has, by number, with first guesses at their shares.
-    certain: dict[int, float]
-    #: The numbers of the bounds, and of zero if it is inside.
-    bounds: list[int]
-    zero: int | None
-    #: The bounds at which an atom is worth trying even without a sharp peak, with first guesses.
-    piles: dict[int, float]
-    #: The number of the certain atom that the user declared as a spike.
-    null: int | None = None
-    #: Whether the only certain atom is a pile of zeros that may all be censored readings instead.
-    doubted: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    likelihood: Likelihood
-    cells: Cells
-    #: The standardised error sd in each cell.
-    sd: Floats
-    places: Places
-    #: Any layers that follow the atoms.
-    layers: list[Layer]
-    #: Whether the rows vary less than the error alone would. Their misfit then bends no shape.
-    crowded: bool = False
-
-    def atoms(self, known: dict[int, float], free: dict[float, float]) -> Atoms:
-        places = self.places
-        return Atoms(self.cells, len(places.values), places.certain | known, free, places.null)
-
-    def beside(self, null: int | None) -> Cells:
-        """The cells, for priors that are fitted beside the nulls at the atom with this number."""
-        return self.cells if null is None else replace(self.cells, null=self.places.values[null])
 
 
 def candidates(problem: Problem, priors: Sequence[PriorFamily]) -> list[Candidate]:
@@ -100,7 +60,7 @@ def fitted(
         best=best,
     )
     centred = [family for family in priors if isinstance(family, CentredSlabs)]
-    _add_beside_nulls(smooth, centred, [family for family in priors if family not in centred])
+    add_beside_nulls(smooth, centred, [family for family in priors if family not in centred])
     if not smooth.fits:
         raise ValueError(
             "None of the priors has a member for these data: CentredSlabs, for one, needs spike=. "
@@ -108,60 +68,8 @@ def fitted(
         )
     closest = max(smooth.fits, key=lambda fit: fit.llf - fit.prior.size / 10)
     _centre_on_zero(problem, smooth, closest.mass)
-    peaks = sharp_peaks(problem.cells, closest.mass, problem.sd)
-    centres = problem.cells.centres
-    peaks = {
-        place: share
-        for place, share in peaks.items()
-        if smooth.room(closest, int(np.abs(centres - place).argmin())) > tuned.BOUND_SHARE
-    }
-    for k, share in problem.places.piles.items():
-        if k not in problem.places.certain:
-            peaks.setdefault(float(problem.places.values[k]), share)
-    slabs = [family for family in priors if family.beside_spikes]
-    if not (peaks and slabs) or smooth.nobs < tuned.SPIKE_ROWS:
-        return smooth.fits
-    # A blunt peak only may hide a spike, and the simplest slab will show that in the intervals.
-    if (
-        max(sharpness(problem.cells, closest.mass, problem.sd, place) for place in peaks)
-        < tuned.SHARP
-    ):
-        slabs = slabs[:1]
-    # A smooth shape that is bent around one spike often grows a false peak elsewhere.
-    surest = dict(
-        [max(peaks.items(), key=lambda p: (_bound_near(problem, p[0]) is not None, p[1]))]
-    )
-    for tried in [surest, peaks] if len(peaks) > 1 else [peaks]:
-        spiked = _spiked(problem, slabs, centred, smooth, closest.mass, tried)
-        smooth.fits += spiked
-        best = max(smooth.fits, key=lambda fit: fit.score)
-        smooth.best = max(smooth.best, best.score)
-        if best in spiked and best.shortfall < tuned.ADEQUATE:
-            break
+    add_spiked(problem, priors, smooth, closest)
     return smooth.fits
-
-
-def _near(problem: Problem, place: float) -> Mask:
-    """The known places that a peak may stand for."""
-    sd = np.interp(place, problem.cells.centres, problem.sd)
-    return np.asarray(np.abs(problem.places.values - place) < sd / 2)
-
-
-def _bound_near(problem: Problem, place: float) -> int | None:
-    return next((k for k in problem.places.bounds if _near(problem, place)[k]), None)
-
-
-def _add_beside_nulls(
-    search: Candidates, centred: Sequence[PriorFamily], others: Sequence[PriorFamily]
-) -> None:
-    """Where most rows are null, the others' centre and spread come from the centred slabs."""
-    search.add(centred)
-    if search.fits:
-        best, atoms = max(search.fits, key=lambda fit: fit.score), search.layers[0]
-        assert isinstance(atoms, Atoms)
-        if atoms.shares(best.mode.theta[None, best.of_layer(0)])[0, -1] < 1 - tuned.NULL_SHARE:
-            search.cells = _measured_from(replace(search.cells, null=None), best.mass)
-    search.add(others)
 
 
 def _centre_on_zero(problem: Problem, smooth: Candidates, mass: Floats) -> None:
@@ -173,86 +81,3 @@ def _centre_on_zero(problem: Problem, smooth: Candidates, mass: Floats) -> None:
     if mass[np.abs(problem.cells.centres - zero) < problem.sd / 2].sum() > tuned.NEAR_ZERO:
         vague = [fit.prior for fit in smooth.fits if isinstance(fit.prior, VagueShape)]
         smooth.add([prior.centred(zero, smooth.nobs) for prior in vague])
-
-
-def _spiked(
-    problem: Problem,
-    priors: Sequence[PriorFamily],
-    centred: Sequence[PriorFamily],
-    smooth: Candidates,
-    mass: Floats,
-    peaks: dict[float, float],
-) -> list[Candidate]:
-    places, known, free = problem.places, {}, {}
-    for place, share in peaks.items():
-        if (bound := _bound_near(problem, place)) is not None:
-            known[bound] = share
-        elif not _near(problem, place)[list(places.certain)].any():
-            free[place] = share
-    if not (known or free):
-        return []
-    cells, log_odds = _beside(problem, mass, peaks), math.log(tuned.SPIKE_ODDS)
-    atoms = problem.atoms(known, free)
-    search = Candidates(problem.likelihood, cells, [atoms, *problem.layers], log_odds, smooth.best)
-    search.starts[1:] = smooth.starts[len(smooth.starts) - len(problem.layers) :]
-    for family in priors:
-        search.add([family])
-        best = max(search.fits, key=lambda fit: fit.score)
-        # The smooth fits already vary the shape, so one slab that leads and fits will do.
-        fits = best.score >= smooth.best and best.shortfall < tuned.ADEQUATE
-        if fits or search.nobs < tuned.SLAB_ROWS:
-            break
-    least = _least_shares(best, atoms)
-    clear = best.score > smooth.best + tuned.SPIKE_LEAD
-    for fit in search.fits:
-        fit.tentative = not (clear or (not free and least.min() > tuned.BOUND_SHARE))
-    spike = len(atoms.known)
-    if places.zero is None or not free or least[spike] < tuned.NULL_SHARE:
-        return search.fits
-
-    # The largest spike again, at exactly zero. The evidence says whether that is where it is.
-    del free[next(iter(free))]
-    at_zero = problem.atoms(known | {places.zero: 0.5}, free)
-    null = Candidates(problem.likelihood, cells, [at_zero, *problem.layers], log_odds, search.best)
-    for fit in sorted(search.fits, key=lambda fit: -fit.score)[:2]:
-        start = np.delete(fit.mode.theta, fit.prior.size + atoms.count)
-        null.fits.append(Candidate(null, fit.prior, start))
-    around = Candidates(problem.likelihood, problem.beside(places.zero), null.layers, log_odds)
-    around.starts = [
-        null.fits[0].mode.theta[null.fits[0].of_layer(k)] for k in range(len(null.layers))
-    ]
-    around.best = max(fit.score for fit in [best, *null.fits])
-    # Few effects can fix only simple shapes, and many have led the fits above to theirs.
-    _add_beside_nulls(around, centred, priors[:2])
-    nulls = null.fits + around.fits
-    clear = max(fit.score for fit in nulls) > smooth.best + tuned.NULL_LEAD
-    for fit in nulls:
-        fit.tentative = not clear
-    return search.fits + nulls
-
-
-def _least_shares(fit: Candidate, atoms: Atoms) -> Floats:
-    """Each spike's share, with its log odds two posterior sds lower."""
-    own = fit.of_layer(0)
-    sd = np.linalg.norm(fit.mode.root[:, own], axis=0)[: atoms.count]
-    shares = atoms.shares(fit.mode.theta[None, own])[0, :-1]
-    odds = shares * np.exp(-2 * LOG_ODDS_SD * sd)
-    return np.asarray(odds / (odds + 1 - shares))
-
-
-def _beside(problem: Problem, mass: Floats, peaks: dict[float, float]) -> Cells:
-    """The cells, measured from the centre and in the sd of what is not in the peaks."""
-    cells, density = problem.cells, mass / problem.cells.widths
-    near = (np.abs(cells.centres - np.array(list(peaks))[:, None]) < 0.75 * problem.sd).any(axis=0)
-    if near.all():
-        return cells
-    rest = (
-        np.interp(cells.centres, cells.centres[~near], density[~near]) * cells.widths + 1e-12 * mass
-    )
-    return _measured_from(cells, rest)
-
-
-def _measured_from(cells: Cells, mass: Floats) -> Cells:
-    centre = np.average(cells.centres, weights=mass)
-    scale = max(math.sqrt(np.average((cells.centres - centre) ** 2, weights=mass)), cells.noise)
-    return replace(cells, edges=(cells.edges - centre) / scale, noise=cells.noise / scale)

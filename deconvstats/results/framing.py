@@ -11,7 +11,7 @@ from deconvstats._io.chart import Chart, Layer
 # 3.8 sds of a normal. It goes further only for a density above this share of its peak.
 _VISIBLE = 0.02
 # A band may be this many times as high as the curves. A higher one would flatten them.
-_HIGHEST_BAND = 5.0
+_HIGHEST_BAND = 7.0
 # The shares of the width and of the height that a legend takes up.
 _LEGEND = (0.36, 0.26)
 

@@ -120,3 +120,32 @@ def test_a_few_pure_errors_do_not_bend_a_large_sample():
     error = ds.EmpiricalError(rng.normal(0, 1.2, 300))
     res = ds.DeconvMLE(rng.normal(0, 2.44**0.5, 200_000), error).fit()
     np.testing.assert_allclose(res.evaluate(x), stats.norm.pdf(x), atol=0.07)
+
+
+def test_a_spike_on_a_bound_grows_no_second_one():
+    rest, at = stats.gamma(4, scale=0.7), np.linspace(1, 6, 21)
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = rest.rvs(30_000, random_state=rng) * (rng.random(30_000) < 0.45)
+        res = ds.DeconvMLE(rng.normal(x, 1.3), ds.Normal(sd=1.3), bounds=(0, None)).fit()
+        np.testing.assert_allclose(res.evaluate(at), 0.45 * rest.pdf(at), atol=0.025)
+
+
+def test_sds_that_step_with_x_bend_no_shape():
+    rng, truth = np.random.default_rng(0), stats.gamma(3)
+    x, at = truth.rvs(8000, random_state=rng), np.linspace(1, 7, 25)
+    sd = 0.3 * np.exp(rng.normal(1.2 * (x < 3), 0.25))
+    res = ds.DeconvMLE(rng.normal(x, sd), ds.Normal(sd=sd)).fit()
+    np.testing.assert_allclose(res.evaluate(at), truth.pdf(at), atol=0.025)
+
+
+def test_a_few_rows_show_that_sds_are_a_share_of_the_readings():
+    w = np.array([3.0, 5, 5, 8, 12, 5])
+    error = ds.DeconvMLE(w, ds.Normal(sd=0.3 * w)).sample.error
+    np.testing.assert_allclose(error.sd_at(np.array([4.0, 20]), 1.0), [1.2, 6], rtol=1e-6)
+
+
+@pytest.mark.parametrize("w", [[0, 0, 0, 0, 0.7], [10, 10, 10, 10, 11]])
+def test_a_few_tied_rows_are_not_refused(w):
+    low, high = ds.DeconvMLE(w, ds.Normal(sd=2)).fit().get_mean().conf_int()[0]
+    assert low < np.mean(w) - 1 < np.mean(w) + 1 < high

@@ -62,7 +62,8 @@ class Underlying:
     def rows(self, ends: Floats) -> Floats:
         """The real rows between lower and upper ends, within the data."""
         low, high = ends.clip(*self.edges[[0, -1]])
-        return self.between(low, high) - _PRIOR_ROWS * (high - low) / np.diff(self.edges[:2])
+        step = float(self.edges[1] - self.edges[0])
+        return np.asarray(self.between(low, high) - _PRIOR_ROWS * (high - low) / step)
 
     def rounded_to(self, lattice: Lattice, x: Floats) -> Floats:
         """The counts that this lattice would put at x."""
