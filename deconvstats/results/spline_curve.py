@@ -18,9 +18,8 @@ from deconvstats.sample import Sample
 
 def fitted_spline(sample: Sample, link: str) -> CurveFit:
     distribution, units = fit_distribution(sample), fitted_units(sample)
-    posterior = Posterior(
-        LikelihoodDensity(distribution), sample.error, sample.bounds, distribution
-    )
+    prior, exact = LikelihoodDensity(distribution), sample.recording.exact
+    posterior = Posterior(prior, sample.error, sample.bounds, distribution, exact)
 
     def posteriors(nodes: Floats, rows: Indices) -> Floats:
         masses = posterior.summarise(

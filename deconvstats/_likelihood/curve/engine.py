@@ -45,7 +45,7 @@ def fit_curve(
     nodes = basis.nodes(estimate.edges[0], estimate.edges[-1])
     masses = variance.node_masses(distribution.masses, nodes)
     position = standardised(basis.warped(nodes), basis.warped(nodes), masses[0])
-    rows = Rows(sample, link, partial(posteriors, nodes), nodes, position, masses)
+    rows = Rows(sample, link, partial(posteriors, nodes), nodes, position, masses, distribution.sd_cuts)
     predictor = Predictor(link, _offset(link, rows.mean, size), basis(nodes), position)
     penalties = Penalties(basis, nodes, masses[0], len(rows.centres), link)
 

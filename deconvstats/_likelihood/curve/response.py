@@ -11,6 +11,8 @@ from deconvstats._arrays import Floats, Indices
 
 # Keeps the square of a mean finite, wherever a search may wander.
 _LARGEST_LOG = 100.0
+#: A trend follows a standardised variable up to this many sds, so that far rows cannot steer it.
+FARTHEST = 4.0
 
 
 def inverse_link(link: str, predictor: Floats) -> Floats:

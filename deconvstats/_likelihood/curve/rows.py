@@ -1,8 +1,8 @@
 """A regression's rows, with their posteriors, in blocks that bound the memory."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from deconvstats._arrays import Floats, Indices, effective_weights, even
 from deconvstats._data.blunders import without_spikes
 from deconvstats._data.ties import row_order
 from deconvstats._likelihood.curve.response import Block
+from deconvstats._likelihood.curve.selection import Selection
 from deconvstats._likelihood.curve.tilt import Tilt
 from deconvstats._optimiser import maximise
 from deconvstats._progress import with_progress
@@ -34,8 +35,12 @@ class Rows:
         nodes: Floats,
         position: Floats,
         masses: Floats,
+        sd_cuts: Floats,
     ) -> None:
-        """`posteriors` are by row number. They, the estimate and its draws are on `nodes`."""
+        """`posteriors` are by row number. They, the estimate and its draws are on `nodes`.
+
+        Rows whose sds lie between different `sd_cuts` have different distributions of X.
+        """
         changes = np.log(masses[1:] / masses[0]).clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
         #: Independent errors of the nodes' log masses.
         self.mass_changes = (changes - changes.mean(axis=0)) / math.sqrt(len(changes))
@@ -89,6 +94,10 @@ class Rows:
         if given.shape[1]:
             self._fit_tilt(plain, self.covariates[chosen], pilot_weights)
         self.pilot = self._block(chosen, plain, pilot_weights)
+        self.selection: Selection | None = None
+        if len(sd_cuts):
+            group = sd_cuts.searchsorted(np.broadcast_to(sample.error.sd, len(y)))
+            self.selection = Selection.of(group, position, self.pilot, self._weights.sum())
 
     def blocks(self) -> Iterator[Block]:
         if not self.many:
@@ -103,10 +112,18 @@ class Rows:
             return self.tilt.priors(block.covariates, self.theta)
         return self.tilt.mass[None]
 
-    def _parts(self) -> Iterator[Indices]:
-        count = len(self.order)
-        parts = np.array_split(np.arange(count), math.ceil(count / _BLOCK_ROWS))
-        yield from with_progress(parts, "Fitting the curve")
+    @cached_property
+    def _split(self) -> list[Indices]:
+        """Tied readings are in the order of their responses, so they are dealt out at random.
+
+        Each block's posteriors have rounding errors of their own, which would otherwise predict Y.
+        """
+        dealt = np.random.default_rng(0).permutation(len(self.order))
+        dealt = dealt[np.argsort(self.sample.values[self.order[dealt]], kind="stable")]
+        return np.array_split(dealt, math.ceil(len(dealt) / _BLOCK_ROWS))
+
+    def _parts(self) -> Iterable[Indices]:
+        return with_progress(self._split, "Fitting the curve")
 
     def _block(self, part: Indices, posterior: Floats, weights: Floats) -> Block:
         rows, covariates, sd = self.order[part], self.covariates[part], self.sample.response_sd

@@ -24,6 +24,8 @@ class Totals:
         #: The fall in the gradient, per rise in the nodes' log masses and the tilt's parameters.
         self.by_mass = np.zeros((size, len(rows.tilt.mass)))
         self.by_tilt = np.zeros((size, len(rows.theta)))
+        #: Its independent errors from the distributions of X among rows of like sd.
+        self.by_selection: Floats = np.zeros((size, 1))
 
     def add(self, block: Block, scored: Scores) -> "Totals":
         scores, loads = (each.T * block.weights for each in (scored.scores, scored.loads))
@@ -37,6 +39,8 @@ class Totals:
         self.by_mass += loads @ (tilts := scored.tilts())
         if self.by_tilt.size:
             self.by_tilt += loads @ self.rows.tilt.chained(block.covariates, tilts)
+        if (selection := self.rows.selection) is not None:
+            self.by_selection = self.by_selection + selection.effects(block, loads, tilts)
         return self
 
     @property
@@ -60,7 +64,7 @@ class Totals:
         profile = self._profile
         information = profile @ self.information[:, : self.count]
         doubts = np.hstack(
-            [self.by_mass @ self.rows.mass_changes.T, self.by_tilt @ self.rows.root.T]
+            [self.by_mass @ self.rows.mass_changes.T, self.by_tilt @ self.rows.root.T, self.by_selection]
         )
         gradient = profile @ self._net_gradient
         return Quadratic(self.theta[: self.count], gradient, information, profile @ doubts)
