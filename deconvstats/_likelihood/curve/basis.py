@@ -20,6 +20,24 @@ _ROWS_BEYOND = 0.2
 _NODES_PER_KNOT, _OUTER_NODES = 3, 3
 #: A scale this many times the spread of X makes the coordinate all but linear.
 _LINEAR = 4.0
+#: With few rows, the outer knots still leave no more than this share of the mass beyond them.
+_MOST_BEYOND = 0.005
+#: However constant X is, the knots span at least this share of the coordinate's scale.
+_LEAST_SPAN = 1e-3
+#: The coordinate is chosen by the quantiles at these normal scores: the central 98% of X.
+_SCORES = even(-2.4, 2.4, 25)
+#: Those that are tried as its centre, from the median outwards; and those two sds from the median.
+_CENTRES, _TWO_SDS = [12, 9, 15, 6, 18, 3, 21, 0, 24], [2, 22]
+#: So many scales are tried, down to this share of the linear one.
+_SCALES, _NARROWEST = 16, 1e-4
+#: A slight gain is not worth a bend: each unit of the log scale must remove this much misfit.
+_BEND_COST = 0.004
+#: A share that is too small to matter. It breaks ties, and keeps logs and scores finite.
+_SLIGHT = 1e-6
+#: An sd counts as at least this share of the nodes' range.
+_LEAST_SD = 1e-4
+#: A cell that all rows share is split at these points, in its widths from its centre.
+_QUARTERS = even(-3 / 8, 3 / 8, 4)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,15 +55,15 @@ class Basis(Savable, saved_as="Basis"):
     def of(cls, estimate: Masses, rows: float, sd: float) -> "Basis":
         """For this distribution of X, seen in so many rows through an error with this sd."""
         centre, scale = _normalising(estimate, sd)
-        tail = min(_ROWS_BEYOND / rows, 0.005)
+        tail = min(_ROWS_BEYOND / rows, _MOST_BEYOND)
         low, high = estimate.quantile(np.array([tail, 1 - tail]))
-        if high - low < sd + 1e-3 * scale:  # X is all but constant.
-            low, high = low - sd - 1e-3 * scale, high + sd + 1e-3 * scale
+        if high - low < (least := sd + _LEAST_SPAN * scale):  # X is all but constant.
+            low, high = low - least, high + least
         edges = np.concatenate([[low], estimate.edges[1:-1].clip(low, high), [high]])
         warped = np.arcsinh((edges - centre) / scale)
         widths, held = np.diff(warped), np.diff(estimate.cdf(edges)[:, 0])
         # Knots as dense as the root of the density. An atom needs only one.
-        wanted = np.sqrt(np.minimum(held, estimate.cells[0]).clip(0.0) * widths) + 1e-9 * widths
+        wanted = np.sqrt(np.minimum(held, estimate.cells[0]).clip(0.0) * widths) + _SLIGHT * widths
         wanted = (1 - _EVEN_SHARE) * wanted / wanted.sum() + _EVEN_SHARE * widths / widths.sum()
         count = max(knots for least, knots in _KNOTS if rows > least)
         knots = np.interp(even(0.0, 1.0, count), np.append(0.0, wanted.cumsum()), warped)
@@ -86,18 +104,16 @@ class Basis(Savable, saved_as="Basis"):
 
 def _normalising(estimate: Masses, sd: float) -> tuple[float, float]:
     """The centre and scale of the asinh that brings X nearest to normal (Johnson, 1949)."""
-    scores = even(-2.4, 2.4, 25)
-    x = estimate.quantile(np.vectorize(NormalDist().cdf)(scores))
+    x = estimate.quantile(np.vectorize(NormalDist().cdf)(_SCORES))
     # No detail finer than the error can be seen, so none is magnified.
-    least = max(sd, 1e-6 * (x[-1] - x[0]), float(estimate.widths[~estimate.gaps].min()))
-    widest = max(_LINEAR * (x[-3] - x[2]) / 4, least)
-    scales = np.geomspace(widest, max(least, widest * 1e-4), 16)[:, None, None]
-    centres = x[[12, 9, 15, 6, 18, 3, 21, 0, 24], None]
+    least = max(sd, _SLIGHT * (x[-1] - x[0]), float(estimate.widths[~estimate.gaps].min()))
+    widest = max(_LINEAR * np.ptp(x[_TWO_SDS]) / np.ptp(_SCORES[_TWO_SDS]), least)
+    scales = np.geomspace(widest, max(least, widest * _NARROWEST), _SCALES)[:, None, None]
+    centres = x[_CENTRES, None]
     u = np.arcsinh((x - centres) / scales)
     u -= u.mean(axis=-1, keepdims=True)
-    misfit = 1 - (u @ scores) ** 2 / ((u * u).sum(axis=-1) * (scores @ scores) + 1e-300)
-    # A slight gain is not worth a bend. The last term only breaks ties.
-    cost = misfit + 0.004 * np.log(widest / scales[..., 0]) + 1e-6 * np.arange(len(centres))
+    misfit = 1 - (u @ _SCORES) ** 2 / ((u * u).sum(axis=-1) * (_SCORES @ _SCORES) + 1e-300)
+    cost = misfit + _BEND_COST * np.log(widest / scales[..., 0]) + _SLIGHT * np.arange(len(centres))
     scale, centre = np.unravel_index(cost.argmin(), cost.shape)
     return float(centres[centre, 0]), float(scales[scale, 0, 0])
 
@@ -106,7 +122,14 @@ def standardised(values: Floats, nodes: Floats, mass: Floats) -> Floats:
     """In sds from the mean of this distribution on the nodes."""
     centre = mass @ nodes
     sd = float(np.sqrt(mass @ (nodes - centre) ** 2))
-    return np.asarray((values - centre) / max(sd, 1e-4 * float(np.ptp(nodes))))
+    return np.asarray((values - centre) / max(sd, _LEAST_SD * float(np.ptp(nodes))))
+
+
+def normal_scores(mass: Floats) -> Floats:
+    """Of the nodes, under this distribution on them."""
+    from scipy.special import ndtri
+
+    return np.asarray(ndtri((mass.cumsum() - mass / 2).clip(_SLIGHT, 1 - _SLIGHT)))
 
 
 def on_nodes(nodes: Floats, centres: Floats, widths: Floats, masses: Floats) -> Floats:
@@ -115,8 +138,8 @@ def on_nodes(nodes: Floats, centres: Floats, widths: Floats, masses: Floats) -> 
     `centres` and `widths` have one row if all rows share them.
     """
     if len(centres) == 1 < len(masses):
-        points = centres.T + widths.T * even(-0.375, 0.375, 4)
-        return masses @ on_nodes(nodes, points, 0 * points, np.full(points.shape, 0.25))
+        points = centres.T + widths.T * _QUARTERS
+        return masses @ on_nodes(nodes, points, 0 * points, np.full(points.shape, 1 / len(_QUARTERS)))
     position = np.interp(centres, nodes, np.arange(len(nodes)))
     left = np.minimum(position.astype(np.intp), len(nodes) - 2)
     right_share, size = masses * (position - left), len(masses) * len(nodes)

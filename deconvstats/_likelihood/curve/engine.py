@@ -62,6 +62,9 @@ def fit_curve(
         @ scored.moments.jacobian
         @ (base.average.within @ base.average.discount).T
     )
+    slopes = basis.slopes(basis.knots) @ mean[: len(basis.knots)]
+    shifts = variance.edge_shifts(distribution.masses, basis.knots, sd) * slopes
+    moves = np.vstack([moves, np.pad(shifts, ((0, 0), (0, len(rows.centres))))])
 
     stuck = [each.model.name for each in estimates if not each.converged]
     convergence.warn_of_models(stuck, stacklevel=4)

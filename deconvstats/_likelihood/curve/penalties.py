@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from deconvstats._arrays import Floats, even
-from deconvstats._likelihood.curve.basis import Basis, standardised
+from deconvstats._likelihood.curve.basis import Basis, normal_scores, standardised
 from deconvstats.priors.base import softmax
 
 #: Prior sds of the level, of the line's slope per sd of X, and of a standardised covariate's
@@ -37,6 +37,8 @@ _GROWTH_RATES, _PEAKS = (-1.1, 1.1), (-1.0, 0.0, 1.0)
 #: Many curves have little trend, and a noisy slope is then the main error. So two smooth shapes
 #: also come with this share of the slope's prior sd, and this log prior weight.
 _GENTLE, _GENTLE_SHAPES, _GENTLE_WEIGHT = 0.3, [2, 3], 1.5
+#: A curve often bends where X ends, as log(x) does. So these shapes also follow X's normal scores.
+_SCORE_SHAPES = [3, 5]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,7 @@ class Penalties:
         plain = standardised(basis.knots, nodes, mass)
         warped = standardised(basis.warped(basis.knots), basis.warped(nodes), mass)
         ranks = even(-2.5, 2.5, len(plain))
+        scores = np.interp(basis.knots, nodes, normal_scores(mass))
         uneven = [np.exp(rate * warped.clip(-4, 4)) for rate in _GROWTH_RATES]
         uneven += [0.1 + np.exp(-((warped - at) ** 2) / 1.2) for at in _PEAKS]
         bent = _roots(warped)
@@ -112,6 +115,7 @@ class Penalties:
                 bent[_GENTLE_SHAPES],
                 _SHAPE_WEIGHTS[_GENTLE_SHAPES] + _GENTLE_WEIGHT,
             ),
+            (scores, _roots(scores)[_SCORE_SHAPES], _SHAPE_WEIGHTS[_SCORE_SHAPES]),
         ):
             flat = np.linalg.qr(at_nodes @ np.column_stack([np.ones(len(line)), line]))[0]
             bends = (at_nodes - flat @ (flat.T @ at_nodes)) @ roots

@@ -9,10 +9,9 @@ shifts it with whatever shape it has.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from deconvstats._arrays import Floats, even
-from deconvstats._likelihood.curve.basis import on_nodes
+from deconvstats._likelihood.curve.basis import normal_scores, on_nodes
 
 #: Prior sds of a covariate's effect on the location of X, and on its spread.
 _LOCATION_SD, _SPREAD_SD = 3.0, 0.2
@@ -57,8 +56,7 @@ class Tilt:
         sd = float(np.sqrt(mass @ centred**2))
         explained = min((spread / sd) ** 2, 1 - _LEAST_RESIDUAL)
         rest, t = sd * (1 - explained) ** 0.5, position.clip(-6, 6)
-        score = special.ndtri((mass.cumsum() - mass / 2).clip(1e-6, 1 - 1e-6))
-        shapes = np.column_stack([_LOCATION_SD * t, score - t, _SPREAD_SD * t**2])
+        shapes = np.column_stack([_LOCATION_SD * t, normal_scores(mass) - t, _SPREAD_SD * t**2])
         log_density = np.log(mass / np.gradient(nodes))
         log_density = np.maximum(log_density - log_density.max(), -_DEEPEST)
         unshifted = _residual_shapes(centred / sd)

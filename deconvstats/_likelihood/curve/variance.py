@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, even
 from deconvstats._likelihood.curve.penalties import Averaged, Quadratic
 from deconvstats._likelihood.curve.response import Block, Scores
 from deconvstats._likelihood.curve.rows import Rows
@@ -10,6 +10,10 @@ from deconvstats._likelihood.masses import Masses
 
 #: The effect of a wider error is found by blurring X by this share of the error's sd.
 _BLUR = 0.7
+#: A tail is steep if its mass over its density is under this many of the error's sds.
+_STEEP = 1.0
+#: Quantiles are read between this many points for each knot.
+_FINER = 3
 
 
 class Totals:
@@ -102,6 +106,19 @@ def node_masses(masses: Masses, nodes: Floats) -> Floats:
     """Each distribution's mass nearest to each node, none of it quite zero."""
     below = masses.cdf(nodes[1:] / 2 + nodes[:-1] / 2).T
     return np.maximum(np.diff(below, prepend=0.0, append=1.0), 1e-12)
+
+
+def edge_shifts(masses: Masses, knots: Floats, sd: float) -> Floats:
+    """Independent sideways moves of the knots, where X ends more steeply than the error resolves.
+
+    The fitted tail is there partly the error's blur, and the curve moves with its quantiles.
+    """
+    fine = np.interp(even(0, len(knots) - 1, _FINER * (len(knots) - 1) + 1), range(len(knots)), knots)
+    below = masses.cdf(fine).T
+    levels, density = below[0, ::_FINER], np.gradient(below[0], fine)[::_FINER]
+    tail = np.minimum(levels, 1 - levels) / (_STEEP * sd * density.clip(0.0) + 1e-100)
+    shifts = np.array([np.interp(levels, each, fine) for each in below])
+    return np.asarray((shifts[1:] - shifts[0]) * np.exp(-(tail**2)) / np.sqrt(len(shifts) - 1))
 
 
 def error_changes(rows: Rows, nodes: Floats, scored: Scores) -> Floats:
