@@ -11,8 +11,8 @@ from deconvstats._arrays import Floats
 from deconvstats._data.alignment import joined
 from deconvstats._data.formula import formula_data
 from deconvstats._data.variables import callers_names, variables_in
+from deconvstats._likelihood.family import Family
 from deconvstats._likelihood.glm.constants import MOST_COVARIATES
-from deconvstats._likelihood.glm.family import Family
 from deconvstats.models.base import Model
 from deconvstats.results.glm import DeconvGLMResults
 from deconvstats.sample.long_regression import arrays_per_subject, per_subject

@@ -1,5 +1,6 @@
 """The deconvolution regression model."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,26 +10,23 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Seed
 from deconvstats._data import regressors
-from deconvstats._data.checks import index_of, one_of, positive, whole
-from deconvstats._data.frames import as_pandas
+from deconvstats._data.checks import whole
 from deconvstats._data.scale import Bounds, Transform
 from deconvstats._fourier.kernels import Kernel, as_argument, as_kernel
 from deconvstats._fourier.regression.smoother import Smoother
+from deconvstats._likelihood.curve.separation import separating
 from deconvstats.bandwidth import regression as simex
-from deconvstats.bandwidth.given import Fixed
-from deconvstats.bandwidth.problem import Problem
 from deconvstats.errors.base import ErrorModel, column_of
-from deconvstats.errors.count_base import refuse_counts
 from deconvstats.models.base import Model
+from deconvstats.models.reg_kernel import check_for_kernel, kernel_fit, kernel_options
+from deconvstats.models.reg_response import booleans_as_numbers, checked_link, usual_link
 from deconvstats.results.curve import DeconvRegResults
-from deconvstats.results.kernel_curve import fitted_curve, kernel_smoother
-from deconvstats.results.kernel_reg import KernelRegResults
+from deconvstats.results.kernel_curve import kernel_smoother
 from deconvstats.results.spline_reg import SplineRegResults
-from deconvstats.sample import Censored, Replicated, Sample, checked_sample
+from deconvstats.sample import Censored, Replicated, checked_sample
 from deconvstats.sample.replicated import from_table
 from deconvstats.sample.response import ResponseDetails
-
-_RANGES = {"identity": (-np.inf, np.inf), "logit": (0.0, 1.0), "log": (0.0, np.inf)}
+from deconvstats.sample.visits import visit_column
 
 
 class DeconvReg(Model):
@@ -136,7 +134,7 @@ class DeconvReg(Model):
             subject=subject,
             occasion=occasion,
             weights=weights,
-            response=_booleans_as_numbers(endog),
+            response=booleans_as_numbers(endog),
             details=ResponseDetails(endog_sd, others.columns if others else {}),
             strata=strata,
             clusters=clusters,
@@ -150,7 +148,7 @@ class DeconvReg(Model):
             sample,
             kernel=chosen,
             degree=degree,
-            link=None if link is None else _checked_link(link, sample),
+            link=None if link is None else checked_link(link, sample),
             regressors=others and others.regressors,
         )
 
@@ -163,16 +161,13 @@ class DeconvReg(Model):
         response, x, options["covariates"] = regressors.from_formula(formula, data, namespace)
         if isinstance(options.get("endog_sd"), str):
             options["endog_sd"] = column_of(data, options["endog_sd"], "endog_sd")
+        if options.get("subject") is not None and options.get("occasion") is None:
+            options["occasion"] = visit_column(data, options["subject"], [x])
         return [response, x]
-
-    @property
-    def _kernel_options(self) -> dict[str, Any]:
-        kernel = self.options["kernel"] or as_kernel("fourier-triweight")
-        return {"kernel": kernel, "degree": self.degree}
 
     @cached_property
     def _smoother(self) -> Smoother:
-        return kernel_smoother(self.sample, **self._kernel_options)
+        return kernel_smoother(self.sample, **kernel_options(self.options))
 
     @classmethod
     def from_replicates(
@@ -212,12 +207,12 @@ class DeconvReg(Model):
     @property
     def degree(self) -> int:
         """Of the kernel estimator: 1 for a local linear fit, and 0 for a local constant one."""
-        return int(self.options["degree"] != 0)
+        return int(kernel_options(self.options)["degree"])
 
     @property
     def kernel(self) -> str | Kernel:
         """Of the kernel estimator: its name, or the kernel itself if it is the user's own."""
-        return as_argument(self._kernel_options["kernel"])
+        return as_argument(kernel_options(self.options)["kernel"])
 
     def fit(
         self, bw: float | str | None = None, ridge: float | None = None, rng: Seed = None
@@ -243,74 +238,14 @@ class DeconvReg(Model):
         DeconvRegResults
             The curve, with its intervals.
         """
-        if all(
-            each is None for each in (bw, ridge, self.options["degree"], self.options["kernel"])
-        ):
-            from deconvstats.results.spline_curve import fitted_spline
+        link, others = self.options.get("link"), self.options.get("regressors")
+        if any(x is not None for x in (bw, ridge, self.options["degree"], self.options["kernel"])):
+            check_for_kernel(self.sample, link)
+            return kernel_fit(self, self._smoother, simex.NAME if bw is None else bw, ridge, rng)
+        from deconvstats.results.spline_curve import fitted_spline
 
-            link = self.options.get("link") or _usual_link(self.sample)
-            return SplineRegResults(self, fitted_spline(self.sample, link))
-        return self._kernel_fit(simex.NAME if bw is None else bw, ridge, rng)
-
-    def _kernel_fit(self, bw: float | str, ridge: float | None, rng: Seed) -> KernelRegResults:
-        sample = self.sample
-        refuse_counts(sample.error)
-        given = {
-            "covariates": sample.exact_covariates is not None,
-            "link": self.options.get("link"),
-            "endog_sd": sample.response_sd is not None,
-            "survey design": sample.design,
-            "transform": sample.scale.name,
-            "bounds": np.isfinite(sample.given_bounds).any(),
-        }
-        if unusable := [name for name, value in given.items() if value]:
-            raise ValueError(
-                f"The kernel estimator takes no {' or '.join(unusable)}. For the spline, which "
-                "does, leave out bw, ridge, degree and kernel."
-            )
-        pairs = self._smoother.pairs
-        if ridge is not None:
-            ridge = 0.0 if np.array_equal(ridge, 0) else positive(ridge, "ridge")
-        if isinstance(bw, str):
-            one_of(bw, "bw, unless it is a number,", [simex.NAME])
-            generator = np.random.default_rng(0 if rng is None else rng)
-            selection, ridge = simex.select(self._smoother, ridge, generator)
-        else:
-            selection = Fixed(positive(bw, "bw")).select(
-                Problem(pairs.fourier, self._smoother.kernel)
-            )
-            ridge = simex.usual_ridge(pairs) if ridge is None else ridge
-        h = float(selection.bw)
-        fitted = fitted_curve(
-            self.sample, h=h, ridge=ridge, smoother=self._smoother, **self._kernel_options
+        link = link or usual_link(self.sample)
+        separated = separating(self.sample, link, others.names if others else ())
+        return SplineRegResults(
+            self, replace(fitted_spline(self.sample, link), separated=separated)
         )
-        return KernelRegResults(self, fitted, selection, ridge)
-
-
-def _usual_link(sample: Sample) -> str:
-    y = np.asarray(sample.response)[sample.observations.used]
-    if sample.response_sd is not None or y.min() != 0 or not y.max() or (y != y.round()).any():
-        return "identity"
-    return "logit" if y.max() == 1 else "log"
-
-
-def _checked_link(link: str, sample: Sample) -> str:
-    link, y = one_of(link, "link", _RANGES), np.asarray(sample.response)
-    low, high = _RANGES[link]
-    if y.min() < low or y.max() > high:
-        raise ValueError(
-            f"link={link!r} needs responses from {low:g} to {high:g}, but they run from "
-            f"{y.min():g} to {y.max():g}. Use link='identity'."
-        )
-    return link
-
-
-def _booleans_as_numbers(endog: Any) -> Any:
-    if endog is None:
-        raise TypeError("endog must be the response, but is None.")
-    values = as_pandas(endog)
-    values = values if isinstance(values, pd.Series | np.ndarray) else np.asarray(values, object)
-    if values.ndim == 1 and pd.api.types.infer_dtype(values) == "boolean":
-        numbers = pd.Series(values).astype("Float64")
-        return numbers.to_numpy(float, na_value=np.nan) if index_of(endog) is None else numbers
-    return endog

@@ -13,7 +13,8 @@ from deconvstats._data.checks import as_floats, point_labels
 from deconvstats._data.requests import WITH_INTERVAL, at_points
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.curve.fit import CurveFit
-from deconvstats._likelihood.curve.response import inverse_link, link_slope
+from deconvstats._likelihood.curve.separation import separation_note
+from deconvstats._likelihood.family import inverse_link, link_slope
 from deconvstats._wording import say
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.curve import DeconvRegResults, spike_notes
@@ -210,8 +211,11 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
 
     @property
     def converged(self) -> bool:
-        """Whether the fit converged, for the distribution of X and for every model of the curve."""
-        return bool(self.models["converged"].all())
+        """Whether the fit converged, for the distribution of X and for every model of the curve.
+
+        It has not if some responses are perfectly separated.
+        """
+        return bool(self.models["converged"].all()) and not self.fitted.separated
 
     def _summary_rows(self) -> dict[str, str]:
         leading = self.models.iloc[0]
@@ -229,7 +233,8 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
 
     def _notes(self) -> list[str]:
         means = ["The curve holds the covariates at their means."] * bool(self._coefficients.names)
-        return super()._notes() + means + spike_notes(self.fitted.spikes)
+        separated = [separation_note(self.fitted.separated)] * bool(self.fitted.separated)
+        return super()._notes() + means + spike_notes(self.fitted.spikes) + separated
 
     def _estimate_chart(self) -> Chart:
         from deconvstats.results.spline_curve import naive_spline

@@ -17,6 +17,7 @@ from deconvstats.sample.long_table import by_subject, occasion_shifts, usable
 from deconvstats.sample.regression import column_name, named_columns
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.survey_input import with_scale
+from deconvstats.sample.visits import visit_column, visits_by_order
 
 
 def arrays_per_subject(
@@ -54,6 +55,9 @@ def per_subject(
                 f"but these do: {varying}. Make the others constant, or pass error={{'w': None}}."
             )
         error = {varying[0]: error}
+    if occasion is None:
+        readings = [column_of(frame, name, "error") for name in error]
+        occasion = visit_column(frame.drop(columns=used), subject, readings)
     wide = pd.DataFrame({k: subjects.picked(frame[k], k) for k in used if k not in error})
     wide, repeated = wide.reindex(subjects.index), {}
     errors: dict[str, Any] = {}
@@ -72,6 +76,9 @@ def per_subject(
             wide[name], errors[name], _ = by_subject(
                 values, model, subject, occasion, {"missing": missing}
             )
+    if occasion is None and repeated:
+        when = visits_by_order(subjects, [values for values, _ in repeated.values()])
+        repeated = {name: (values, when) for name, (values, _) in repeated.items()}
     for name, table in _tables(subjects, repeated).items():
         wide[name], errors[name] = table.mean(axis=1), Replicates(table)
 

@@ -11,10 +11,8 @@ from deconvstats._data.checks import as_column, index_of, name_of, one_of
 from deconvstats._data.scale import as_scale
 from deconvstats._wording import say
 from deconvstats.errors import ErrorModel, as_error
-from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.averaged import averaged_error
 from deconvstats.errors.count_base import Counts
-from deconvstats.errors.readings import FEWEST_REPEATED, Readings
 from deconvstats.errors.replicates import subject_means
 from deconvstats.errors.unknown import UnknownError
 from deconvstats.sample.columns import MISSING, checked_rows, has_missing
@@ -24,6 +22,7 @@ from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.survey_input import with_scale
+from deconvstats.sample.visits import occasion_offsets, visits_by_order
 
 
 def checked_sample(
@@ -57,6 +56,8 @@ def by_subject(
     drop, readings = options["missing"] == "drop", as_column(values, role)
     subjects = Subjects(subject, values, role, drop)
     readings, when = usable(subjects, readings, role, occasion, drop)
+    if occasion is None and not isinstance(error, Counts):
+        when = visits_by_order(subjects, [readings])
     own = options | _constants(subjects, options) | {"missing": "drop"}
     if error is None or isinstance(error, UnknownError):  # The readings tell more than any guess.
         means, error, own = _estimated(*subjects.table(readings, when), own)
@@ -195,10 +196,7 @@ def _averaged(
 
 def occasion_shifts(subjects: Subjects, values: Floats, when: Floats) -> Floats | float:
     """Each reading's occasion's, if they differ."""
-    if not np.nanmax(when) or np.count_nonzero(subjects.sums(values * 0 + 1) > 1) < FEWEST_REPEATED:
-        return 0.0
-    table, occasions, _ = subjects.table(values, when)
-    offsets = repairs.occasion_offsets(Readings(table), occasions)
+    offsets = occasion_offsets(subjects, values, when)
     return 0.0 if offsets is None else offsets.take(np.nan_to_num(when).astype(int), mode="clip")
 
 

@@ -13,7 +13,7 @@ from deconvstats._likelihood.covariates.fit import Shape
 from deconvstats._likelihood.covariates.patterns import Groups, factors, labelled
 from deconvstats._likelihood.covariates.residuals import Residuals
 from deconvstats._likelihood.covariates.rows import chance_of
-from deconvstats._likelihood.covariates.uncertainty import score_variance
+from deconvstats._likelihood.sandwich import score_variance
 
 # Shapes are compared by polynomials up to this degree in the rank of E, and by their atoms.
 _DEGREE = 4
@@ -105,7 +105,7 @@ class ShapeTest:
         sizes, axes = np.linalg.eigh((scores.T * weights) @ scores / weights.sum())
         scores = scores @ (axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6]))
         weighted = scores * weights[:, None]
-        variance = np.trace(score_variance(residuals.readings.sample, weighted))
+        variance = np.trace(score_variance(residuals.readings.sample.design, weighted))
         return cls(weights, scores, max(float(variance / ((weighted**2).sum() + 1e-300)), 1.0))
 
     def chance(self, labels: Indices, within: Indices) -> float:

@@ -13,7 +13,7 @@ from deconvstats._likelihood.covariates import constants as tuned
 from deconvstats._likelihood.covariates.equations import Equations
 from deconvstats._likelihood.covariates.patterns import factors
 from deconvstats._likelihood.covariates.terms import Feature, Term, evaluated
-from deconvstats._likelihood.covariates.uncertainty import score_variance
+from deconvstats._likelihood.sandwich import score_variance
 
 Block = list[Term]
 
@@ -73,7 +73,7 @@ class Candidates:
         modelled = at.expected.on_location @ columns**2
         columns *= at.expected.first[:, None]
         squares = columns.sum(axis=0) ** 2 / modelled
-        effects = score_variance(at.readings.sample, columns).diagonal() / modelled
+        effects = score_variance(at.readings.sample.design, columns).diagonal() / modelled
         design = at.readings.sample.design
         freedom = design.freedom if design else max(at.weights.sum() - len(at.location), 1.0)
         for count in np.setdiff1d(np.searchsorted(new, sizes), 0).tolist():

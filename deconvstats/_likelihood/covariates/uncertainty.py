@@ -10,8 +10,8 @@ from scipy import linalg
 from deconvstats._arrays import Floats
 from deconvstats._likelihood.covariates import constants as tuned
 from deconvstats._likelihood.covariates.equations import Equations
+from deconvstats._likelihood.sandwich import score_variance
 from deconvstats.priors.base import softmax
-from deconvstats.sample import Sample
 
 # Sds of X over that of a typical reading, at which the restricted likelihood is tried.
 _SDS = np.geomspace(1e-3, 30, 160)
@@ -41,12 +41,6 @@ def shrunk_spread(at: Equations) -> Floats:
     odds = tuned.CONSTANT_SPREAD / (1 - tuned.CONSTANT_SPREAD) * (len(means) - 1)
     evidence[0] += 2 * math.log(odds)
     return np.append(0.0, softmax(np.array(evidence) / 2) @ np.array(means))
-
-
-def score_variance(sample: Sample, scores: Floats) -> Floats:
-    """Of the sums of the rows' weighted scores."""
-    changes = scores if sample.design is None else sample.design.changes(scores)
-    return changes.T @ changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +94,7 @@ class Sandwich:
         correlation = moments[0, 1] / (math.sqrt(moments[0, 0] * moments[1, 1]) + 1e-300)
         modelled[:size, size:] *= correlation
         modelled[size:, :size] *= correlation
-        return np.asarray(score_variance(at.readings.sample, scores) + modelled)
+        return np.asarray(score_variance(at.readings.sample.design, scores) + modelled)
 
     def _expected_variance(self) -> float:
         """The posterior mean of `variance`, under a half-Cauchy prior on its root."""

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood import convergence
@@ -18,8 +17,10 @@ from deconvstats._likelihood.curve.quasi import Quasi, fit_quasi
 from deconvstats._likelihood.curve.response import Predictor
 from deconvstats._likelihood.curve.rival import best_rival, trust
 from deconvstats._likelihood.curve.rows import MOST_PASSES, Rows
+from deconvstats._likelihood.family import canonical
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.masses import Masses
+from deconvstats._likelihood.sandwich import root_of
 from deconvstats.sample import Sample
 
 #: Maps nodes, and rows by number, to those rows' posteriors on the nodes.
@@ -45,7 +46,9 @@ def fit_curve(
     nodes = basis.nodes(estimate.edges[0], estimate.edges[-1])
     masses = variance.node_masses(distribution.masses, nodes)
     position = standardised(basis.warped(nodes), basis.warped(nodes), masses[0])
-    rows = Rows(sample, link, partial(posteriors, nodes), nodes, position, masses, distribution.sd_cuts)
+    rows = Rows(
+        sample, link, partial(posteriors, nodes), nodes, position, masses, distribution.sd_cuts
+    )
     predictor = Predictor(link, _offset(link, rows.mean, size), basis(nodes), position)
     penalties = Penalties(basis, nodes, masses[0], len(rows.centres), link)
 
@@ -85,7 +88,7 @@ def fit_curve(
         values=rows.origin + rows.unit * (predictor.offset + mean[:knots]),
         coefficients=(mean * units)[knots:],
         centres=rows.centres,
-        root=units[:, None] * variance.root_of(covariance + moves.T @ moves),
+        root=units[:, None] * root_of(covariance + moves.T @ moves),
         freedom=min(freedom, sample.design.freedom) if sample.design else freedom,
         limits=_limits(rows, link, mean[knots:]),
         reach=_reach(sample, basis, sd, size),
@@ -147,7 +150,7 @@ def _offset(link: str, mean: float, size: float) -> float:
     if link == "identity":
         return 0.0
     share = (mean * size + 0.5) / (size + 1)
-    return float(special.logit(share) if link == "logit" else math.log(mean or share))
+    return float(canonical(link).link(share if link == "logit" else mean or share))
 
 
 def _limits(rows: Rows, link: str, coefficients: Floats) -> tuple[float, float]:

@@ -40,6 +40,8 @@ class CurveFit(Savable, saved_as="CurveFit"):
     model_names: Sequence[str]
     #: Models by `_COLUMNS`.
     model_numbers: Floats
+    #: The variables that predict some responses exactly.
+    separated: Sequence[str] = ()
 
     def predictor(self, x: Floats, covariates: Floats | None = None) -> Floats:
         curve = (self.basis(x) @ self.values).clip(*self.limits)

@@ -7,7 +7,14 @@ import numpy as np
 from scipy import special
 
 from deconvstats._arrays import Floats
-from deconvstats._likelihood.curve.response import Block, Moments, Predictor, Scores, bumps
+from deconvstats._likelihood.curve.response import (
+    FARTHEST,
+    Block,
+    Moments,
+    Predictor,
+    Scores,
+    bumps,
+)
 
 #: Prior sds in the noise's log sd: of its level, its trend, its bumps and each covariate's effect.
 _LEVEL_SD, _TREND_SD, _BUMP_SD, _COVARIATE_SD = 1.5, 0.4, 0.3, 0.2
@@ -18,7 +25,7 @@ _SIZE_MEAN, _SIZE_SD = 3.5, 2.5
 #: Any response has this density, so that one wild value cannot bend the curve.
 _STRAY = 1e-8
 #: Standardised residuals count in the information up to this size.
-_FARTHEST = 4.0
+_WILDEST = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +59,7 @@ class Family(ABC):
         sd = np.sqrt(variance)[:, None]
         linear, rest = moments.jacobian / sd, scores.copy()
         rest[:, :count] -= linear * ((block.y - moments.mean)[:, None] / sd).clip(
-            -_FARTHEST, _FARTHEST
+            -_WILDEST, _WILDEST
         )
         information = rest.T * block.weights @ rest
         information[:count, :count] += linear.T * block.weights @ linear
@@ -88,12 +95,15 @@ class NormalNoise(Family):
         if not self.varying:
             return level
         return np.column_stack(
-            [level, _TREND_SD * position.clip(-4, 4), _BUMP_SD * bumps(position)]
+            [level, _TREND_SD * position.clip(-FARTHEST, FARTHEST), _BUMP_SD * bumps(position)]
         )
 
     def terms(self, moments: Moments, own: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         block, features = moments.block, self._features
-        effects = _COVARIATE_SD * block.covariates.clip(-4, 4)[:, : None if self.varying else 0]
+        effects = (
+            _COVARIATE_SD
+            * block.covariates.clip(-FARTHEST, FARTHEST)[:, : None if self.varying else 0]
+        )
         log_sd = (features @ own[: features.shape[1]])[None]
         if effects.size:
             log_sd = log_sd + (effects @ own[features.shape[1] :][: effects.shape[1]])[:, None]

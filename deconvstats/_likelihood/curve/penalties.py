@@ -11,6 +11,8 @@ import numpy as np
 
 from deconvstats._arrays import Floats, even
 from deconvstats._likelihood.curve.basis import Basis, normal_scores, standardised
+from deconvstats._likelihood.curve.response import FARTHEST
+from deconvstats._likelihood.sandwich import root_of
 from deconvstats.priors.base import softmax
 
 #: Prior sds of the level, of the line's slope per sd of X, and of a standardised covariate's
@@ -94,7 +96,7 @@ class Penalties:
         warped = standardised(basis.warped(basis.knots), basis.warped(nodes), mass)
         ranks = even(-2.5, 2.5, len(plain))
         scores = np.interp(basis.knots, nodes, normal_scores(mass))
-        uneven = [np.exp(rate * warped.clip(-4, 4)) for rate in _GROWTH_RATES]
+        uneven = [np.exp(rate * warped.clip(-FARTHEST, FARTHEST)) for rate in _GROWTH_RATES]
         uneven += [0.1 + np.exp(-((warped - at) ** 2) / 1.2) for at in _PEAKS]
         bent = _roots(warped)
         local = [each[:, None] * bent[k] for each in uneven for k in _UNEVEN_SHAPES]
@@ -200,5 +202,4 @@ def _roots(x: Floats) -> Floats:
     """Of the covariances of smooth processes, and last of a rough one like the cubic spline's."""
     distance = np.abs(x[:, None] - x)
     smooth = [np.exp(-((distance / length) ** 2) / 2) for length in _LENGTHS]
-    values, vectors = np.linalg.eigh([*smooth, (1 + distance) * np.exp(-distance)])
-    return np.asarray(vectors * np.sqrt(values.clip(0.0))[:, None])
+    return root_of(np.array([*smooth, (1 + distance) * np.exp(-distance)]))

@@ -11,7 +11,14 @@ import numpy as np
 from deconvstats._arrays import Floats
 from deconvstats._likelihood.curve.estimate import Estimate
 from deconvstats._likelihood.curve.penalties import Penalties
-from deconvstats._likelihood.curve.response import Block, Moments, Predictor, Scores, bumps
+from deconvstats._likelihood.curve.response import (
+    FARTHEST,
+    Block,
+    Moments,
+    Predictor,
+    Scores,
+    bumps,
+)
 from deconvstats._likelihood.curve.rows import Rows
 from deconvstats._likelihood.curve.variance import Totals
 from deconvstats._optimiser import maximise
@@ -87,9 +94,9 @@ class Quasi:
         level = np.arcsinh(moments.mean / np.exp(self.predictor.offset))
         parts = [
             np.full((len(level), 1), _LEVEL_SD),
-            _TREND_SD * np.column_stack([position.clip(-4, 4), level]),
+            _TREND_SD * np.column_stack([position.clip(-FARTHEST, FARTHEST), level]),
             _BUMP_SD * bumps(position),
-            _COVARIATE_SD * block.covariates.clip(-4, 4),
+            _COVARIATE_SD * block.covariates.clip(-FARTHEST, FARTHEST),
         ]
         return np.hstack(parts)
 

@@ -8,25 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
+from deconvstats._likelihood.family import inverse_link, link_slope
 
-# Keeps the square of a mean finite, wherever a search may wander.
-_LARGEST_LOG = 100.0
 #: A trend follows a standardised variable up to this many sds, so that far rows cannot steer it.
 FARTHEST = 4.0
-
-
-def inverse_link(link: str, predictor: Floats) -> Floats:
-    if link == "identity":
-        return predictor
-    bounded = predictor.clip(-_LARGEST_LOG, _LARGEST_LOG)
-    return np.asarray(1 / (1 + np.exp(-bounded)) if link == "logit" else np.exp(bounded))
-
-
-def link_slope(link: str, mean: Floats) -> Floats:
-    """The mean's derivative in the predictor. It is also the link's usual variance function."""
-    if link == "identity":
-        return np.ones_like(mean)
-    return mean * (1 - mean) if link == "logit" else mean
 
 
 @dataclass(frozen=True, eq=False)

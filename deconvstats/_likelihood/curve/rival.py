@@ -8,7 +8,8 @@ from deconvstats._likelihood.curve.full import Counts, Family, NormalNoise
 from deconvstats._likelihood.curve.penalties import Averaged, Penalties
 from deconvstats._likelihood.curve.response import Block
 from deconvstats._likelihood.curve.rows import Rows
-from deconvstats._likelihood.curve.variance import Totals, root_of
+from deconvstats._likelihood.curve.variance import Totals
+from deconvstats._likelihood.sandwich import root_of
 from deconvstats._optimiser import Mode, maximise
 
 #: Fewer rows cannot show whether a family is right.

@@ -7,6 +7,7 @@ from deconvstats._likelihood.curve.penalties import Averaged, Quadratic
 from deconvstats._likelihood.curve.response import Block, Scores
 from deconvstats._likelihood.curve.rows import Rows
 from deconvstats._likelihood.masses import Masses
+from deconvstats._likelihood.sandwich import ScoreVariance, root_of
 
 #: The effect of a wider error is found by blurring X by this share of the error's sd.
 _BLUR = 0.7
@@ -22,9 +23,7 @@ class Totals:
     def __init__(self, rows: Rows, theta: Floats, count: int) -> None:
         self.rows, self.theta, self.count, size = rows, theta, count, len(theta)
         self.llf, self.gradient = 0.0, np.zeros(size)
-        self.information, self.squares = np.zeros((2, size, size))
-        #: The scores' totals by a survey's clusters or replicates.
-        self.by_cluster: Floats = np.zeros((1, size))
+        self.information, self.squares = np.zeros((size, size)), ScoreVariance(rows.sample.design)
         #: The fall in the gradient, per rise in the nodes' log masses and the tilt's parameters.
         self.by_mass = np.zeros((size, len(rows.tilt.mass)))
         self.by_tilt = np.zeros((size, len(rows.theta)))
@@ -36,10 +35,7 @@ class Totals:
         self.llf += float(block.weights @ scored.llf)
         self.gradient += scores.sum(axis=1)
         self.information += scored.information
-        if (design := self.rows.sample.design) is None:
-            self.squares += scores @ scores.T
-        else:
-            self.by_cluster = self.by_cluster + design.totals(scores.T, block.rows)
+        self.squares.add(scores.T, block.rows)
         self.by_mass += loads @ (tilts := scored.tilts())
         if self.by_tilt.size:
             self.by_tilt += loads @ self.rows.tilt.chained(block.covariates, tilts)
@@ -68,7 +64,11 @@ class Totals:
         profile = self._profile
         information = profile @ self.information[:, : self.count]
         doubts = np.hstack(
-            [self.by_mass @ self.rows.mass_changes.T, self.by_tilt @ self.rows.root.T, self.by_selection]
+            [
+                self.by_mass @ self.rows.mass_changes.T,
+                self.by_tilt @ self.rows.root.T,
+                self.by_selection,
+            ]
         )
         gradient = profile @ self._net_gradient
         return Quadratic(self.theta[: self.count], gradient, information, profile @ doubts)
@@ -87,19 +87,9 @@ class Totals:
         not shrink where a few rows happen to fit well.
         """
         profile, root = average.discount @ self._profile, root_of(average.within)
-        squares = self.squares
-        if (design := self.rows.sample.design) is not None:
-            deviations = design.deviations(self.by_cluster)
-            squares = deviations.T @ deviations
-        excess = root.T @ profile @ (squares - self.information) @ profile.T @ root
+        excess = root.T @ profile @ (self.squares.matrix - self.information) @ profile.T @ root
         extra = root @ root_of(excess)
         return average.within + average.between + extra @ extra.T
-
-
-def root_of(covariance: Floats) -> Floats:
-    """R, such that R @ R.T is the positive part of this matrix."""
-    values, vectors = np.linalg.eigh(covariance)
-    return np.asarray(vectors * np.sqrt(values.clip(0.0)))
 
 
 def node_masses(masses: Masses, nodes: Floats) -> Floats:
@@ -113,7 +103,9 @@ def edge_shifts(masses: Masses, knots: Floats, sd: float) -> Floats:
 
     The fitted tail is there partly the error's blur, and the curve moves with its quantiles.
     """
-    fine = np.interp(even(0, len(knots) - 1, _FINER * (len(knots) - 1) + 1), range(len(knots)), knots)
+    fine = np.interp(
+        even(0, len(knots) - 1, _FINER * (len(knots) - 1) + 1), range(len(knots)), knots
+    )
     below = masses.cdf(fine).T
     levels, density = below[0, ::_FINER], np.gradient(below[0], fine)[::_FINER]
     tail = np.minimum(levels, 1 - levels) / (_STEEP * sd * density.clip(0.0) + 1e-100)

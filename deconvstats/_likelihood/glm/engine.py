@@ -8,12 +8,15 @@ import numpy as np
 
 from deconvstats._arrays import Floats, effective_weights, read_only
 from deconvstats._likelihood import convergence
+from deconvstats._likelihood.family import Family
 from deconvstats._likelihood.glm import constants as tuned
-from deconvstats._likelihood.glm.equations import Response, Solution, fit_corrected, fit_naive
-from deconvstats._likelihood.glm.family import Family
+from deconvstats._likelihood.glm.equations import fit_corrected
 from deconvstats._likelihood.glm.fit import GLMFit
+from deconvstats._likelihood.glm.naive import Separation, fit_naive
 from deconvstats._likelihood.glm.nodes import Nodes
+from deconvstats._likelihood.glm.response import Response, Solution
 from deconvstats._likelihood.glm.truths import find_truths
+from deconvstats._likelihood.sandwich import root_of, score_variance
 from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.survey import SurveyDesign
 from deconvstats.sample.terms import ModelColumns
@@ -34,8 +37,7 @@ def fit_glm(
     plain = Response(family, sample.response, np.zeros(rows) if offset is None else offset, weights)
     response = replace(plain, noise=0.0 if endog_sd is None else endog_sd**2)
 
-    with np.errstate(all="ignore"):  # A step too far overflows, and is then taken back.
-        naive = fit_naive(regressors.matrix, list(regressors.names), plain)
+    naive = _naive(regressors, plain)
     nodes = _nodes(covariates, regressors, weights)
     with np.errstate(all="ignore"):
         solution = fit_corrected(lambda b: nodes.moments(b, plain.offset, family), naive, response)
@@ -62,6 +64,19 @@ def fit_glm(
     seen = np.atleast_2d(np.cov(truths.mean, aweights=weights)).diagonal()
     reliability = (seen / (seen + missed)).tolist()
     return replace(fit, reliability=reliability, models=models), usual
+
+
+def _naive(regressors: ModelColumns, response: Response) -> Solution:
+    try:
+        return fit_naive(regressors.matrix, response)
+    except Separation as found:
+        from deconvstats._io.statsmodels import PerfectSeparationError
+
+        culprits = ", ".join(regressors.names[j] for j in found.columns)
+        raise PerfectSeparationError(
+            f"Perfect separation: some responses are predicted exactly by {culprits}, so a "
+            "coefficient is infinite. Drop that term, or merge its rare categories."
+        ) from None
 
 
 def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights: Floats) -> Nodes:
@@ -96,12 +111,10 @@ def _spread(
             own, independent = each.effects(-lever * a[:, None], -lever * b[:, None])
             scores += own
             meat += independent.T @ independent
-    changes = scores if survey is None else survey.changes(scores)
-    meat += changes.T @ changes
+    meat += score_variance(survey, scores)
     if nodes is None and survey is None and not np.ptp(weights):
         meat = np.eye(len(root))  # The naive fit is the usual one, with the usual errors.
-    values, vectors = np.linalg.eigh(meat)
-    return np.asarray(root @ (vectors * np.sqrt(values.clip(0.0))))
+    return root @ root_of(meat)
 
 
 def _unbiased(solution: Solution, response: Response, nodes: Nodes, spread: Floats) -> Solution:

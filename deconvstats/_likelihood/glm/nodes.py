@@ -2,26 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
+from deconvstats._likelihood.family import Family
 from deconvstats._likelihood.glm import constants as tuned
-from deconvstats._likelihood.glm.family import Family
+from deconvstats._likelihood.glm.response import Moments
 from deconvstats._likelihood.glm.truths import Truths
 from deconvstats.sample.terms import ModelColumns
-
-
-class Moments(NamedTuple):
-    """Of each row's response, given its readings."""
-
-    mean: Floats
-    #: Rows by coefficients: the mean's derivatives.
-    slopes: Floats
-    #: The variance is the scale times `within`, plus `between`, which the doubt about X adds.
-    within: Floats
-    between: Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """The response's family: one of statsmodels', checked, and saved by name."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,10 @@ _LINKS = (
     *("Identity", "Log", "Logit", "Probit", "CLogLog", "LogLog", "Cauchy", "LogC", "Sqrt"),
     *("InversePower", "InverseSquared", "Power", "NegativeBinomial"),
 )
+#: A curve names its link, and has the family whose canonical link that is.
+CANONICAL = {"identity": "gaussian", "logit": "binomial", "log": "poisson"}
+# Keeps the square of a mean finite, wherever a search may wander.
+_LARGEST_LOG = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +58,14 @@ class Family(Savable, saved_as="Family"):
     def variance(self, mean: Floats) -> Floats:
         return np.asarray(self.statsmodels.variance(mean))
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of a mean."""
+        return -np.inf if self.name == "Gaussian" else 0, 1 if self.name == "Binomial" else np.inf
+
     def allows(self, mean: Floats) -> bool:
-        lower = -np.inf if self.name == "Gaussian" else 0.0
-        upper = 1 + 1e-9 if self.name == "Binomial" else np.inf
-        return bool(np.isfinite(mean).all() and lower <= mean.min() and mean.max() <= upper)
+        lower, upper = self.limits
+        return bool(np.isfinite(mean).all() and lower <= mean.min() and mean.max() <= upper + 1e-9)
 
     def check(self, y: Floats) -> None:
         if not self.allows(y) or (self.has_scale and self.name != "Gaussian" and y.min() == 0):
@@ -103,3 +112,19 @@ class Family(Savable, saved_as="Family"):
             raise ValueError("This is not a family that can be saved.")
         link = getattr(families().links, state["link"])(*state["link_arguments"])
         return cls(getattr(families(), state["name"])(link, *state["arguments"], check_link=False))
+
+
+@cache
+def canonical(link: str) -> Family:
+    return Family.of(CANONICAL[link])
+
+
+def inverse_link(link: str, predictor: Floats) -> Floats:
+    if link == "identity":  # This spares the usual curve statsmodels' slow import.
+        return predictor
+    return np.asarray(canonical(link).link.inverse(predictor.clip(-_LARGEST_LOG, _LARGEST_LOG)))
+
+
+def link_slope(link: str, mean: Floats) -> Floats:
+    """The mean's derivative in the predictor, which is also its family's variance function."""
+    return np.ones_like(mean) if link == "identity" else canonical(link).variance(mean)

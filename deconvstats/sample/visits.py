@@ -1,0 +1,65 @@
+"""A long table's visits when nobody has named them, since a shift between them is not error."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from deconvstats._arrays import Floats
+from deconvstats.errors import reading_repairs as repairs
+from deconvstats.errors.readings import FEWEST_REPEATED, Readings
+from deconvstats.sample.subjects import Subjects
+
+#: The gaps between sorted errors average about 1.3 of their sds. Above this, there is a shift.
+_SORTED_GAP = 2.5
+#: A column with more labels than this is a date or a measurement. Later rows share one visit.
+_MOST_VISITS = 20
+
+
+def occasion_offsets(subjects: Subjects, values: Floats, when: Floats) -> Floats | None:
+    """Of the occasions numbered `when`, if they clearly differ."""
+    if not np.nanmax(when) or np.count_nonzero(subjects.sums(values * 0 + 1) > 1) < FEWEST_REPEATED:
+        return None
+    table, occasions, _ = subjects.table(values, when)
+    return repairs.occasion_offsets(Readings(table), occasions)
+
+
+def visits_by_order(subjects: Subjects, readings: Sequence[Floats]) -> Floats:
+    """Each row's place among its subject's, if the readings shift with it. Otherwise zeros."""
+    place = pd.Series(subjects.number).groupby(subjects.number).cumcount().to_numpy(np.float64)
+    place = np.minimum(place, _MOST_VISITS - 1)
+    return place * _are_visits(subjects, readings, place)
+
+
+def visit_column(data: pd.DataFrame, subject: Any, readings: Iterable[Any]) -> Any:
+    """The first column that tells each subject's rows apart, and with which the readings shift."""
+    readings = list(readings)
+    subjects = Subjects(subject, readings[0], "exog", drop=True)
+    values = [subjects.aligned(each, "exog") for each in readings]
+    values = [np.where(np.isfinite(each), each, np.nan) for each in values]
+    for _, column in data.items():
+        if pd.api.types.infer_dtype(column).startswith("mixed") or column.nunique() > _MOST_VISITS:
+            continue
+        when = subjects.labels(column, "occasion")
+        distinct = (
+            not np.isnan(when).any() and pd.Index(subjects.number * _MOST_VISITS + when).is_unique
+        )
+        if distinct and _are_visits(subjects, values, when):
+            return column
+    return None
+
+
+def _are_visits(subjects: Subjects, readings: Sequence[Floats], when: Floats) -> bool:
+    return any(occasion_offsets(subjects, each, when) is not None for each in readings) and not any(
+        _sorted(subjects, each, when) for each in readings
+    )
+
+
+def _sorted(subjects: Subjects, values: Floats, when: Floats) -> bool:
+    """Whether `when` only ranks each subject's readings, which makes error look like a shift."""
+    order = np.lexsort((when, subjects.number))
+    order = order[~np.isnan(values[order])]
+    gaps = np.diff(values[order])[np.diff(subjects.number[order]) == 0]
+    one_way = len(gaps) > 0 and not gaps.min() < 0 < gaps.max()
+    return bool(one_way and abs(gaps.mean()) < _SORTED_GAP * gaps.std())
