@@ -139,7 +139,9 @@ def on_nodes(nodes: Floats, centres: Floats, widths: Floats, masses: Floats) -> 
     """
     if len(centres) == 1 < len(masses):
         points = centres.T + widths.T * _QUARTERS
-        return masses @ on_nodes(nodes, points, 0 * points, np.full(points.shape, 1 / len(_QUARTERS)))
+        return masses @ on_nodes(
+            nodes, points, 0 * points, np.full(points.shape, 1 / len(_QUARTERS))
+        )
     position = np.interp(centres, nodes, np.arange(len(nodes)))
     left = np.minimum(position.astype(np.intp), len(nodes) - 2)
     right_share, size = masses * (position - left), len(masses) * len(nodes)
