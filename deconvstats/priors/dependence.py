@@ -63,22 +63,28 @@ class Dependence(Layer):
         """The probabilities of a likelihood's columns, each in its `stratum`, with derivatives.
 
         That never forms the derivatives of all the strata's masses, which are many times more.
+        The columns are in the order of their strata.
         """
         size = len(mass)
         chance, residual, precision = (part[0] for part in self._parts(theta[None], size))
-        joint = matrix * chance[stratum].T
-        probability = mass @ joint
 
         def through(terms: Floats, change: Floats) -> Floats:
             centred = change - (chance * change).sum(axis=0)
-            return np.asarray((terms[:, :size] * mass) @ (joint * centred[stratum].T))
+            return np.asarray(terms[:, :size] * mass * centred[:, None])
 
-        own = -(chance * mass) @ joint
-        own[stratum, np.arange(len(stratum))] += probability
-        parts = [
-            slope @ joint,
-            through(self._mean, precision * residual),
-            through(self._precision, -precision * residual**2 / 2),
-            _STRATUM_SD * own,
-        ]
-        return probability, np.concatenate(parts)
+        own = np.concatenate(
+            [
+                through(self._mean, precision * residual),
+                through(self._precision, -precision * residual**2 / 2),
+            ],
+            axis=1,
+        )
+        # One stratum's block at a time stays in the processor's cache. Only `own` differs.
+        terms = np.vstack([mass, slope, own[0], -_STRATUM_SD * chance * mass])
+        found, first = np.empty((len(terms), len(stratum))), len(terms) - len(chance)
+        ends = stratum.searchsorted(np.arange(len(chance) + 1)).tolist()
+        for k, block in enumerate(map(slice, ends, ends[1:])):
+            terms[1 + len(slope) : first] = own[k]
+            found[:, block] = terms @ (matrix[:, block] * chance[k, :, None])
+        found[first + stratum, np.arange(len(stratum))] += _STRATUM_SD * found[0]
+        return found[0], found[1:]
