@@ -83,7 +83,8 @@ class Candidate:
                 break
             mass, slope = layer.jacobian(theta[self.of_layer(number)], mass, slope)
         else:
-            columns = likelihood.chance(mass), likelihood.chance(slope)
+            both = likelihood.chance(np.concatenate([mass[None], slope]))
+            columns = both[0], both[1:]
         self._latest = theta, own, *columns
         return likelihood.of_columns(*columns)
 

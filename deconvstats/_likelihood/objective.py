@@ -72,7 +72,9 @@ class Likelihood:
     def by_stratum(self, masses: Floats) -> Floats:
         """Rows of masses as rows by strata by all the cells."""
         masses = masses.reshape(len(masses), self.strata, -1)
-        return np.pad(masses, ((0, 0), (0, 0), (0, len(self.matrix) - masses.shape[2])))
+        padded = np.zeros((*masses.shape[:2], len(self.matrix)))
+        padded[..., : masses.shape[2]] = masses
+        return padded
 
     @property
     def strata(self) -> int:
