@@ -24,12 +24,16 @@ FAR_MASS = 1e-7
 _FEW_ROWS, _FEWER_DRAWS = 300.5, 48
 # Ranks are read from the units' pooled posteriors at up to this many of their readings.
 _RANK_KNOTS = 2000
+# The posteriors of this many units take 30 to 100 MB.
+_MOST_KEPT = 10_000
 # A sum over the rows adds up the errors of interpolation, so counts get closer stand-ins. Past this
 # many rows that would cost more than the fit.
 _CLOSER, _CLOSER_ROWS = 4.0, 100_000
 
 #: Maps some units' posteriors, and those units, to one row for each.
 Statistic = Callable[[Cells, Units], Floats]
+#: Posteriors that need not be computed again, with the positions of their units.
+Kept = Sequence[tuple[Indices, Cells]]
 
 
 class Posterior:
@@ -101,17 +105,20 @@ class Posterior:
             width = np.minimum(width, self.error.room(units.middle))
         return units.stand_ins(width, closer)
 
-    def each(self, statistic: Statistic, units: Units, own: bool) -> Floats:
+    def each(self, statistic: Statistic, units: Units, own: bool, kept: Kept = ()) -> Floats:
         """The statistic, with no interpolation."""
-        parts = [
-            (rows, statistic(cells, units.select(rows))) for rows, cells in self._cells(units, own)
-        ]
+        found = kept or self._cells(units, own)
+        parts = [(rows, statistic(cells, units.select(rows))) for rows, cells in found]
         result = np.empty((len(units), parts[0][1].shape[1]))
         for rows, values in parts:
             result[rows] = values
         return result
 
-    def counted_below(self, stand_ins: StandIns, own: bool) -> tuple[Floats, Floats]:
+    def kept(self, units: Units, own: bool) -> Kept:
+        """The units' posteriors, for work that passes over them twice, unless they are too many."""
+        return list(self._cells(units, own)) if len(units) <= _MOST_KEPT else ()
+
+    def counted_below(self, stand_ins: StandIns, own: bool, kept: Kept) -> tuple[Floats, Floats]:
         """Values of X, and the expected number of these units below each. Ties count half."""
         units, weights = stand_ins.units, stand_ins.weights()
         # A precise unit's posterior lies at its reading, and the others' on the prior's cells.
@@ -121,7 +128,7 @@ class Posterior:
             self._prior_edges if self.fit is None else self._states[1],
         )
         pooled = np.zeros(len(knots))
-        for rows, cells in self._cells(units, own):
+        for rows, cells in kept or self._cells(units, own):
             pooled += cells.pooled(weights[rows], knots)
         return knots, pooled.cumsum() - pooled / 2
 

@@ -17,7 +17,7 @@ from deconvstats.results import probability
 from deconvstats.results.caterpillar import caterpillar
 from deconvstats.results.cells import Cells
 from deconvstats.results.null import Null
-from deconvstats.results.posterior import Posterior
+from deconvstats.results.posterior import Kept, Posterior
 from deconvstats.results.units import StandIns, Units
 from deconvstats.results.unresolved import Unresolved, unresolved
 from deconvstats.sample import Sample
@@ -130,7 +130,8 @@ class UnitPosteriors:
             `rank` is the expected rank among these units, from 1 for the smallest.
         """
         alpha, inverse = positive(alpha, "alpha", below=1), self._sample.scale.inverse
-        knots, below = self._posterior.counted_below(self._stand_ins, self._own)
+        kept = self._posterior.kept(self._stand_ins.units, self._own)
+        knots, below = self._posterior.counted_below(self._stand_ins, self._own, kept)
 
         def row(cells: Cells, units: Units) -> list[Floats]:
             sign, *null = self._false_rates(cells, units)
@@ -146,7 +147,7 @@ class UnitPosteriors:
 
         names = ["mean", "sd", "ci_lower", "ci_upper", "prob_positive", "lfsr", "rank"]
         names += ["lfdr"] * (self._null is not None)
-        table = self._columns(row).reshape(-1, len(names))
+        table = self._columns(row, kept).reshape(-1, len(names))
         return pd.DataFrame(table, self._index, names, copy=False)
 
     def plot(self, ax: "Axes | None" = None, alpha: float = 0.05) -> "Axes":
@@ -198,9 +199,11 @@ class UnitPosteriors:
         moments = self._columns(lambda cells, _: list(cells.mean_and_sd(inverse)))
         return read_only(moments)
 
-    def _columns(self, statistics: Callable[[Cells, Units], list[Floats]]) -> Floats:
+    def _columns(
+        self, statistics: Callable[[Cells, Units], list[Floats]], kept: Kept = ()
+    ) -> Floats:
         values = self._posterior.each(
-            lambda *both: np.column_stack(statistics(*both)), self._stand_ins.units, self._own
+            lambda *both: np.column_stack(statistics(*both)), self._stand_ins.units, self._own, kept
         )
         return self._stand_ins.spread(values)
 
