@@ -16,6 +16,12 @@ _STRATUM_WIDTH = 1.2
 _NODES = -np.cos(np.linspace(0, np.pi, 8))
 _FROM_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True)).T
 
+#: Sets of nodes for rougher work, each with the matrix that interpolates all nodes from it.
+SUBSETS = [
+    (kept, np.vander(_NODES, len(kept)) @ np.linalg.inv(np.vander(_NODES[kept])))
+    for kept in ([3], [1, 6], [1, 3, 6], [0, 2, 5, 7], [0, 1, 3, 5, 7], [0, 1, 3, 4, 6, 7])
+]
+
 
 class Levels:
     """Strata are even in log(sd^2 - smallest^2 + floor).

@@ -1,13 +1,15 @@
 """How each observation, and an estimated error, influences a kernel estimate."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from deconvstats._arrays import Complexes, Floats, Indices, Numbers, powers
 from deconvstats._data.binning import Points, Rows
+from deconvstats._data.levels import SUBSETS
 from deconvstats._fourier.deconvolution import Deconvolution
 from deconvstats._fourier.estimate import Varying
 from deconvstats._fourier.kernels import Kernel
@@ -16,6 +18,12 @@ from deconvstats._io.storage import Computed, State
 
 # Interpolation among this many nodes, this far apart over the top frequency, is good to 1e-6.
 _GRID_NODES, _GRID_STEP = np.arange(-3, 5), 0.25
+
+# A stratum keeps enough of its levels to bound the error in any row's variance by this share of
+# the largest. Over the rows the errors mostly cancel, to about 1e-4 of a standard error.
+_TOLERANCE = 5e-3
+#: Some of a stratum's nodes, and the matrix that interpolates all of them from those.
+_Subset = tuple[list[int], Floats]
 
 
 @dataclass(frozen=True)
@@ -43,9 +51,10 @@ class Influence(Computed, saved_as="Influence"):
     #: The binned rows of each stratum: with their weights squared, and as they are.
     squared: dict[int, Points]
     plain: dict[int, Points]
-    #: Filters at `t`: to undo the error, each level's share of the signal, the error's changes.
-    inverse: Numbers
-    share: Floats
+    #: Filters at `t`. By stratum, to undo the error and each level's share of the signal; then
+    #: the error's changes.
+    inverse: Sequence[Numbers]
+    share: Sequence[Floats]
     changes: Numbers
     weight: Floats
 
@@ -68,15 +77,21 @@ class Influence(Computed, saved_as="Influence"):
         self.spacing = 2 * math.pi / (6 * self.reach)
         self.t = (np.arange(math.ceil(top / self.spacing), dtype=np.float64) + 0.5) * self.spacing
 
-        rows, factor = fourier.data.squared_rows
-        self.squared = _by_stratum(fourier, rows, top)
-        self.plain = (
-            self.squared
-            if rows is fourier.data.rows
-            else _by_stratum(fourier, fourier.data.rows, top)
+        inverse, share = fourier.inverse(self.t), fourier.signal_share(self.t)
+        # The transforms of the kernel, and of its integral at distances within the scale of X.
+        ft = kernel.ft(low * self.t)
+        factors = np.array([ft, ft / np.hypot(1, self.t * fourier.data.spread.scale)])
+        subsets = [_fewest_nodes(own * factors[:, None]) for own in inverse]
+        self.inverse, self.share = (
+            [own[kept] for own, (kept, _) in zip(filters, subsets, strict=True)]
+            for filters in (inverse, share)
         )
-        self.inverse = fourier.inverse(self.t)
-        self.share, self.changes = fourier.signal_share(self.t), fourier.error_changes(self.t)
+        self.changes = fourier.error_changes(self.t)
+
+        rows, factor = fourier.data.squared_rows
+        self.squared = self.plain = _by_stratum(fourier, rows, top, subsets)
+        if rows is not fourier.data.rows:
+            self.plain = _by_stratum(fourier, fourier.data.rows, top, subsets)
         weights = [points.weight.ravel() * factor for points in self.squared.values()]
         self.weight = np.concatenate([*weights, np.ones(len(self.changes))])
 
@@ -113,7 +128,9 @@ class Influence(Computed, saved_as="Influence"):
             if (tile := self._last_tile.get(number)) is None:
                 self._last_tile.clear()
                 tile = self._last_tile[number] = self._prepare(number * width)
-            matrix[tiles == number] = self._rows(probes[tiles == number], tile)
+            if (here := tiles == number).all():
+                return self._rows(probes, tile)
+            matrix[here] = self._rows(probes[here], tile)
         return matrix
 
     def _rows(self, probes: Complexes, tile: _Tile) -> Floats:
@@ -123,7 +140,8 @@ class Influence(Computed, saved_as="Influence"):
             # Viewed as pairs of reals, this is the real part of a complex product.
             terms = filtered.reshape(-1, len(self.t)).view(np.float64) @ waves.view(np.float64).T
             terms -= (probes @ (self.share[stratum] * tile.estimate).T).real.reshape(-1, 1)
-            blocks.append(terms.take(which, axis=1).reshape(len(probes), -1))
+            terms = terms if len(waves) == len(which) else terms.take(which, axis=1)
+            blocks.append(terms.reshape(len(probes), -1))
         return np.hstack([*blocks, -(probes @ (self.changes * tile.estimate).T).real])
 
     def _prepare(self, centre: float) -> _Tile:
@@ -147,15 +165,31 @@ class Influence(Computed, saved_as="Influence"):
         return np.cumprod(steps, axis=1), which
 
 
-def _by_stratum(fourier: Deconvolution, rows: Rows, top: float) -> dict[int, Points]:
+def _fewest_nodes(filters: Numbers) -> _Subset:
+    """That stand for all of a stratum's. `filters` is kinds by nodes by frequencies."""
+    size, nodes = np.abs(filters), filters.shape[1]
+    most = _TOLERANCE * (size * size).sum(axis=2).max(axis=1, keepdims=True)
+    for kept, matrix in SUBSETS if nodes > 1 else ():
+        missed = size * np.abs(matrix @ filters[:, kept] - filters)
+        missed += np.abs(matrix @ size[:, kept] ** 2 - size * size)
+        if (missed.sum(axis=2) <= most).all():
+            return kept, matrix
+    return list(range(nodes)), np.eye(nodes)
+
+
+def _by_stratum(
+    fourier: Deconvolution, rows: Rows, top: float, subsets: list[_Subset]
+) -> dict[int, Points]:
     """Binned as coarsely as each stratum allows: a noisier row has a smoother influence."""
     points, sd = rows.points(0.15 / top), fourier.data.levels.sd
     usual = sd[np.argmax(fourier.data.level_mass[0].sum(axis=1).cumsum() > 0.1001), -1]
     steps = 0.15 / top * np.maximum(sd[:, 0] / (2 * max(usual, 1 / top)), 1.0)
-    return {
-        stratum: points.select(points.stratum == stratum).coarsened(steps[stratum])
-        for stratum in np.unique(points.stratum).tolist()
-    }
+    found = {}
+    for stratum in np.unique(points.stratum).tolist():
+        own = points.select(points.stratum == stratum)
+        own = replace(own, weight=subsets[stratum][1].T @ own.weight)
+        found[stratum] = own.coarsened(steps[stratum])
+    return found
 
 
 def _on_grid(points: Points, step: float) -> Points:

@@ -161,3 +161,10 @@ def test_value_does_not_depend_on_the_other_points(bw):
     res = ds.DeconvKDE(observations(300, 0.4), ds.Normal(sd=0.4)).fit(bw)
     together = res.evaluate([1e9, 0.5, -40, np.nan, np.inf])
     np.testing.assert_allclose(together, [0, res.evaluate(0.5), 0, np.nan, 0], rtol=1e-13)
+
+
+def test_millions_of_tied_rows_fit_as_their_counts_do():
+    values, counts = np.array([-1.3, 0.1, 0.77, 2.9]), np.array([5, 2_200_000, 300_001, 40_000])
+    res = ds.DeconvKDE(values.repeat(counts), ds.Normal(sd=0)).fit(0.3)
+    expected = reference.density(values, reference.normal(0), 0.3, X[:37], weights=counts)
+    assert_matches(res.evaluate(X[:37], raw=True), expected)

@@ -134,3 +134,16 @@ def test_bad_levels():
         res.conf_int(alpha=95)
     with pytest.raises(ValueError, match="at least 10,000"):
         res.conf_int(alpha=1e-4, simultaneous=True)
+
+
+@pytest.mark.parametrize("orders", [0.5, 4])
+def test_standard_error_with_one_sd_per_row_matches_quadrature(orders):
+    rng, h = np.random.default_rng(5), 0.3
+    sd = 10 ** rng.uniform(0.3 - orders, 0.3, 300)
+    w = rng.normal(size=300) + sd * rng.normal(size=300)
+    t, dt = reference.quadrature(1 / h, 20)
+    cf, terms = reference.normal(sd)(t), reference.row_terms(w, reference.normal(sd), t)
+    centred = terms - cf**2 / (cf**2).sum(axis=0) * terms.sum(axis=0)
+    waves = ((1 - (h * t) ** 2) ** 3 * dt / np.pi)[:, None] * np.exp(-1j * np.outer(t, X))
+    found = ds.DeconvKDE(w, ds.Normal(sd=sd)).fit(h).get_prediction(X).se_mean
+    np.testing.assert_allclose(found, np.linalg.norm((centred @ waves).real, axis=0), rtol=3e-3)
