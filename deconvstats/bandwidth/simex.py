@@ -24,6 +24,8 @@ from deconvstats.bandwidth.sheather_jones import SheatherJones
 from deconvstats.errors.base import ErrorModel
 
 MAX_REPS = 10_000
+# With more rows than this, drawing pseudo-errors would take most of the time, so they are reused.
+_MANY_ROWS = 2 * MAX_REPS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,20 +65,45 @@ def _sample(
 
 def noisier(fourier: Deconvolution, rng: np.random.Generator) -> Deconvolution:
     """The sample with a fresh pseudo-error added to each row."""
+    return contaminated(fourier, *_drawn(fourier, rng))
+
+
+def _drawn(fourier: Deconvolution, rng: np.random.Generator) -> tuple[Floats, Floats | None]:
+    """Pseudo-errors, and their sds if those vary."""
     sd = fourier.data.levels.row_sd
     if isinstance(sd, float):
-        draws = fourier.error.rvs_given(np.full(len(fourier.data.rows.values), sd), rng)
-        return contaminated(fourier, draws)
+        return fourier.error.rvs_given(np.full(len(fourier.data.rows.values), sd), rng), None
     # The estimator assumes that the sd says nothing about the true value. Here W is the true
     # value, and a row's own sd does say something about it, so the sds are dealt out afresh.
     sd = rng.permutation(sd)
-    return contaminated(fourier, fourier.error.rvs_given(sd, rng), sd)
+    return fourier.error.rvs_given(sd, rng), sd
 
 
-def _first_level(problem: Problem, reps: int) -> Iterator[Deconvolution]:
-    rows, sd = problem.fourier.data.rows, problem.fourier.data.levels.row_sd
-    ordered = _sample(problem.fourier, rows.values, sd, row_order(rows.values, sd, rows.multiplier))
-    return (noisier(ordered, problem.rng) for _ in range(reps))
+def simulated(problem: Problem, reps: int, depth: int) -> Iterator[tuple[Deconvolution, ...]]:
+    """Each repetition's `depth` samples: W*, W** and so on."""
+    data, rng = problem.fourier.data, problem.rng
+    values, sd = data.rows.values, data.levels.row_sd
+    order = row_order(values, sd, data.rows.multiplier)
+    if reuse := len(values) > _MANY_ROWS:
+        rng.shuffle(order)
+    start = _sample(problem.fourier, values, sd, order)
+    sources = [(_passed_on(start, rng, reps) if reuse else None) for _ in range(depth)]
+    for _ in range(reps):
+        samples = [start]
+        for source in sources:
+            drawn = next(source) if source else _drawn(samples[-1], rng)
+            samples.append(contaminated(samples[-1], *drawn))
+        yield tuple(samples[1:])
+
+
+def _passed_on(
+    fourier: Deconvolution, rng: np.random.Generator, reps: int
+) -> Iterator[tuple[Floats, Floats | None]]:
+    """One draw, moved on by a row each time. Among shuffled rows that is as good as a new one."""
+    errors, sd = _drawn(fourier, rng)
+    count, errors = len(errors), np.append(errors, errors[:reps])
+    for rep in range(reps):
+        yield errors[rep : rep + count], None if sd is None else np.roll(sd, -rep)
 
 
 def error_free(problem: Problem, sample: Deconvolution) -> SheatherJones:
@@ -90,7 +117,7 @@ def local_distances(
     problem: Problem,
     h: Floats,
     grid: Floats,
-    samples: Iterable[tuple[Deconvolution, Deconvolution]],
+    samples: Iterable[tuple[Deconvolution, ...]],
 ) -> tuple[Floats, Floats]:
     """D* and D**, candidates by grid points, averaged over pairs of samples W* and W**.
 
@@ -162,7 +189,7 @@ class LocalSIMEX(LocalSelector):
         self._set(reps=whole(self.reps, "reps", 1, MAX_REPS))
 
     def _terms(self, problem: Problem, plan: Measurements) -> tuple[Floats, ...]:
-        pairs = ((once, noisier(once, problem.rng)) for once in _first_level(problem, self.reps))
+        pairs = simulated(problem, self.reps, depth=2)
         return local_distances(problem, plan.candidates, plan.grid, pairs)
 
     def decide(self, problem: Problem, measured: Measurements) -> SIMEXSelection:
@@ -211,6 +238,7 @@ class GlobalSIMEX(Selector):
 
     def select(self, problem: Problem) -> Selection:
         require_second_order(problem, self.name)
-        first, second = global_choices(problem, _first_level(problem, self.reps))
+        samples = (once for (once,) in simulated(problem, self.reps, depth=1))
+        first, second = global_choices(problem, samples)
         bw = max(float(first.bw) ** 2 / float(second.bw), problem.smallest)
         return replace(first, bw=bw, at_boundary=first.at_boundary or bw == problem.smallest)

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import deconvstats as ds
+from deconvstats.bandwidth.simex import simulated
 
 BIAS = [family + form for family in ("ebbs", "ipi") for form in ("d", "d1", "i", "i1")]
 LOCAL = [ds.EBBS(), ds.IPI(integral=True), ds.LocalSIMEX(reps=3)]
@@ -246,3 +247,18 @@ def test_a_transform_leaves_the_bandwidth_on_the_errors_scale():
     np.testing.assert_allclose(logged.bw_at(np.exp(X)), plain.bw_at(X))
     assert logged.bw_at(-1) == pytest.approx(plain.bw_at(-np.inf))
     assert "log scale" in logged.plot(kind="bandwidth").get_xlabel()
+
+
+@pytest.mark.parametrize("per_row", [False, True])
+def test_reused_pseudo_errors_are_as_independent_as_fresh_ones(per_row):
+    rng, n = np.random.default_rng(4), 30_000
+    error = ds.Normal(sd=rng.uniform(0.5, 1.5, n) if per_row else 1.0)
+    problem = ds.DeconvKDE(rng.gamma(4, size=n) + error.rvs(n, rng), error).problem()
+    pairs = [[each.data for each in pair] for pair in simulated(problem, reps=3, depth=2)]
+    added = [(b.rows.values - a.rows.values) / b.levels.row_sd for a, b in pairs]
+    np.testing.assert_allclose(np.cov(added), np.eye(3), atol=0.03)
+    first = [a.rows.values for a, _ in pairs]
+    np.testing.assert_allclose(np.corrcoef([first[0], *added])[0, 1:], 0, atol=0.03)
+    # Were the rows in order, neighbours would see the same errors, and so the same histogram.
+    counts = [np.histogram(each, np.linspace(2, 6, 401))[0] for each in first]
+    assert np.var(counts[0] - counts[1]) == pytest.approx(2 * counts[0].mean(), rel=0.25)
