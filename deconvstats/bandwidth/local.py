@@ -98,27 +98,33 @@ class LocalSelector(Selector):
     def select(self, problem: Problem) -> LocalSelection:
         return self.decide(problem, self.measure(problem))
 
-    def measure(self, problem: Problem) -> Measurements:
+    def measure(self, problem: Problem, like: Measurements | None = None) -> Measurements:
         """Take from the data what `decide` needs.
 
         Parameters
         ----------
         problem : Problem
+        like : Measurements, optional
+            Another selector's, of this problem. Its grid, pilot and safeguard serve again.
 
         Returns
         -------
         Measurements
             The grid, the candidates and the selector's terms.
         """
+        like = like or self._plan(problem)
+        plan = replace(like, candidates=self._candidates(like.pilot), terms=())
+        plan = self.screened(problem, plan)
+        return replace(plan, terms=self._terms(problem, plan))
+
+    def _plan(self, problem: Problem) -> Measurements:
         pilot = plug_in_bandwidth(problem)
         if isinstance(self.grid, tuple):
             grid = np.array(self.grid)
         else:
             grid = bulk_grid(problem.fourier, self.grid or GRID_SIZE, margin=8 * pilot)
         floor, safeguard = least_bandwidth(problem, pilot), Safeguard.of(problem, pilot)
-        plan = Measurements(grid, self._candidates(pilot), pilot, floor, safeguard)
-        plan = self.screened(problem, plan)
-        return replace(plan, terms=self._terms(problem, plan))
+        return Measurements(grid, np.empty(0), pilot, floor, safeguard)
 
     def screened(self, problem: Problem, measured: Measurements) -> Measurements:
         """Without the candidates that may not be chosen.

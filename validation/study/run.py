@@ -24,7 +24,7 @@ LOCAL = ("ebbsd1", "ebbsi1", "ipid1", "ipii1", "ebbsd", "ebbsi", "ipid", "ipii",
 GLOBAL = ("gsimex", "pi", "bootstrap", "cv", "normal_reference")
 SAMPLES = 100
 _SEED = 2012
-_SAMPLES_PER_TASK = 10
+_SAMPLES_PER_TASK = 25
 
 
 class Case(NamedTuple):
@@ -65,8 +65,8 @@ def estimates(case: Case, sample: int, grid: Floats) -> Iterator[tuple[str, str,
     safeguard, and the raw estimate.
     """
     model = case.model(sample)
-    for name in GLOBAL:
-        results = case.fit(model, sample, name)
+    fits = {name: case.fit(model, sample, name) for name in GLOBAL}
+    for name, results in fits.items():
         yield "default", name, results.evaluate(grid)
         if name == "cv":
             results = case.fit(model, sample, ds.CrossValidation(safeguard=False))
@@ -74,20 +74,23 @@ def estimates(case: Case, sample: int, grid: Floats) -> Iterator[tuple[str, str,
 
     problem = model.problem(case.seed(sample, 1))
     # Whole literal fits would spend most of their time on proper densities, which are not scored.
-    raw = LocalEstimate(model.sample, problem.kernel, 1.0, float(model.fit().bw) / 4)
+    raw = LocalEstimate(model.sample, problem.kernel, 1.0, float(fits["pi"].bw) / 4)
     measurements: dict[str, Measurements] = {}
+    # Where the safeguard finds no evidence, all selectors choose the same bandwidths.
+    proper: dict[bytes, Floats] = {}
     for name in LOCAL:
         default = SELECTORS[name]
         assert isinstance(default, LocalSelector)
         literal, family = replace(default, safeguard=False), name.rstrip("1")
         with np.errstate(over="ignore"):
-            measured = measurements[family] = measurements.get(family) or literal.measure(problem)
+            if family not in measurements:
+                measurements[family] = literal.measure(problem, measurements.get("ebbsd"))
+            measured = measurements[family]
             chosen = default.decide(problem, default.screened(problem, measured))
-        yield (
-            "default",
-            name,
-            fitted_density(model.sample, problem.kernel, chosen)[0].density.value(grid),
-        )
+        if (key := np.asarray(chosen.bw).tobytes()) not in proper:
+            fitted = fitted_density(model.sample, problem.kernel, chosen)[0]
+            proper[key] = fitted.density.value(grid)
+        yield "default", name, proper[key]
         yield "literal", name, raw(grid, h=literal.decide(problem, measured).bw_at(grid))
 
 
