@@ -35,7 +35,8 @@ def in_chunks(function: Function, x: Floats, width: int = 1) -> Floats:
 
 
 def read_only(array: Floats) -> Floats:
-    array.flags.writeable = False
+    if isinstance(array, np.ndarray):  # Dask's columns cannot be written to anyway.
+        array.flags.writeable = False
     return array
 
 

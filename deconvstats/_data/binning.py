@@ -1,18 +1,21 @@
 """The one pass over the data: any number of rows become a bounded number of weighted points."""
 
+import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask, chunks
 from deconvstats._data.bins import Bins
+from deconvstats._data.blocks import summed, thinned
 from deconvstats._data.levels import Levels
 from deconvstats._data.ties import JUST_OVER, rises
 
 # Up to this many rows, each row is its own point.
-_FEW_ROWS = 5000
+FEW_ROWS = 5000
 _MOST_BINS = 1 << 19
 _MOST_CELLS = 1 << 22
 MAX_UNBINNED = 20_000_000
@@ -62,7 +65,7 @@ class Layout:
     """
 
     def __init__(self, values: Floats, may_be_constant: bool = False) -> None:
-        self.binned = len(values) > _FEW_ROWS
+        self.binned = len(values) > FEW_ROWS
         self._values, self._stride = values, len(values) // _SUBSAMPLE | 1 if self.binned else 1
         self._strided = np.sort(values[:: self._stride]).astype(np.float64, copy=False)
         self.centre = float(self._strided[len(self._strided) // 2])
@@ -77,12 +80,18 @@ class Layout:
         if not settled and self._even_ranks is not self._strided:
             self._place_bins(self._even_ranks, low, high)
 
+    def apart(self) -> "Layout":
+        """With the subsample in place of the rows, so that it can be sent to workers."""
+        other = copy.copy(self)
+        vars(other)["_values"] = self._strided
+        return other
+
     @cached_property
     def _even_ranks(self) -> Floats:
         """A subsample that is the same in any row order."""
         if len(self._values) > _MOST_SORTED:
             return self._strided
-        return np.sort(self._values)[self._stride // 2 :: self._stride].astype(np.float64)
+        return np.sort(thinned(self._values))[self._stride // 2 :: self._stride].astype(np.float64)
 
     def _place_bins(self, ordered: Floats, low: float, high: float) -> bool:
         """Returns whether the extremes alone decided, with room to spare for sampling error."""
@@ -144,18 +153,24 @@ class Rows:
         return Points(position, *self.levels.interpolate(rows, self._multipliers(rows, len(rows))))
 
     def _bin(self, step: float) -> Points:
-        """Rows beyond the bins stay as they are."""
+        layout, levels = self.layout.apart(), self.levels.for_rows(0.0)
+
+        def of_block(number: int, values: Floats, multiplier: Any, sd: Any) -> _Binned:
+            return Rows(values, multiplier, levels.for_rows(sd), layout).binned(step)
+
+        total = summed(of_block, self.values, self.multiplier, self.levels.row_sd)
+        return _joined([Points(*total.bins.held(), step), *total.strays])
+
+    def binned(self, step: float) -> "_Binned":
+        """Of one block of rows. Those beyond the bins stay as they are."""
         most = min(_MOST_BINS, _MOST_CELLS // self.levels.sd.size)
         each_side = min(round(self.layout.width / step), most) // 2 + 1
         bins, strays = Bins(step, each_side, *self.levels.sd.shape), [np.empty(0, np.intp)]
-        stray_count = 0
 
         def positions(part: slice) -> Floats:
-            nonlocal stray_count
             position = np.subtract(self.values[part], self.layout.centre, dtype=np.float64)
             if self.layout.farthest > bins.reach:
                 outside = np.flatnonzero(np.abs(position) > bins.reach)
-                _check_strays(stray_count := stray_count + len(outside))
                 strays.append(part.start + outside)
                 position[outside] = bins.nowhere
             return position
@@ -167,7 +182,18 @@ class Rows:
             for part in chunks(len(self.values), 1 if self.levels.shared else 1 / 4):
                 multipliers = self._multipliers(part, part.stop - part.start)
                 bins.add(positions(part), *self.levels.interpolate(part, multipliers))
-        return _joined(Points(*bins.held(), step), self._exact(np.concatenate(strays)))
+        return _Binned(bins, [self._exact(np.concatenate(strays))])
+
+
+@dataclass(frozen=True, eq=False)
+class _Binned:
+    bins: Bins
+    strays: list[Points]
+
+    def __add__(self, other: "_Binned") -> "_Binned":
+        strays = self.strays + other.strays
+        _check_strays(sum(len(points.position) for points in strays))
+        return _Binned(self.bins + other.bins, strays)
 
 
 def _check_strays(count: int) -> None:
@@ -178,11 +204,12 @@ def _check_strays(count: int) -> None:
         )
 
 
-def _joined(binned: Points, strays: Points) -> Points:
-    if not len(strays.position):
-        return binned
-    position = np.concatenate([binned.position, strays.position])
+def _joined(parts: list[Points]) -> Points:
+    """The binned points, and then the strays."""
+    position = np.concatenate([part.position for part in parts])
+    if len(position) == len(parts[0].position):
+        return parts[0]
     order = np.argsort(position, kind="stable")
-    stratum = np.concatenate([binned.stratum, strays.stratum])[order]
-    weight = np.concatenate([binned.weight, strays.weight], axis=1)[:, order]
-    return Points(position[order], stratum, weight, binned.step)
+    stratum = np.concatenate([part.stratum for part in parts])[order]
+    weight = np.concatenate([part.weight for part in parts], axis=1)[:, order]
+    return Points(position[order], stratum, weight, parts[0].step)

@@ -1,5 +1,6 @@
 """A table of even bins, to which rows are added chunk by chunk."""
 
+import copy
 from collections.abc import Iterable
 from itertools import chain, islice
 
@@ -29,7 +30,7 @@ class Bins:
         #: Rows that are given this position are left out.
         self.nowhere = (1 - self._middle) * step
         self._size = 2 * self._middle + 1
-        self._table = np.zeros((strata * self._size, nodes))
+        self.table = np.zeros((strata * self._size, nodes))
 
     def add(self, position: Floats, stratum: Indices | int, terms: Floats) -> None:
         """`terms` are the rows' weights, nodes by rows."""
@@ -42,14 +43,14 @@ class Bins:
         shares = left, 1 - square, left + u
         if len(terms) == 1:
             for shift, share in enumerate(shares):
-                np.add.at(self._table[shift:, 0], before, share * terms[0])
+                np.add.at(self.table[shift:, 0], before, share * terms[0])
             return
         from scipy.sparse import csc_array
 
         # A sparse product adds all of a row's nodes at once, at half the cost of adding each.
         cells = np.column_stack([before, before + 1, before + 2]).ravel()
         entries = np.column_stack(shares).ravel(), cells, np.arange(0, len(cells) + 1, 3)
-        self._table += np.asarray(csc_array(entries, (len(self._table), len(u))) @ terms.T)
+        self.table += np.asarray(csc_array(entries, (len(self.table), len(u))) @ terms.T)
 
     def add_equal(self, positions: Iterable[Floats], weight: float) -> None:
         """Chunks of rows of one weight and one level. Their positions are overwritten.
@@ -73,12 +74,17 @@ class Bins:
             means = (start - per_bin * self._middle + within / count) * (self.step / per_bin)
             self.add(means, 0, weight * count[None])
 
+    def __add__(self, other: "Bins") -> "Bins":
+        total = copy.copy(self)
+        total.table = self.table + other.table
+        return total
+
     def held(self) -> tuple[Floats, Indices, Floats]:
         """The bins that hold weight, in order: their centres, strata, and weights by node."""
-        sizes = np.einsum("ij->i", np.abs(self._table)).reshape(-1, self._size)
+        sizes = np.einsum("ij->i", np.abs(self.table)).reshape(-1, self._size)
         sizes[:, : _MARGIN - 1] = 0.0
         # A value at a bin's centre, as the extremes are, leaves its neighbours only float noise.
         number, stratum = np.nonzero((sizes[:, 1:-1] > 1e-8 * (sizes[:, :-2] + sizes[:, 2:])).T)
-        weight = self._table[1:].take(stratum * self._size + number, axis=0)
+        weight = self.table[1:].take(stratum * self._size + number, axis=0)
         centres = np.multiply(number + (1 - self._middle), self.step, dtype=np.float64)
         return centres, stratum, np.ascontiguousarray(weight.T)

@@ -3,13 +3,14 @@
 import math
 import numbers
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
 from deconvstats._data.frames import as_pandas, foreign_index
+from deconvstats._data.partitioned import Partitioned
 from deconvstats._wording import say
 
 T = TypeVar("T")
@@ -51,6 +52,8 @@ def as_floats(values: Any, name: str) -> Floats:
 
 def as_column(values: Any, name: str) -> Floats:
     """One value per row. A memory-mapped array is viewed rather than copied."""
+    if isinstance(values, Partitioned):
+        return cast(Floats, values)
     mapped = isinstance(values, np.memmap) and values.dtype.kind in "fiu"
     column = values.view(np.ndarray) if mapped else as_floats(values, name)
     if column.ndim == 2 and column.shape[1] == 1:
@@ -98,7 +101,11 @@ def name_of(values: Any) -> str | None:
     values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         return str(values.columns[0])
-    return str(values.name) if isinstance(values, pd.Series) and values.name is not None else None
+    return (
+        str(values.name)
+        if isinstance(values, pd.Series | Partitioned) and values.name is not None
+        else None
+    )
 
 
 def positive(value: Any, name: str, below: float = math.inf) -> float:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from deconvstats._arrays import Floats, chunks
+from deconvstats._data.blocks import summed
 
 # The 97% point of chi-squared on three degrees of freedom. Allowing for a dependence that is not
 # there costs a little precision, and missing one costs a bias, so the bar is low.
@@ -41,10 +42,15 @@ def depends_on_sd(
     low, centre, high = ordered[len(ordered) * np.array([1, 5, 9]) // 10].tolist()
     if not (unit := max((high - low) / 2.56, sds[len(sds) // 2])):
         return False
-    sums = np.zeros((7, _CLASSES))
-    for part in chunks(len(values)):
-        weight, jump, tails = (a if isinstance(a, float) else a[part] for a in (share, step, df))
-        sums += _sums(values[part] - centre, sd[part], weight, jump, tails, unit)
+
+    def of_block(number: int, values: Floats, sd: Floats, *others: float | Floats) -> Floats:
+        sums = np.zeros((7, _CLASSES))
+        for part in chunks(len(values)):
+            weight, jump, tails = (a if isinstance(a, float) else a[part] for a in others)
+            sums += _sums(values[part] - centre, sd[part], weight, jump, tails, unit)
+        return sums
+
+    sums = summed(of_block, values, sd, share, step, df)
     mass, *means = sums[:, sums[0] > 0]
     squared, noise, first, second, third, fourth = means / mass
 

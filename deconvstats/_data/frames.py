@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from deconvstats._data.partitioned import NEEDS_EVERY_ROW, Partitioned, is_dask
+
 _FAMILIAR = (
-    *(np.ndarray, np.generic, pd.Series, pd.DataFrame, pd.Index),
+    *(np.ndarray, np.generic, pd.Series, pd.DataFrame, pd.Index, Partitioned),
     *(float, int, str, list, tuple, dict, type(None)),
 )
 
@@ -36,6 +38,8 @@ def as_pandas(values: Any, columns: Collection[str] | None = None) -> Any:
 
 def foreign_index(values: Any) -> "pd.Index[Any] | None":
     """The rows' labels. Polars and Arrow have none, nor has an xarray dimension by default."""
+    if is_dask(values):  # Its labels are compared when its partitions are read.
+        return None
     if is_xarray(values, "Dataset"):
         return _dataset(values, ()).index if values.indexes else None
     index: pd.Index[Any] | None = None
@@ -62,7 +66,7 @@ def column_labels(table: Any) -> list[Any] | None:
         return list(table.data_vars)
     if is_xarray(table) and table.ndim == 2 and table.dims[1] in table.indexes:
         return list(table.indexes[table.dims[1]])
-    return frame_columns(table)
+    return None if is_dask(table) and table.ndim == 1 else frame_columns(table)
 
 
 def is_xarray(values: Any, kind: str = "DataArray") -> bool:
@@ -73,6 +77,8 @@ def is_xarray(values: Any, kind: str = "DataArray") -> bool:
 def _wrapped(values: Any) -> Any:
     if isinstance(values, _FAMILIAR):
         return None
+    if is_dask(values):
+        raise ValueError(NEEDS_EVERY_ROW.format("This"))
     import narwhals.stable.v2 as nw
 
     wrapped = nw.from_native(values, pass_through=True, allow_series=True)

@@ -4,6 +4,7 @@ Any smooth function of the sd is interpolated from its values at these levels, s
 a signed weight on the levels of one stratum, and all later work is per level rather than per row.
 """
 
+import copy
 import math
 
 import numpy as np
@@ -46,6 +47,12 @@ class Levels:
         self._width = extent / strata
         z = (np.arange(strata)[:, None] + (_NODES + 1) / 2) * self._width
         self.sd = self._unit * np.sqrt(np.expm1(z) + self._base)
+
+    def for_rows(self, row_sd: float | Floats) -> "Levels":
+        """The same levels, for some of the rows."""
+        other = copy.copy(self)
+        other.row_sd = row_sd
+        return other
 
     @property
     def shared(self) -> bool:

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from deconvstats._arrays import Floats
-from deconvstats._data.binning import Layout, Rows
+from deconvstats._data.binning import FEW_ROWS, Layout, Rows
+from deconvstats._data.blocks import thinned
 from deconvstats._data.levels import Levels
 from deconvstats._data.spread import Spread, measure_spread, quantiles, rounding_step
 
@@ -30,8 +31,11 @@ class Observations:
         if weights is not None:
             self.used = slice(None) if weights.all() else weights > 0
             values, share = values[self.used], weights[self.used] / np.float64(weights.max())
-            share /= share.sum()
+            share = share / share.sum()
             sd = sd if isinstance(sd, float) else sd[self.used]
+        if len(values) <= FEW_ROWS:  # Each is then its own point, so they must be in memory.
+            values = thinned(values)
+            share, sd = (x if isinstance(x, float) else thinned(x) for x in (share, sd))
         #: Kish's effective sample size, over the design effect of any clusters.
         kish = len(values) if isinstance(share, float) else float(1 / (share @ share))
         self.effective_rows = kish / design_effect

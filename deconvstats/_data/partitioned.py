@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from deconvstats._io.withheld import Absent
 
@@ -33,6 +34,17 @@ class Unread(Absent):
 
     def __init__(self, collection: Any) -> None:
         self.collection = collection
+
+    @classmethod
+    def of(cls, collection: Any, checked: Callable[[Any], Any]) -> "Unread":
+        """`checked` gives a partition's values as floats, when it is read."""
+        if not hasattr(collection, "map_partitions"):
+            return cls(collection.map_blocks(checked, meta=np.empty((0,) * collection.ndim)))
+
+        def labelled(part: Any) -> "pd.Series[float]":
+            return pd.Series(checked(part), part.index)
+
+        return cls(collection.map_partitions(labelled, meta=(None, np.float64)))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or options or any(np.ndim(x) for x in inputs if x is not self):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deconvstats._arrays import Floats, chunks, powers
+from deconvstats._data.blocks import summed, thinned
 from deconvstats._io.storage import Savable
 
 # On each unit of the log sd, these nodes interpolate a row's precision to about 1e-9.
@@ -26,14 +27,14 @@ class RowSds(Savable, saved_as="RowSds"):
     def of(cls, sd: float | Floats) -> "RowSds":
         if isinstance(sd, float):
             return cls(np.array([sd]), np.ones(1), sd)
-        sums = _power_sums(sd)
+        sums = summed(_power_sums, sd)
         held = np.flatnonzero(sums[0])
         sds = np.exp(held - _REACH + (_NODES[:, None] + 1) / 2)
         shares = _FROM_POWERS @ sums[:, held] / len(sd)
-        return cls(sds.ravel(), shares.ravel(), float(np.median(sd)))
+        return cls(sds.ravel(), shares.ravel(), float(np.median(thinned(sd))))
 
 
-def _power_sums(sd: Floats) -> Floats:
+def _power_sums(block: int, sd: Floats) -> Floats:
     """Powers by units of the log sd, of the rows' places within their unit."""
     sums = np.zeros((len(_NODES), 2 * _REACH + 1))
     for part in chunks(len(sd), 2):

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from deconvstats._arrays import Floats, Function, even
+from deconvstats._data.blocks import mapped, thinned
 from deconvstats._data.checks import as_floats, one_of
 from deconvstats._io.storage import Savable
 from deconvstats._wording import say
@@ -34,8 +35,10 @@ class Scale:
     limits = (-math.inf, math.inf)
 
     def checked_forward(self, x: Floats, name: str) -> Floats:
-        z = self.forward(x)
-        if z is not x and (bad := x[~np.isfinite(z) & np.isfinite(x)]).size:
+        if not self.name:
+            return x
+        z = mapped(self.forward, x)
+        if (bad := x[~np.isfinite(z) & np.isfinite(x)]).size:
             raise ValueError(
                 f"The {self.name} transform is undefined for {bad.size} of the values in "
                 f"{say(name)}, such as {bad[0]:g}. Remove them, or choose a transform that allows "
@@ -163,7 +166,7 @@ def as_scale(transform: Any, x: Floats) -> Scale:
         one_of(transform, "transform", ["log"])
         return Log()
     if isinstance(transform, tuple | list) and [callable(f) for f in transform] == [True, True]:
-        return Custom(transform[0], transform[1], x.ravel())
+        return Custom(transform[0], transform[1], thinned(x).ravel())
     raise TypeError("transform must be 'log', or a pair of functions (function, inverse).")
 
 

@@ -1,4 +1,4 @@
-"""Two summaries of any number of rows, each made chunk by chunk: a sketch, and counts in bins."""
+"""Two summaries of any number of rows, each made block by block: a sketch, and counts in bins."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from deconvstats._arrays import Floats, Mask, chunks
+from deconvstats._data.blocks import summed
 
-# Rows are sorted this many at a time. Up to here, a summary does not depend on their order.
-SORTED = 1 << 20
-# A chunk keeps this many even order statistics, as many at each end, and as many wide gaps.
+# A block keeps this many even order statistics, as many at each end, and as many wide gaps.
 _KEPT = 1024
 
 
@@ -22,13 +21,10 @@ class Sketch:
 
     @classmethod
     def of(cls, values: Floats, weights: float | Floats, rows: Mask | None = None) -> "Sketch":
+        """Up to one block of rows, it does not depend on their order."""
         if rows is not None:
             values, weights = values[rows], weights if isinstance(weights, float) else weights[rows]
-        parts = [
-            cls._thinned(values[part], weights if isinstance(weights, float) else weights[part])
-            for part in (slice(k, k + SORTED) for k in range(0, len(values), SORTED))
-        ]
-        return cls.merged(parts)
+        return cls.merged(summed(lambda _, *block: [cls._thinned(*block)], values, weights))
 
     @classmethod
     def merged(cls, parts: "list[Sketch]") -> "Sketch":
@@ -95,6 +91,20 @@ class Tally:
         strata: Floats,
     ) -> "Tally":
         """`strata` holds the edges of the strata. An sd is relative to its stratum's upper one."""
+        return summed(lambda _, x, w, s: cls._of_block(x, w, s, cuts, strata), values, weights, sd)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.counts + other.counts, self.moments + other.moments)
+
+    @classmethod
+    def _of_block(
+        cls,
+        values: Floats,
+        weights: float | Floats,
+        sd: float | Floats,
+        cuts: Floats,
+        strata: Floats,
+    ) -> "Tally":
         size, count = len(cuts) + 1, len(strata) - 1
         counts, moments = np.zeros(count * size), np.zeros((4, count))
         for part in chunks(len(values), 0.5):

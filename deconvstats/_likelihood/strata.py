@@ -39,17 +39,18 @@ def counted(
     """Each segment's strata, in the order of their sds, from one reading of the rows."""
     data, bias, classes = sample.observations, sample.error.mean, sample.recording.classes
     row_sd = float(sd_edges[0]) if data.levels.shared else data.levels.row_sd
-    columns = data.rows.values, data.rows.multiplier, row_sd
+    columns = data.rows.multiplier, row_sd
     found: list[list[Stratum]] = [[] for _ in segments]
     for label in [0] if classes is None else np.unique(classes[data.used]).tolist():
         recording = sample.recording.of_class(label)
         rows = slice(None) if classes is None else classes[data.used] == label
-        values, share, sd = (each if np.ndim(each) == 0 else each[rows] for each in columns)  # type: ignore[index]
+        values = data.rows.values[rows]
+        share, sd = (each if isinstance(each, float) else each[rows] for each in columns)
         own_cuts = []
         for segment, grid in zip(segments, grids, strict=True):
             cuts, (low, high) = recording.cuts(grid.cuts + bias), np.add(segment.walls, bias)
             own_cuts.append(np.concatenate([[low], cuts[(cuts > low) & (cuts < high)], [high]]))
-        tally = Tally.of(np.asarray(values), share, sd, np.concatenate(own_cuts), sd_edges)
+        tally = Tally.of(values, share, sd, np.concatenate(own_cuts), sd_edges)
         start = 1
         for strata, cuts in zip(found, own_cuts, strict=True):
             counts = steadied(tally.counts[:, start : start + len(cuts) - 1] * data.effective_rows)

@@ -254,7 +254,7 @@ class ErrorModel(Savable, ABC):
             An array by each such parameter's name, or a Series if it came with labels.
         """
         sd = self.sd
-        if not isinstance(sd, np.ndarray):
+        if isinstance(sd, float):
             return {}
         if sd.ndim > 1:
             raise ValueError(

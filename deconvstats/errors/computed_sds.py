@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from deconvstats._arrays import Floats, Mask
+from deconvstats._data.blocks import thinned
 from deconvstats._data.ties import JUST_OVER, rises
 
 #: Subsamples of these sizes dismiss other sds cheaply. Only all the rows can confirm a function.
@@ -39,6 +40,7 @@ def sd_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | No
             wrong = _Steps(observed[rows], sd[rows]).wrong
             if wrong.sum() > _EDITED_IN_A_GLANCE * len(wrong) + 2:
                 return None
+    observed, sd = thinned(observed), thinned(sd)
     steps = _Steps(observed, sd)
     changes = np.count_nonzero(np.diff(steps.middle))
     # Observations that were rounded afterwards hold a range of sds, and those overlap at a turn.

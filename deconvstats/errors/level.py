@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from deconvstats._arrays import Floats, Numbers, even, evened, read_only
+from deconvstats._data.blocks import thinned
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale
 from deconvstats._wording import say
@@ -124,7 +125,7 @@ def tabulate(
 
     It is called once, on levels that reach far past the data. `name` is its keyword.
     """
-    ordered = np.sort(observed).astype(np.float64, copy=False)
+    ordered = np.sort(thinned(observed)).astype(np.float64, copy=False)
     marks = ordered[np.rint(even(0, len(ordered) - 1, _NODES)).astype(np.intp)]
     low, high = scale.checked_forward(marks, "endog")[[0, -1]]
     reach = (high - low or 1.0) * _REACH

@@ -1,5 +1,6 @@
 """An error's parameters: each is a number, one per observation, or the name of a column."""
 
+from functools import partial
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -7,14 +8,17 @@ import numpy as np
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_column, as_floats
 from deconvstats._data.frames import as_pandas
+from deconvstats._data.partitioned import Partitioned, Unread, is_dask
 from deconvstats._io.withheld import Withheld, is_column, withheld
 
 Parameter: TypeAlias = float | Floats | str
 
 
 def as_parameter(value: Any, name: str) -> Parameter:
-    if isinstance(value, str | Withheld):
+    if isinstance(value, str | Withheld | Partitioned):
         return cast(Parameter, value)
+    if is_dask(value):
+        return cast(Parameter, Unread.of(value, partial(as_parameter, name=name)))
     value = as_pandas(value)
     single = isinstance(value, float) or np.ndim(value) == 0
     # A column for each variable is for a joint model.
@@ -31,9 +35,9 @@ def as_parameter(value: Any, name: str) -> Parameter:
 
 
 def parameter_text(value: Parameter) -> str:
-    if np.ndim(value):
+    if np.ndim(value) and not isinstance(value, Unread):
         return "{:.4g} to {:.4g}".format(*span(value))
-    return repr(value) if isinstance(value, str) else f"{value:.4g}"
+    return repr(value) if isinstance(value, str | Unread) else f"{value:.4g}"
 
 
 def span(value: Any) -> tuple[float, float]:

@@ -86,7 +86,9 @@ class ScaleFamily(ErrorModel):
                 self._function, self._keyword, observed, scale
             )
             typical, sds = self._as_sd(typical), self._as_sd(widths)
-        elif isinstance(self._sd, np.ndarray) and (function := sd_function(observed, self._sd)):
+        elif not isinstance(self._sd, float | str) and (
+            function := sd_function(observed, self._sd)
+        ):
             typical, levels, sds, limits = tabulate(function, "sd", observed, scale)
         else:
             return self

@@ -93,7 +93,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
 
     @cached_property
     def _mixture(self) -> "_Mixture":
-        return _Mixture(np.ravel(self.sd), np.ravel(self.df))
+        return _Mixture(self.sd, np.ravel(self.df))
 
     def cf_given(self, t: Floats, sd: float | Floats) -> Floats:
         return self._mixture.mean(lambda scale, df: _cf(t * scale, df), sd)
@@ -154,7 +154,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
         return {
             name: column if self.index is None else pd.Series(column, self.index, copy=False)
             for name, column in columns.items()
-            if isinstance(column, np.ndarray)
+            if not isinstance(column, float | str)
         }
 
     def with_row_columns(self, columns: dict[str, Floats]) -> Self:
@@ -196,7 +196,7 @@ class _Mixture:
     that given both. The engines then need only one number per row.
     """
 
-    def __init__(self, sd: Floats, df: Floats) -> None:
+    def __init__(self, sd: Any, df: Floats) -> None:
         known = (sd > 0) & ~np.isnan(df) if len(df) > 1 else np.ones(1, bool)
         self.df = np.unique(df[known]) if known.any() else np.array([_MOST_DF])
         if len(self.df) == 1:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Numbers
+from deconvstats._data.blocks import thinned
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale
 from deconvstats._wording import say
@@ -71,7 +72,7 @@ class UnknownError(ErrorModel, saved_as="UnknownError"):
         return {}
 
     def for_values(self, observed: Floats, scale: Scale) -> Self:
-        values = scale.checked_forward(observed, "endog")
+        values = scale.checked_forward(thinned(observed), "endog")
         spread = np.ptp(np.quantile(values, [0.16, 0.84])) / 2 or np.std(values)
         return self._replaced(_sd=float(np.clip(_GUESS * spread, *self.sd_limits)))
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
 from deconvstats._data.formula import filled_by_subject, formula_columns, formula_data
+from deconvstats._data.partitioned import NEEDS_EVERY_ROW, is_dask
 from deconvstats._data.variables import callers_names
 from deconvstats._io.withheld import withheld
 from deconvstats.errors.base import ErrorModel, column_of
@@ -69,6 +70,8 @@ class Model:
         model
             Of this class, ready to fit.
         """
+        if is_dask(data):
+            return cls._from_dask(formula, data, error, weights, missing=missing, **options)
         namespace = callers_names()
         data = formula_data(formula, data, namespace, error, weights, *options.values())
         options.update(weights=weights, missing=missing)
@@ -88,6 +91,10 @@ class Model:
                 column_of(data, end, "censored") if isinstance(end, str) else end for end in limits
             ]
         return cls(*columns, **options)
+
+    @classmethod
+    def _from_dask(cls, formula: str, data: Any, error: Any, weights: Any, **options: Any) -> Self:
+        raise ValueError(NEEDS_EVERY_ROW.format(cls.__name__))
 
     @classmethod
     def _formula_columns(

@@ -12,7 +12,8 @@ from deconvstats.bandwidth.problem import Problem
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import refuse_counts
 from deconvstats.models.base import Model
-from deconvstats.sample import Censored, Replicated, checked_sample
+from deconvstats.sample import Censored, Replicated
+from deconvstats.sample.partitions import distribution_sample, formula_arguments
 from deconvstats.sample.replicated import from_table
 
 
@@ -33,7 +34,7 @@ class DistributionModel(Model):
         censored: Censored = None,
         missing: str = "raise",
     ) -> None:
-        sample = checked_sample(
+        sample = distribution_sample(
             endog,
             error,
             subject=subject,
@@ -48,6 +49,11 @@ class DistributionModel(Model):
             missing=missing,
         )
         super().__init__(sample)
+
+    @classmethod
+    def _from_dask(cls, formula: str, data: Any, error: Any, weights: Any, **options: Any) -> Self:
+        endog, error, weights = formula_arguments(formula, data, error, weights)
+        return cls(endog, error, weights=weights, **options)
 
     @classmethod
     def from_replicates(

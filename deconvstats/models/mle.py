@@ -21,8 +21,9 @@ from deconvstats.priors.base import as_families
 from deconvstats.results.conditional import ConditionalResults
 from deconvstats.results.likelihood import fitted_distribution
 from deconvstats.results.mle import DeconvMLEResults
-from deconvstats.sample import Censored, Replicated, Sample, checked_sample
+from deconvstats.sample import Censored, Replicated, Sample
 from deconvstats.sample.covariates import MOST_COLUMNS, Covariates
+from deconvstats.sample.partitions import distribution_sample
 
 
 class DeconvMLE(DistributionModel):
@@ -104,7 +105,7 @@ class DeconvMLE(DistributionModel):
         censored: Censored = None,
         missing: str = "raise",
     ) -> None:
-        sample = checked_sample(
+        sample = distribution_sample(
             endog,
             error,
             subject=subject,

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from deconvstats._data.partitioned import Partitioned
 from deconvstats._io import files
 from deconvstats._io.storage import fields_of
 from deconvstats._io.withheld import Withheld, stripped
@@ -94,13 +95,15 @@ class BaseResults(ABC):
         """Write the answers and the data to a file that `deconvstats.load` reads.
 
         Whatever is usually left until it is asked for, such as the intervals, is computed first.
+        A fit to Dask data is saved `without_data`.
 
         Parameters
         ----------
         path : str or path
             The file, which is replaced if it exists. A leading "~" is the home folder.
         """
-        files.save(replace(self, saved_summary=self._summary_parts()), path)
+        fit = self.without_data() if isinstance(self.model.sample.observed, Partitioned) else self
+        files.save(replace(fit, saved_summary=self._summary_parts()), path)
 
     def __getstate__(self) -> dict[str, Any]:
         # What is cached is rebuilt on use.

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from deconvstats._data.partitioned import Partitioned
 from deconvstats._wording import say
 from deconvstats.results import description, modes
 from deconvstats.results.distribution import DistributionResults
+from deconvstats.results.log_likelihood import log_terms, mean_over_partitions
 from deconvstats.results.null import Null
 from deconvstats.results.prediction import Prediction
 
@@ -29,10 +31,9 @@ class DeconvMLEResults(DistributionResults):
         """
         if "llf" in self.kept:
             return float(self.kept["llf"])
-        sample, units = self._sample, self._own_units(blank=False)
-        terms = self._posterior().log_marginal(units)
-        if sample.scale.name:
-            terms -= np.log(sample.scale.slope(units.middle)) * (units.low == units.high)
+        if isinstance((sample := self._sample).observed, Partitioned):
+            return mean_over_partitions(self._fit, sample) * self._fit.effective_rows
+        terms = log_terms(self._posterior(), self._own_units(blank=False), sample.scale)
         return float(np.average(terms, weights=sample.weights) * self._fit.effective_rows)
 
     def _to_keep(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Mask, read_only
 from deconvstats._data.alignment import positions
 from deconvstats._data.checks import as_column, index_of, name_of, one_of
+from deconvstats._data.partitioned import Partitioned
 from deconvstats._data.scale import Bounds, Transform, as_bounds, as_scale
 from deconvstats._wording import position, say
 from deconvstats.errors import ErrorModel, as_error
@@ -56,7 +58,7 @@ def checked_rows(
     indexes = {name: index_of(v) for name, v in given.items()}
     of_error = {name: f"the error {name}" for name in error.row_columns()}
     for name, column in error.row_columns().items():
-        columns[of_error[name]], indexes[of_error[name]] = np.asarray(column), index_of(column)
+        columns[of_error[name]], indexes[of_error[name]] = _values(column), index_of(column)
     if covariates is not None:
         columns["exog"], indexes["exog"] = covariates.row_numbers(), covariates.index
     index, every = align(columns, indexes), dict(columns)
@@ -71,7 +73,7 @@ def checked_rows(
         if name not in limits and has_missing(column, name, drop, name in of_error.values())
     ]
     if incomplete:
-        keep = ~np.logical_or.reduce([np.isnan(columns[name]) for name in incomplete])
+        keep = ~reduce(np.logical_or, (np.isnan(columns[name]) for name in incomplete))
         columns, index = _selected(columns, index, keep)
     error, blank = aligned_error(), None
     if isinstance(error, Counts):
@@ -135,6 +137,10 @@ def align(
         else:
             columns[name] = column[positions(index, shared, name, leader)]
     return shared
+
+
+def _values(column: Any) -> Any:
+    return column if isinstance(column, Partitioned) else np.asarray(column)
 
 
 def _selected(

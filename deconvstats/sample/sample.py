@@ -119,8 +119,8 @@ class Sample(PerRow):
         if isinstance(self.error, Counts):
             return depends_on_size(self.error, *rows)
         if isinstance(self.error, StudentT):
-            df = np.broadcast_to(self.error.df, self.values.shape)[data.used]
-            return depends_on_sd(*rows, df=df)
+            df: Any = self.error.df
+            return depends_on_sd(*rows, df=df if isinstance(df, float) else df[data.used])
         return depends_on_sd(*rows)
 
     @cached_property
@@ -164,6 +164,25 @@ class Sample(PerRow):
         Sample
         """
         other = replace(self, error=error)
+        vars(other)["recording"] = self.recording
+        return other
+
+    def with_rows(self, observed: Floats, sd: float | Floats) -> "Sample":
+        """Other rows, which were recorded in the same way.
+
+        Parameters
+        ----------
+        observed : ndarray
+            In the user's units.
+        sd : float or ndarray
+            Their error sds. A number stands for the error as it is.
+
+        Returns
+        -------
+        Sample
+        """
+        error = self.error if isinstance(sd, float) else self.error.for_rows(sd)
+        other = replace(self, observed=observed, error=error, weights=None, blank=None)
         vars(other)["recording"] = self.recording
         return other
 

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deconvstats._arrays import Floats, Function, Indices, Mask, chunks
+from deconvstats._arrays import Floats, Function, Indices, Mask
+from deconvstats._data.blocks import mapped, summed
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import say
@@ -38,7 +40,11 @@ class Censoring(PerRow, Savable, saved_as="Censoring"):
     def clipped(self, values: Floats) -> Floats:
         """What was filled in past a limit means nothing, so it is set to the limit."""
         inside = values.min() >= np.max(self.lower) and values.max() <= np.min(self.upper)
-        return values if inside else np.clip(values, self.lower, self.upper, dtype=np.float64)
+        return (
+            values
+            if inside
+            else mapped(lambda z: z.clip(self.lower, self.upper, dtype=float), values)
+        )
 
     def past(self, values: Floats, margin: float, rows: slice = slice(None)) -> Mask:
         """Two masks of these rows: at or below the lower limit, and at or above the upper one."""
@@ -47,13 +53,14 @@ class Censoring(PerRow, Savable, saved_as="Censoring"):
 
     def shares(self, values: Floats, weights: float | Floats, margin: float) -> tuple[Floats, int]:
         """The weight past each limit, and the number of other rows."""
-        shares, inside = np.zeros(2), len(values)
-        for rows in chunks(len(values)):
-            past = self.past(values, margin, rows)
-            shares += (
-                past.sum(axis=1) * weights if isinstance(weights, float) else past @ weights[rows]
-            )
-            inside -= int(past.any(axis=0).sum())
+
+        def of_block(number: int, values: Floats, weights: float | Floats, *limits: Any) -> Floats:
+            past = Censoring(*limits).past(values, margin)
+            shares = past.sum(axis=1) * weights if isinstance(weights, float) else past @ weights
+            return np.append(shares, past.any(axis=0).sum())
+
+        sums = summed(of_block, values, weights, self.lower, self.upper)
+        shares, inside = sums[:2], len(values) - int(sums[2])
         if not inside:
             raise ValueError(
                 "Every observation is at or past its limit in censored, so there is no "

@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Mask
+from deconvstats._data.blocks import summed
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording.censoring import Censoring
 from deconvstats._data.scale import Scale
-from deconvstats._data.tally import SORTED
 
 # Of more rows than this, even order statistics are counted. They give shares to 3e-5.
 _COUNTED = 1 << 15
@@ -54,17 +55,19 @@ class Ties:
         cls, data: Observations, sd: float, scale: Scale, censoring: Censoring | None, count: int
     ) -> "Ties":
         """Of the `count` rows that are not censored."""
-        working, weights = data.rows.values, data.rows.multiplier
-        stride, parts = math.ceil(count / _COUNTED), []
-        for number, start in enumerate(range(0, len(working), SORTED)):
-            part = slice(start, start + SORTED)
+        stride = math.ceil(count / _COUNTED)
+        limits = () if censoring is None else (censoring.lower, censoring.upper)
+
+        def of_block(number: int, z: Floats, weights: float | Floats, *limits: Any) -> list[Floats]:
             chosen: slice | Mask = slice(None)
-            if censoring is not None:
-                chosen = ~np.logical_or(*censoring.past(working, LEAST_MARGIN * sd, part))
-            own = weights if isinstance(weights, float) else weights[part][chosen]
-            # Each chunk starts elsewhere, or their errors would add up.
+            if limits:
+                chosen = ~np.logical_or(*Censoring(*limits).past(z, LEAST_MARGIN * sd))
+            own = weights if isinstance(weights, float) else weights[chosen]
+            # Each block starts elsewhere, or their errors would add up.
             counted = slice(int((0.5 + 0.618 * number) % 1 * stride), None, stride)
-            parts.append(_order_statistics(working[part][chosen], own, counted))
+            return [_order_statistics(z[chosen], own, counted)]
+
+        parts = summed(of_block, data.rows.values, data.rows.multiplier, *limits)
         z, shares = np.concatenate(parts, axis=1)
         if len(parts) > 1:
             z, shares = np.array([z, shares])[:, np.argsort(z)]
