@@ -1,40 +1,31 @@
-"""The results of a joint model."""
+"""The results of a joint model: its diagnostics, marginals, posteriors and plots."""
 
-import sys
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from deconvstats._arrays import Floats, Seed, chunks
-from deconvstats._data.checks import index_of, whole
+from deconvstats._data.checks import index_of
 from deconvstats._data.requests import check_size, rows_in
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.fit import models_frame
-from deconvstats._likelihood.joint.fit import JointFit
-from deconvstats._likelihood.joint.plausible import PlausibleValues
-from deconvstats._likelihood.joint.rows import FARTHEST
 from deconvstats._wording import say
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal
-from deconvstats.results import joint_intervals as intervals
 from deconvstats.results import joint_plots, joint_summary
-from deconvstats.results.base import BaseResults
-from deconvstats.results.joint_posterior import JointPosteriors, Table, posteriors
+from deconvstats.results.joint_distribution import JointDistributionResults
+from deconvstats.results.joint_posterior import JointPosteriors, posteriors
 from deconvstats.results.likelihood import fitted_distribution
 from deconvstats.results.mle import DeconvMLEResults
-from deconvstats.results.prediction import Prediction
-from deconvstats.sample.joint import JointSample, aligned
+from deconvstats.sample.joint import aligned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DeconvJointResults(BaseResults):
+class DeconvJointResults(JointDistributionResults):
     """A fitted `DeconvJoint`. Variables are given by name or by position.
 
     Attributes
@@ -43,22 +34,7 @@ class DeconvJointResults(BaseResults):
         The mixtures and their posterior draws, from which every answer is read.
     """
 
-    fitted: JointFit
     title = "Joint deconvolution estimate by likelihood"
-
-    @property
-    def _sample(self) -> JointSample:
-        sample: JointSample = self.model.sample
-        return sample
-
-    @cached_property
-    def _plausible(self) -> PlausibleValues:
-        return PlausibleValues.of(self.fitted, self._sample)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The variables: the table's columns, or "x1", "x2" and so on."""
-        return self._sample.names
 
     @property
     def llf(self) -> float:
@@ -74,137 +50,6 @@ class DeconvJointResults(BaseResults):
     def models(self) -> pd.DataFrame:
         """What was averaged, the weightiest first, as in `DeconvMLEResults.models`."""
         return models_frame(self.fitted.model_names, self.fitted.model_numbers, self.llf)
-
-    def evaluate(self, points: ArrayLike) -> Floats:
-        """The joint density.
-
-        Parameters
-        ----------
-        points : array-like or DataFrame
-            The variables run along the last axis.
-
-        Returns
-        -------
-        float or ndarray
-            One value per point.
-        """
-        fit, x = self.fitted, self._sample.points(points, "points")
-        z = ((x - fit.centre) / fit.unit).reshape(-1, len(fit.unit)).clip(-FARTHEST, FARTHEST)
-        values = np.empty(len(z))
-        for part in chunks(len(z), len(fit.estimate.weights)):
-            values[part] = fit.estimate.density(z[part].T)
-        return np.asarray(values / fit.unit.prod()).reshape(x.shape[:-1])[()]
-
-    def prob(self, lower: Any = None, upper: Any = None, outside: bool = False) -> Floats:
-        """The probability of a box: that lower < X <= upper in every variable.
-
-        Parameters
-        ----------
-        lower, upper : array-like, dict or None
-            A value for each variable, or for some by name. None is an open end. Tables give one
-            box per row.
-        outside : bool
-            Give the rest: the probability that at least one variable is past its limits.
-
-        Returns
-        -------
-        float or ndarray
-            One value per box.
-        """
-        inside = intervals.prob(self.fitted, *intervals.corners(self._sample, lower, upper))
-        return (1 - inside if outside else inside)[()]
-
-    def get_prob(self, lower: Any = None, upper: Any = None, outside: bool = False) -> Prediction:
-        """`prob`, with standard errors and intervals.
-
-        Parameters
-        ----------
-        lower, upper, outside
-            As for `prob`.
-
-        Returns
-        -------
-        Prediction
-            One row per box.
-        """
-        low, high = intervals.corners(self._sample, lower, upper)
-        return intervals.get_prob(self.fitted, self._plausible, low, high, outside)
-
-    def mean(self) -> "Floats | pd.Series[float]":
-        """The mean of X.
-
-        Returns
-        -------
-        Series or ndarray
-            With the variables' names, if the data had labels.
-        """
-        mean = self.fitted.centre + self.fitted.unit * self.fitted.estimate.mean()
-        return mean if self._sample.index is None else pd.Series(mean, [*self.names], name="mean")
-
-    def get_mean(self) -> Prediction:
-        """`mean`, with standard errors and intervals.
-
-        Returns
-        -------
-        Prediction
-            One row per variable.
-        """
-        return intervals.get_mean(self.fitted, self.names)
-
-    def cov(self) -> Table:
-        """The covariance matrix of X.
-
-        Returns
-        -------
-        DataFrame or ndarray
-            With the variables' names, if the data had labels.
-        """
-        unit = self.fitted.unit
-        return self._matrix(self.fitted.estimate.cov() * np.outer(unit, unit))
-
-    def get_cov(self, a: str | int = 0, b: str | int = 1) -> Prediction:
-        """One covariance, with its standard error and interval.
-
-        Parameters
-        ----------
-        a, b : str or int
-            The variables. The same one twice gives its variance.
-
-        Returns
-        -------
-        Prediction
-            It has one row.
-        """
-        return intervals.get_cov(self.fitted, *map(self._sample.position, (a, b)))
-
-    def corr(self) -> Table:
-        """The correlation matrix of X.
-
-        Returns
-        -------
-        DataFrame or ndarray
-            With the variables' names, if the data had labels.
-        """
-        return self._matrix(intervals.correlations(self.fitted.estimate.cov()))
-
-    def get_corr(self, a: str | int = 0, b: str | int = 1) -> Prediction:
-        """One correlation, with its standard error and interval.
-
-        Parameters
-        ----------
-        a, b : str or int
-            The variables.
-
-        Returns
-        -------
-        Prediction
-            It has one row.
-        """
-        return intervals.get_corr(self.fitted, *map(self._sample.position, (a, b)))
-
-    def _matrix(self, values: Floats) -> Table:
-        values, names = (values + values.T) / 2, list(self.names)
-        return values if self._sample.index is None else pd.DataFrame(values, names, names)
 
     def marginal(self, name: str | int) -> DeconvMLEResults:
         """The distribution of one variable, under the joint fit.
@@ -230,25 +75,6 @@ class DeconvJointResults(BaseResults):
 
     def _to_keep(self) -> dict[str, Any]:
         return {"marginals": [self.marginal(name).without_data() for name in self.names]}
-
-    def rvs(self, size: int = 1, rng: Seed = None) -> Floats:
-        """Random draws from the estimated distribution.
-
-        Parameters
-        ----------
-        size : int
-            How many.
-        rng : int or numpy.random.Generator, optional
-            The source of randomness.
-
-        Returns
-        -------
-        ndarray
-            Draws by variables.
-        """
-        fit, size = self.fitted, whole(size, "size", 0, sys.maxsize)
-        check_size(size, "size", len(self.names))
-        return fit.centre + fit.unit * fit.estimate.random(size, np.random.default_rng(rng))
 
     def get_posterior(
         self, w: ArrayLike | None = None, error: MultivariateNormal | Normal | None = None
