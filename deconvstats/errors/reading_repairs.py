@@ -34,11 +34,13 @@ def coarse_step(table: Floats, limits: tuple[float, float]) -> float:
     return float(np.quantile(np.diff(values[starts[common]]), 0.5, method="lower"))
 
 
-def repaired(table: Floats, weights: Floats | None = None) -> tuple[Readings, list[str]]:
+def repaired(
+    table: Floats, weights: Floats | None = None, occasions: Indices | None = None
+) -> tuple[Readings, list[str]]:
     """Readings in their own units with every repair made, and a sentence on each."""
     table, notes = without_codes(table)
     readings = Readings(table, zeros_are_exact(table), weights)
-    _, readings, more = levelled(table, readings, Scale())
+    _, readings, more = levelled(table, readings, Scale(), occasions)
     return readings, notes + more
 
 

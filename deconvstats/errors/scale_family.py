@@ -29,7 +29,7 @@ class ScaleFamily(ErrorModel):
     sd, var : float, array-like, str or callable
         The standard deviation or the variance: a number, one per observation, a column name for
         `from_formula`, or a function of the true level. Zero means no error, and gives the
-        ordinary kernel estimate.
+        ordinary kernel estimate. For `DeconvJoint`, a number or a column for each variable.
     """
 
     _keyword = "sd"
@@ -39,6 +39,8 @@ class ScaleFamily(ErrorModel):
     _function: SdFunction | None = None
     #: The labels of a table of widths, which has a column for each variable of a joint model.
     columns: "pd.Index[Any] | None" = None
+    #: Or each variable's width, if some of them are the names of columns.
+    _each: tuple[Any, ...] = ()
 
     def __init__(self, *, sd: Width = None, var: Width = None) -> None:
         self._set_width(sd=sd, var=var)
@@ -54,6 +56,8 @@ class ScaleFamily(ErrorModel):
     def _state_for(self, width: Any) -> dict[str, Any]:
         if callable(width):
             return {"_function": width}
+        if isinstance(width, list | tuple) and (names := [w for w in width if isinstance(w, str)]):
+            return {"_sd": names[0], "_each": tuple(width)}
         sd = as_parameter(width, self._keyword)
         sd = sd if isinstance(sd, str) else self._as_sd(sd)
         return {
@@ -109,8 +113,12 @@ class ScaleFamily(ErrorModel):
     def for_frame(self, data: pd.DataFrame) -> Self:
         if self._function is not None or not isinstance(self._sd, str):
             return self
-        column = column_of(data, self._sd, "The error " + self._keyword)
-        return self._replaced(**self._state_for(column))
+        role = "The error " + self._keyword
+        if not self._each:
+            return self._replaced(**self._state_for(column_of(data, self._sd, role)))
+        each = [column_of(data, w, role) if isinstance(w, str) else w for w in self._each]
+        table = pd.DataFrame(dict(enumerate(each)), data.index)
+        return self._replaced(**self._state_for(table) | {"columns": None, "_each": ()})
 
     def saved_state(self) -> dict[str, Any]:
         return {"sd": self.sd, "mean": self.mean}

@@ -74,18 +74,11 @@ class Model:
             return cls._from_dask(formula, data, error, weights, missing=missing, **options)
         namespace = callers_names()
         data = formula_data(formula, data, namespace, error, weights, *options.values())
-        options.update(weights=weights, missing=missing)
-        for name in ("subject", "occasion", "weights", "strata", "clusters"):
-            if isinstance(options.get(name), str):
-                options[name] = column_of(data, options[name], name)
+        options = with_columns(options | {"weights": weights, "missing": missing}, data)
         if options.get("subject") is not None:
             data = filled_by_subject(formula, data, cls._formula_sides - 1, options["subject"])
         columns = cls._formula_columns(formula, data, namespace, options)
         columns.append(error.for_frame(data) if isinstance(error, ErrorModel) else error)
-        table, scale = with_scale(options.get("replicate_weights"))
-        if isinstance(table, list | tuple | pd.Index) and all(isinstance(k, str) for k in table):
-            named = pd.DataFrame({k: column_of(data, k, "replicate_weights") for k in table})
-            options["replicate_weights"] = named, scale
         if isinstance(limits := options.get("censored"), tuple | list):
             options["censored"] = [
                 column_of(data, end, "censored") if isinstance(end, str) else end for end in limits
@@ -128,3 +121,16 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.nobs:,} observations, {self.error!r}>"
+
+
+def with_columns(options: dict[str, Any], data: pd.DataFrame) -> dict[str, Any]:
+    """A model's options, with the names of columns for its sampling replaced by those columns."""
+    options = dict(options)
+    for name in ("subject", "occasion", "weights", "strata", "clusters"):
+        if isinstance(options.get(name), str):
+            options[name] = column_of(data, options[name], name)
+    table, scale = with_scale(options.get("replicate_weights"))
+    if isinstance(table, list | tuple | pd.Index) and all(isinstance(k, str) for k in table):
+        named = pd.DataFrame({k: column_of(data, k, "replicate_weights") for k in table})
+        options["replicate_weights"] = named, scale
+    return options

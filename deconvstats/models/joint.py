@@ -12,15 +12,16 @@ from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.formula import formula_columns, formula_data
 from deconvstats._data.parsing import has_operator, parsed_sides
 from deconvstats._data.variables import callers_names
-from deconvstats.errors.base import column_of
 from deconvstats.errors.families import Normal
 from deconvstats.errors.joint_readings import subject_means
 from deconvstats.errors.multivariate import MultivariateNormal, check_variables
-from deconvstats.models.base import Model
+from deconvstats.models.base import Model, with_columns
 from deconvstats.models.mle import DeconvMLE
 from deconvstats.results.joint import DeconvJointResults
+from deconvstats.sample import Replicated
 from deconvstats.sample.columns import align
-from deconvstats.sample.joint import JointSample, checked_joint_sample, default_names
+from deconvstats.sample.joint import JointSample, default_names
+from deconvstats.sample.long_joint import checked_joint_sample
 from deconvstats.sample.replicated import subject_weights
 
 
@@ -34,19 +35,29 @@ class DeconvJoint:
     ----------
     endog : array-like or DataFrame
         Rows by variables. A row may lack some of its values, as NaN.
-    error : MultivariateNormal or Normal
+    error : MultivariateNormal or Normal, optional
         The distribution of U. A `Normal` has independent errors: its sd is one number, one per
         variable, or a table shaped like `endog`. An sd of zero makes a variable exact.
+    subject : array-like, optional
+        For a long table: rows with the same label are one subject's readings. `error` is then that
+        of one row, and is learnt from them if it is left out. Results are by subject.
+    occasion : array-like, optional
+        Each row's visit, day or instrument. Shifts between occasions are removed.
     weights : array-like, optional
         Sampling weights. Only their ratios matter.
+    strata, clusters : array-like, optional
+        Each row's stratum and primary sampling unit in a survey. Clusters are nested in strata.
+    replicate_weights : array-like or (array-like, scale), optional
+        Instead of those, a column of weights for each replicate: of a jackknife, half samples or
+        a bootstrap. The scale of their variance is read off the weights, unless it is given.
     missing : {"raise", "drop"}
-        What to do with rows that lack their weight, or the error of a value that they have.
-        "drop" also leaves out rows that have no values.
+        What to do with rows that lack their weight or a label, or the error of a value that they
+        have. "drop" also leaves out rows that have no values.
 
     Attributes
     ----------
     sample : JointSample
-        The checked rows: `observed`, `error`, `weights`, `index` and `names`.
+        The checked rows: `observed`, `error`, `weights`, `design`, `index` and `names`.
 
     References
     ----------
@@ -66,22 +77,38 @@ class DeconvJoint:
     def __init__(
         self,
         endog: ArrayLike,
-        error: MultivariateNormal | Normal,
+        error: MultivariateNormal | Normal | None = None,
         *,
+        subject: ArrayLike | None = None,
+        occasion: ArrayLike | None = None,
         weights: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+        replicate_weights: Replicated = None,
         missing: str = "raise",
     ) -> None:
-        self.sample: JointSample = checked_joint_sample(endog, error, weights, missing)
+        self.sample: JointSample = checked_joint_sample(
+            endog,
+            error,
+            subject=subject,
+            occasion=occasion,
+            weights=weights,
+            strata=strata,
+            clusters=clusters,
+            replicate_weights=replicate_weights,
+            missing=missing,
+        )
 
     @classmethod
     def from_formula(
         cls,
         formula: str,
         data: Any,
-        error: MultivariateNormal | Normal,
+        error: MultivariateNormal | Normal | None = None,
         *,
         weights: ArrayLike | str | None = None,
         missing: str = "drop",
+        **options: Any,
     ) -> Self:
         """Make the model from columns of a data frame.
 
@@ -91,10 +118,15 @@ class DeconvJoint:
             A sum of columns or expressions, such as "speed + np.log(mass)".
         data : DataFrame
             The columns.
-        error, missing
-            As for the model.
+        error : MultivariateNormal or Normal, optional
+            A `Normal` may name a column for each variable, in the formula's order, as in
+            ``Normal(sd=["speed_se", 0.1])``.
         weights : array-like or str, optional
             Weights, or the name of a column.
+        missing : {"drop", "raise"}
+            As for the model.
+        **options
+            The model's other arguments, which may be names of columns.
 
         Returns
         -------
@@ -109,11 +141,11 @@ class DeconvJoint:
             )
         check_variables(len(terms), "the formula")
         namespace = callers_names()
-        data = formula_data(formula, data, namespace, error, weights)
+        data = formula_data(formula, data, namespace, error, weights, *options.values())
         columns = [formula_columns(factor.expr, data, 1, namespace)[0] for (factor,) in terms]
-        if isinstance(weights, str):
-            weights = column_of(data, weights, "weights")
-        return cls(pd.concat(columns, axis=1), error, weights=weights, missing=missing)
+        options = with_columns(options | {"weights": weights, "missing": missing}, data)
+        error = error.for_frame(data) if isinstance(error, Normal) else error
+        return cls(pd.concat(columns, axis=1), error, **options)
 
     @classmethod
     def from_replicates(

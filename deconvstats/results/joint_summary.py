@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
+from deconvstats._arrays import effective_size
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats.errors.multivariate import ReadingsError
 from deconvstats.results import joint_intervals as intervals
@@ -16,9 +17,12 @@ def rows(fit: JointFit, sample: JointSample) -> dict[str, str]:
     found = {"Variables": sample.variable, "No. observations": str(len(sample.observed))}
     if incomplete := np.isnan(sample.observed).any(axis=1).sum():
         found["Rows that lack some values"] = str(incomplete)
-    if sample.weights is not None:
-        shares = sample.weights / sample.weights.sum()
-        found["Effective observations"] = f"{1 / (shares @ shares):.1f}"
+    if sample.design:
+        found |= sample.design.summary_rows()
+    if sample.weights is not None or sample.design:
+        weights = sample.weights
+        rows = len(sample.observed) if weights is None else effective_size(weights / weights.max())
+        found["Effective observations"] = f"{rows / sample.design_effect:.1f}"
     found["Error"] = repr(error)
     if fit.companions:
         found["Error sds"] = "related to the true values"
@@ -46,6 +50,7 @@ def rows(fit: JointFit, sample: JointSample) -> dict[str, str]:
 
 def notes(fit: JointFit, sample: JointSample) -> list[str]:
     found = list(sample.error.notes) if isinstance(sample.error, ReadingsError) else []
+    found += sample.design.notes() if sample.design else []
     if fit.strays:
         found.append(f"Far outliers ({fit.strays} of the rows) are left out of the estimate.")
     seen = ~np.isnan(sample.observed)

@@ -2,6 +2,7 @@
 
 import numbers
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,11 @@ from deconvstats._wording import position, say
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
 from deconvstats.sample.columns import MIN_ROWS, MISSING, align, check_weights, has_missing
+from deconvstats.sample.design_effect import design_effect
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.signal import check_signal
+from deconvstats.sample.survey import SurveyDesign
+from deconvstats.sample.survey_input import SurveyInput
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +35,17 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     #: The rows' labels, if the table came with any.
     index: "pd.Index[Any] | None"
     names: tuple[str, ...]
+    design: SurveyDesign | None = None
+
+    @cached_property
+    def design_effect(self) -> float:
+        """The mean of the variables' own."""
+        if self.design is None:
+            return 1.0
+        columns = map(self.column, range(len(self.names)))
+        return float(
+            np.mean([design_effect(c.design, c.values, c.weights) for c in columns if c.design])
+        )
 
     @property
     def variable(self) -> str:
@@ -57,6 +72,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
             None if self.weights is None else read_only(self.weights[seen]),
             index=None if self.index is None else self.index[seen],
             name=self.names[k],
+            design=None if self.design is None else self.design.select(seen),
         )
 
     def points(self, values: Any, role: str) -> Floats:
@@ -85,7 +101,16 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
         return points
 
 
-def checked_joint_sample(endog: Any, error: Any, weights: Any, missing: str) -> JointSample:
+def checked_joint_rows(endog: Any, error: Any, **options: Any) -> JointSample:
+    observed, names = named_table(endog)
+    sample = aligned(observed, index_of(endog), names, error, **options)
+    for k in range(len(names)):
+        _check_variable(sample, k)
+    return sample
+
+
+def named_table(endog: Any) -> tuple[Floats, tuple[str, ...]]:
+    """A copy of the rows, and the variables' names."""
     if getattr(endog, "ndim", 0) == 2:  # Before a wide table is copied.
         check_variables(endog.shape[1], "endog")
     observed = as_floats(endog, "endog")
@@ -99,10 +124,7 @@ def checked_joint_sample(endog: Any, error: Any, weights: Any, missing: str) -> 
     names = tuple(map(str, column_labels(endog) or default_names(observed.shape[1])))
     if len(set(names)) < len(names):
         raise ValueError(f"The variables' names must differ, but are {list(names)}.")
-    sample = aligned(observed, index_of(endog), names, error, weights, missing)
-    for k in range(len(names)):
-        _check_variable(sample, k)
-    return sample
+    return observed, names
 
 
 def default_names(count: int) -> list[str]:
@@ -115,6 +137,10 @@ def aligned(
     names: tuple[str, ...],
     error: Any,
     weights: Any = None,
+    *,
+    strata: Any = None,
+    clusters: Any = None,
+    replicate_weights: Any = None,
     missing: str = "raise",
 ) -> JointSample:
     """`observed` is a copy, which the sample keeps."""
@@ -123,8 +149,10 @@ def aligned(
     columns, indexes = {"endog": observed}, {"endog": index, "the error": error_index}
     if error.cov.ndim == 3:
         columns["the error"] = np.arange(float(len(error.cov)))
-    if weights is not None:
-        columns["weights"], indexes["weights"] = as_column(weights, "weights"), index_of(weights)
+    survey = SurveyInput(strata, clusters, replicate_weights)
+    others = survey.columns | ({} if weights is None else {"weights": weights})
+    for name, given in others.items():
+        columns[name], indexes[name] = as_column(given, name), index_of(given)
     index = align(columns, indexes)
     if error_index is not None:
         error = error.of_rows(columns["the error"].astype(np.intp))
@@ -138,15 +166,18 @@ def aligned(
         unknown = (np.isnan(error.stack) & seen[:, None] & seen[..., None]).any(axis=(1, 2))
         has_missing(np.where(unknown, np.nan, 0.0), "the error of values that were read", drop)
         keep &= ~unknown
-    if (weights := columns.get("weights")) is not None and has_missing(weights, "weights", drop):
-        keep &= ~np.isnan(weights)
+    for name in others:
+        if has_missing(columns[name], name, drop):
+            keep &= ~np.isnan(columns[name])
+    kept = {name: columns[name] for name in others}
     if drop and not (keep := keep & seen.any(axis=1)).all():
         observed, error = observed[keep], error.of_rows(keep)
-        weights = None if weights is None else weights[keep]
+        kept = {name: column[keep] for name, column in kept.items()}
         index = None if index is None else index[keep]
-    if weights is not None:
-        read_only(weights)
-    return JointSample(read_only(observed), error, weights, index, names)
+    weights = read_only(kept["weights"]) if "weights" in kept else None
+    # Too few rows are refused by their variable's name.
+    design = survey.design(columns, kept) if len(observed) >= MIN_ROWS else None
+    return JointSample(read_only(observed), error, weights, index, names, design)
 
 
 def _as_multivariate(

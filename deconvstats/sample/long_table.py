@@ -58,7 +58,7 @@ def by_subject(
     readings, when = usable(subjects, readings, role, occasion, drop)
     if occasion is None and not isinstance(error, Counts):
         when = visits_by_order(subjects, [readings])
-    own = options | _constants(subjects, options) | {"missing": "drop"}
+    own = options | constants(subjects, options) | {"missing": "drop"}
     if error is None or isinstance(error, UnknownError):  # The readings tell more than any guess.
         means, error, own = _estimated(*subjects.table(readings, when), own)
     else:
@@ -90,7 +90,7 @@ def usable(
     return readings, when
 
 
-def _constants(subjects: Subjects, options: dict[str, Any]) -> dict[str, Any]:
+def constants(subjects: Subjects, options: dict[str, Any]) -> dict[str, Any]:
     """The options that have a value for each row."""
     found: dict[str, Any] = {}
     for name, role in [("weights", "weights"), ("response", "endog")]:

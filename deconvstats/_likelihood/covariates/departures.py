@@ -121,7 +121,7 @@ class Effect:
     @cached_property
     def _inverse(self) -> Floats:
         information = (self._fitted.T * self._precision) @ self._fitted
-        return np.linalg.pinv(information, rtol=1e-11, hermitian=True)
+        return np.asarray(np.linalg.pinv(information, rtol=1e-11, hermitian=True), np.float64)
 
     @cached_property
     def _ranks(self) -> Indices:

@@ -18,8 +18,9 @@ from deconvstats._likelihood.joint.normals import packed, triangle
 from deconvstats._likelihood.joint.objective import Objective
 from deconvstats._likelihood.joint.rows import Rows, location_and_scale, stray_odds
 from deconvstats._likelihood.joint.search import Candidate, Search
+from deconvstats._likelihood.joint.survey import design_excess
 from deconvstats._progress import with_progress
-from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError
+from deconvstats.errors.multivariate import ReadingsError
 from deconvstats.sample.joint import JointSample
 
 _PAIRS = DRAWS // 2
@@ -30,7 +31,8 @@ def fit_joint(sample: JointSample) -> JointFit:
     weights = row_weights(sample)
     centre, unit = location_and_scale(sample.observed, sample.error.stack, weights)
     rows = rows_of(sample, companions, centre, unit).in_order().dithered()
-    search = _searched(rows)
+    effective_rows = rows.counted(math.inf).total / sample.design_effect
+    search = _searched(rows, min(effective_rows, tuned.MOST_ROWS))
     fits = [fit for fit in search.fits if fit.score > search.best - REACH]
     scores = np.array([fit.score for fit in fits])
     costs = tuned.SPLIT_COST * np.array([fit.family.splits for fit in fits])
@@ -40,7 +42,7 @@ def fit_joint(sample: JointSample) -> JointFit:
     convergence.warn_of_models(stuck, stacklevel=3)
     owners = draw_shares.cumsum().searchsorted((np.arange(_PAIRS) + 0.5) / _PAIRS)
     nudged = [
-        _nudged(fit, count, search.rows, sample.error, unit)
+        _nudged(fit, count, search.rows, sample, unit)
         for fit, count in zip(fits, np.bincount(owners).tolist(), strict=False)
         if count
     ]
@@ -69,15 +71,15 @@ def fit_joint(sample: JointSample) -> JointFit:
         companions=companions,
         prior=prior,
         effective_rows=search.rows.total,
-        llf=mean_llf * rows.counted(math.inf).total,
+        llf=mean_llf * effective_rows,
         strays=strays,
         model_names=tuple(fit.family.name for fit in fits),
         model_numbers=numbers,
     )
 
 
-def _searched(rows: Rows) -> Search:
-    """Shapes are sought on a few rows, and carried to ever more."""
+def _searched(rows: Rows, worth: float) -> Search:
+    """Shapes are sought on a few rows, and carried to ever more. They count as at most `worth`."""
     sizes = [tuned.FIRST_ROWS]
     while sizes[-1] * tuned.STAGE_FACTOR <= tuned.MOST_ROWS:
         sizes.append(sizes[-1] * tuned.STAGE_FACTOR)
@@ -86,7 +88,7 @@ def _searched(rows: Rows) -> Search:
     earlier, progress = None, iter(with_progress(itertools.count(), "Mixtures fitted"))
     for size in sizes:
         some = rows.thinned(size) if size < len(rows) else rows
-        search = Search(some.counted(tuned.MOST_ROWS), progress)
+        search = Search(some.counted(worth), progress)
         if earlier is None:
             search.explore()
         else:
@@ -105,21 +107,23 @@ def _explained(estimate: Mixtures, rows: Rows) -> tuple[float, int]:
     return llf / rows.total, strays
 
 
-def _nudged(
-    fit: Candidate, count: int, rows: Rows, error: MultivariateNormal, unit: Floats
-) -> Mixtures:
-    """Points of Laplace's approximation, widened for unequal weights and an estimated error."""
-    root, learnt = fit.mode.root, isinstance(error, ReadingsError)
-    if learnt or np.ptp(rows.weights):
+def _nudged(fit: Candidate, count: int, rows: Rows, sample: JointSample, unit: Floats) -> Mixtures:
+    """Points of Laplace's approximation, widened for the sampling and for an estimated error."""
+    root, error = fit.mode.root, sample.error
+    # In units of the posterior's sds. No direction gets narrower.
+    added = np.zeros((len(root), len(root)))
+    if sample.design is not None:
+        added += design_excess(fit, rows, sample.design, len(unit))
+    weighted = sample.design is None and np.ptp(rows.weights) > 0
+    if weighted or isinstance(error, ReadingsError):
         shares = packed(error.shares) if isinstance(error, ReadingsError) else None
         excess, cross = Objective(fit.family, rows).noise(fit.mode.theta, shares)
-        # In units of the posterior's sds. No direction gets narrower.
         spread, axes = np.linalg.eigh(root @ excess @ root.T)
-        added = (axes * spread.clip(0.0)) @ axes.T
+        added += weighted * (axes * spread.clip(0.0)) @ axes.T
         if isinstance(error, ReadingsError):
             moved = root @ cross / np.outer(unit, unit)[triangle(len(unit))]
             added += moved @ error.doubt @ moved.T
-        root = np.linalg.cholesky(np.eye(len(root)) + added).T @ root
+    root = np.linalg.cholesky(np.eye(len(root)) + added).T @ root
     steps = normal_points(len(root), 2 * count)[:count] @ root
     reach = tuned.NUDGE * math.sqrt(1 + tuned.FEW_ROWS / rows.total)
     return fit.family.mixtures(fit.mode.theta + reach * steps)

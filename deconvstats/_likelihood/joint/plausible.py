@@ -37,7 +37,7 @@ class PlausibleValues:
         values, kept = (np.concatenate(each) for each in zip(*drawn, strict=True))
         weights = rows.weights * kept / (rows.weights @ kept)
         values = np.ascontiguousarray(np.moveaxis(values, -1, 0)[: len(fit.unit)])
-        return cls(values, weights, float(1 / (weights @ weights)))
+        return cls(values, weights, float(1 / (weights @ weights)) / sample.design_effect)
 
     def corrected(self, lower: Floats, upper: Floats, share: float) -> tuple[float, float]:
         """A box's share once it is a parameter of its own, and the exact rows that tell as much.
