@@ -30,7 +30,6 @@ def check_for_kernel(sample: Sample, link: str | None) -> None:
         "covariates": sample.exact_covariates is not None,
         "link": link,
         "endog_sd": sample.response_sd is not None,
-        "survey design": sample.design,
         "transform": sample.scale.name,
         "bounds": np.isfinite(sample.given_bounds).any(),
     }

@@ -122,7 +122,7 @@ def fitted_curve(
         blocks,
         LazyMap(regression_table, (estimates, blocks, width), needed),
         LazyMap(regression_error_table, (jackknives, blocks, width), needed),
-        Jackknife.freedom_with(len(pairs.y)),
+        Jackknife.freedom_of(pairs),
         pairs.y_origin,
         pairs.y_unit,
         pairs.y_limits,

@@ -15,6 +15,7 @@ from deconvstats.sample.joint import JointSample, aligned, checked_joint_rows, n
 from deconvstats.sample.long_table import constants, occasion_shifts, usable
 from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.subjects import Subjects
+from deconvstats.sample.visits import visits_by_order
 
 
 def checked_joint_sample(
@@ -47,6 +48,8 @@ def _by_subject(
         numbers[np.isin(every, np.asarray(rows.weights), invert=True)] = np.nan
     numbers, when = usable(subjects, numbers, "endog", occasion, drop)
     values = np.where(np.isnan(numbers)[:, None], np.nan, observed[subjects.rows])
+    if occasion is None:
+        when = visits_by_order(subjects, list(values.T))
     own = options | constants(subjects, options) | {"missing": "drop"}
     if error is None:
         means, error = _estimated(subjects, values, when, names, own["weights"])

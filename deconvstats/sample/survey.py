@@ -1,6 +1,7 @@
 """A survey's design. It turns the rows' scores into the sampling error of their sum."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -32,6 +33,15 @@ class SurveyDesign(PerRow, Savable, ABC):
 
     @property
     @abstractmethod
+    def count(self) -> int:
+        """Of the clusters or the replicates."""
+
+    @abstractmethod
+    def by_row(self, factors: Floats) -> Floats:
+        """What each row's score counts for in the sum of the `totals` times these factors."""
+
+    @property
+    @abstractmethod
     def freedom(self) -> int:
         """The degrees of freedom of a variance."""
 
@@ -45,6 +55,16 @@ class SurveyDesign(PerRow, Savable, ABC):
         """The `deviations`, compressed to no more changes than there are quantities."""
         changes = self.deviations(self.totals(scores, rows))
         return np.asarray(np.linalg.qr(changes, "r")) if len(changes) > scores.shape[1] else changes
+
+    def reweightings(self, most: int) -> Iterator[Floats]:
+        """Relative changes of the rows' weights, whose effects on an estimate are its `changes`.
+
+        Past `most` of them, each is a sum of several with random signs.
+        """
+        rng, count = np.random.default_rng(0), min(most, self.count)
+        owner, signs = rng.permutation(self.count) % count, rng.choice([-1.0, 1.0], self.count)
+        for number in range(count):
+            yield self.by_row(self.deviations((signs * (owner == number))[:, None])[:, 0])
 
     @property
     def widening(self) -> float:
@@ -77,6 +97,13 @@ class Clusters(SurveyDesign, saved_as="Clusters"):
 
     def select(self, rows: Selection) -> Self:
         return replace(self, cluster=self.cluster[rows])
+
+    @property
+    def count(self) -> int:
+        return len(self.stratum)
+
+    def by_row(self, factors: Floats) -> Floats:
+        return factors[self.cluster]
 
     @cached_property
     def freedom(self) -> int:
@@ -115,6 +142,13 @@ class ReplicateWeights(SurveyDesign, saved_as="ReplicateWeights"):
 
     def select(self, rows: Selection) -> Self:
         return replace(self, shifts=self.shifts[rows])
+
+    @property
+    def count(self) -> int:
+        return len(self.scales)
+
+    def by_row(self, factors: Floats) -> Floats:
+        return self.shifts @ factors
 
     @cached_property
     def freedom(self) -> int:

@@ -92,9 +92,18 @@ def test_a_long_table_in_any_order_gives_the_model_of_the_wide_one(visits):
     assert_allclose(found.sample.design.cluster, first.town)
 
 
+def test_visits_are_told_by_the_order_of_the_rows(visits):
+    named, unnamed = (
+        ds.DeconvJoint.from_formula("a + b", visits[1], subject="id", occasion=occasion)
+        for occasion in ("visit", None)
+    )
+    assert_allclose(unnamed.error.reading_cov, named.error.reading_cov)
+
+
 def test_a_subject_with_very_many_readings_is_still_one(visits):
     more = pd.DataFrame(np.random.default_rng(3).normal(10, 0.7, (100, 2)), columns=["a", "b"])
     long = pd.concat([visits[1], more.assign(id=999)], ignore_index=True)
+    long = long.sample(frac=1, random_state=0)
     model = ds.DeconvJoint(long[["a", "b"]], subject=long.id)
     assert model.sample.index[-1] == 999
     assert_allclose(model.endog[-1], more.mean())

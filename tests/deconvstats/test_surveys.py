@@ -160,3 +160,25 @@ def test_row_order_does_not_matter(data):
 def test_bad_designs_are_refused(data, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ds.DeconvMLE(data.w, ERROR, **options(data))
+
+
+def test_the_kernel_regression_has_the_error_of_a_jackknife_over_clusters():
+    rng, town = np.random.default_rng(11), np.arange(960) // 40
+    x, weights, points = rng.normal(size=960), rng.uniform(1, 3, 960), [-1.0, 0.0, 1.0]
+    y = np.sin(x) + rng.normal(0, 0.3, 24)[town] + rng.normal(0, 0.3, 960)
+    w = rng.normal(x, 0.3)
+
+    def fit(weights, **design):
+        return ds.DeconvReg(y, w, ds.Normal(sd=0.3), weights=weights, **design).fit(0.2, ridge=0.01)
+
+    factors = np.where(town[:, None] // 6 == np.arange(24) // 6, 6 / 5, 1.0)
+    factors[np.arange(960), town] = 0.0
+    curves = np.array([fit(weights * column).predict(points) for column in factors.T])
+    se = np.sqrt(5 / 6 * ((curves - fit(weights).predict(points)) ** 2).sum(axis=0))
+    assert (se > 1.5 * fit(weights).get_prediction(points).se_mean).all()
+    for design in ({"strata": town // 6, "clusters": town}, {"replicate_weights": factors}):
+        found = fit(weights, **design).get_prediction(points)
+        np.testing.assert_allclose(found.se_mean, se, rtol=0.06)
+    # With each row a cluster, many share each change of the weights.
+    alone, plain = (fit(weights, **d).get_prediction(points) for d in ({"strata": town * 0}, {}))
+    np.testing.assert_allclose(alone.se_mean.mean(), plain.se_mean.mean(), rtol=0.2)

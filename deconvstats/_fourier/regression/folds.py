@@ -4,7 +4,7 @@ They are good to about 1e-3, which is ample for a selector or a standard error.
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -65,23 +65,43 @@ class Bandwidths:
 
 
 class Folds:
-    """For `fourier`, which holds the pairs' covariate or a noisier copy of it."""
+    """For `fourier`, which holds the pairs' covariate or a noisier copy of it.
 
-    def __init__(self, bandwidths: Bandwidths, fourier: Deconvolution, fold: Indices) -> None:
+    `changes` gives relative changes of the rows' weights. Their sums follow those of the folds.
+    """
+
+    def __init__(
+        self,
+        bandwidths: Bandwidths,
+        fourier: Deconvolution,
+        fold: Indices,
+        changes: Callable[[], Iterable[Floats]] = tuple,
+    ) -> None:
         self._bandwidths, self._origin = bandwidths, fourier.data.origin
         pairs, lattice = bandwidths.smoother.pairs, bandwidths.lattice
         filters = np.broadcast_arrays(fourier.inverse(lattice.t), plain_filter(pairs, fourier))
         basis, self._filters = _few_shapes(np.stack(filters, axis=2))
-        self._points = _by_fold(fourier, pairs.y, fold, basis, lattice.step / 6)
+        self._points = _by_fold(fourier, pairs.y, fold, basis, lattice.step / 6, changes())
         share = np.bincount(fold, np.broadcast_to(fourier.data.rows.multiplier, len(fold)))
         self._rest = np.maximum(1 - share, 1e-12)[:, None]
         lines = np.array([np.bincount(fold, term) for term in line_terms(pairs, fourier)])
         #: The sums of `line_terms`: over all rows, and without each fold in turn.
         self.line = lines.sum(axis=1)
         self.lines_left_out = (self.line[:, None] - lines)[..., None, None]
+        moved = [[term @ change for term in line_terms(pairs, fourier)] for change in changes()]
+        #: And as they are, and under each change.
+        self.lines_reweighted = (self.line + np.array([0 * self.line, *moved])).T[..., None, None]
+        self._count = len(share) + len(moved)
+
+    def whole(self, transforms: Complexes) -> Complexes:
+        return np.asarray(transforms[:, :, : len(self._rest)].sum(axis=2, keepdims=True))
 
     def left_out(self, transforms: Complexes) -> Complexes:
-        return np.asarray((transforms.sum(axis=2, keepdims=True) - transforms) / self._rest)
+        return np.asarray((self.whole(transforms) - transforms) / self._rest)
+
+    def reweighted(self, transforms: Complexes) -> Complexes:
+        whole = self.whole(transforms)
+        return np.concatenate([whole, whole + transforms[:, :, len(self._rest) :]], axis=2)
 
     def sums(self, x: Floats, combine: Callable[[Complexes], Complexes]) -> Floats:
         """The smoother's sums by offsets by samples by bandwidths by sorted points.
@@ -103,8 +123,8 @@ class Folds:
         edges = lattice.start_of(tile + np.array([-0.999, 1.999]))
         near = slice(*points.position.searchsorted(edges))
         if near.start == near.stop:
-            return np.zeros((2, 2, len(self._rest), len(lattice.t)), np.complex128)
-        spectrum = Spectrum(points.select(near), lattice, np.zeros(2 * len(self._rest)))
+            return np.zeros((2, 2, self._count, len(lattice.t)), np.complex128)
+        spectrum = Spectrum(points.select(near), lattice, np.zeros(2 * self._count))
         seen = spectrum.seen_from(int(spectrum.targets.searchsorted(tile)))
         by_column = seen.reshape(2, -1, *seen.shape[1:])
         return np.asarray(np.einsum("cgst,sft->cfgt", by_column, self._filters))
@@ -124,7 +144,12 @@ def _few_shapes(filters: Numbers) -> tuple[Floats, Numbers]:
 
 
 def _by_fold(
-    fourier: Deconvolution, y: Floats, fold: Indices, basis: Floats, step: float
+    fourier: Deconvolution,
+    y: Floats,
+    fold: Indices,
+    basis: Floats,
+    step: float,
+    changes: Iterable[Floats],
 ) -> Points:
     """The rows, alone and times Y, with a stratum per column and fold, and a node per shape."""
     levels, layout, share = (
@@ -144,6 +169,11 @@ def _by_fold(
         rows = Rows(fourier.data.rows.values[members], weights, levels, layout)
         ones.append(rows.points())
         responses.append(rows.times(y[members]).points())
+    levels.row_sd = fourier.data.levels.row_sd
+    for change in changes:
+        rows = Rows(fourier.data.rows.values, share * change, levels, layout)
+        ones.append(rows.points())
+        responses.append(rows.times(y).points())
     parts = ones + responses
     position = np.concatenate([part.position for part in parts])
     stratum = np.repeat(np.arange(len(parts)), [len(part.position) for part in parts])

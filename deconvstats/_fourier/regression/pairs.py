@@ -28,6 +28,7 @@ class Pairs:
             sample.error if isinstance(sd, float) else sample.error.for_rows(sd[order]),
             None if weights is None else weights[order],
         )
+        self.design = sample.design and sample.design.select(order)
         self.error_sd = math.sqrt(fourier.data.spread.error_variance)
         #: The sd of W, safe from outliers and distant groups.
         self.scale = math.hypot(fourier.data.spread.scale, self.error_sd)
