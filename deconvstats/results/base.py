@@ -82,7 +82,7 @@ class BaseResults(ABC):
         Returns
         -------
         results
-            Of this class. Its size does not grow with the number of rows.
+            Of this class. It takes a few megabytes at most, however many rows there were.
         """
         if isinstance(self.model.sample.observed, Withheld):
             return self

@@ -167,14 +167,15 @@ def test_the_fit_itself_keeps_its_rows():
     assert res.fittedvalues.index.equals(D.index)
 
 
-def test_the_file_does_not_grow_with_the_rows(tmp_path):
+def test_the_file_is_small_with_many_rows(tmp_path):
     rng, sizes = np.random.default_rng(0), []
     for n in (20_000, 400_000):
         sd = rng.uniform(0.3, 0.6, n)
         res = ds.DeconvKDE(rng.normal(rng.normal(size=n), sd), ds.Normal(sd=sd)).fit()
         res.without_data().save(tmp_path / "fit")
         sizes.append((tmp_path / "fit").stat().st_size)
-    assert sizes[1] < min(1.5 * sizes[0], 3e6)
+    # More rows give a smaller bandwidth and so finer tables. The rows would take 6.4 MB.
+    assert sizes[1] < min(2 * sizes[0], 2e6)
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
