@@ -128,6 +128,22 @@ class _Student(Prior):
         return softmax(np.log(cells.widths) - (freedom + 1) / 2 * np.log1p(squares / freedom))
 
 
+class _FromBound(Prior):
+    """A lognormal distance from the lower bound, as amounts that grow by factors have."""
+
+    name, size, weight = "lognormal from the bound", 2, tuned.WEIGHTS["normal"]
+
+    def mass(self, theta: Floats, cells: Cells) -> Floats:
+        from scipy.special import ndtr
+
+        centre, log_scale = tuned.STANDARD_SD * stretch(theta).T[:, :, None]
+        distance = max(-cells.edges[0], 0.5)
+        logs = np.log((cells.edges - cells.edges[0]) / distance + 1e-300)
+        below = ndtr((logs * (1 + distance) - centre) / (np.exp(log_scale) + cells.widths.min()))
+        mass = np.diff(below) + 1e-12
+        return np.asarray(mass / mass.sum(axis=1, keepdims=True))
+
+
 class SinglePeaks(PriorFamily):
     """Densities with one peak, classed by how they end.
 
@@ -137,7 +153,7 @@ class SinglePeaks(PriorFamily):
     distributions, and come close to the beta, gamma, lognormal and Student's.
 
     The members are the normal and Student's; shapes whose ends are tails, tapers or jumps; and
-    tapers, jumps and poles at known bounds. A large sample adds the lognormal, and the best shape
+    tapers, jumps, poles and the lognormal at known bounds. A large sample adds the lognormal, and the best shape
     with ripples, for the detail that it can show.
 
     References
@@ -202,6 +218,8 @@ def _unbounded(search: Search) -> Iterator[Fitted]:
 def _bounded(search: Search) -> Iterator[Fitted]:
     """Ends that lie on a known bound. They gain evidence by not having to find their place."""
     lower, upper = search.cells.bounded
+    if lower:
+        yield from _FromBound().search(search)
     for end, free, weight in (
         (_TAPER_AT_BOUND, _TAPER, "smooth"),
         (_JUMP_AT_BOUND, _JUMP, "one jump"),
