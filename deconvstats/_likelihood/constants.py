@@ -92,8 +92,8 @@ ADEQUATE = 1.5
 PILE_SHARE, MOST_PILES = 0.02, 12
 #: The prior odds that a peak which is narrow beside the error is a spike.
 SPIKE_ODDS = 0.5
-#: A spike at an unknown place enters the estimate only with this lead in the score. A false one
-#: costs a density far more than a missed one. It always enters the intervals.
+#: Spikes at unknown places enter the estimate only with this lead in the score each. A false one
+#: costs a density far more than a missed one. They always enter the intervals.
 SPIKE_LEAD = 4.0
 #: A spike is tried at exactly zero if it surely has this share: most effects are null.
 NULL_SHARE = 0.5

@@ -103,7 +103,7 @@ def _spiked(
         if fits or search.nobs < tuned.SLAB_ROWS:
             break
     least = _least_shares(best, atoms)
-    clear = best.score > smooth.best + tuned.SPIKE_LEAD
+    clear = best.score > smooth.best + tuned.SPIKE_LEAD * max(len(free), 1)
     for fit in search.fits:
         fit.tentative = not (clear or (not free and least.min() > tuned.BOUND_SHARE))
     spike = len(atoms.known)

@@ -75,6 +75,8 @@ LOG_WEIGHTS = {
     "two jumps": 1.9,
     # One jump imitates a steep flank, and loses much when it is wrong.
     "one jump": -0.4,
+    # A bound is often stated because X reaches it, as an exponential or a uniform X does.
+    "jump at a bound": 1.2,
     # Nested normals have one peak, so they weigh about as much as a smooth one.
     "nested": 1.1,
     # Peaks get rarer with their number: each component after the second lowers the weight.

@@ -222,7 +222,7 @@ def _bounded(search: Search) -> Iterator[Fitted]:
         yield from _FromBound().search(search)
     for end, free, weight in (
         (_TAPER_AT_BOUND, _TAPER, "smooth"),
-        (_JUMP_AT_BOUND, _JUMP, "one jump"),
+        (_JUMP_AT_BOUND, _JUMP, "jump at a bound"),
         (_POWER_AT_BOUND, _JUMP, "one jump"),
     ):
         classes = [(end, _OPEN)] * lower + [(_OPEN, end)] * upper
