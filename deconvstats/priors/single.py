@@ -153,8 +153,8 @@ class SinglePeaks(PriorFamily):
     distributions, and come close to the beta, gamma, lognormal and Student's.
 
     The members are the normal and Student's; shapes whose ends are tails, tapers or jumps; and
-    tapers, jumps, poles and the lognormal at known bounds. A large sample adds the lognormal, and the best shape
-    with ripples, for the detail that it can show.
+    tapers, jumps, poles and the lognormal at known bounds. A large sample adds a free lognormal,
+    and the best shape with ripples, for the detail that it can show.
 
     References
     ----------
