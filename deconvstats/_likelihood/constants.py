@@ -77,6 +77,10 @@ MOST_ERROR_SHARE = 1.0
 #: A wide error hides the faults of every shape, so it would win on data that cannot tell. This
 #: power of the reliability, as its prior weight, about evens that out. It stops at the least one.
 RELIABILITY_POWER, LEAST_RUNG_RELIABILITY = 3.0, 0.05
+#: Any smooth peak may be a narrower one under a wider error, and to guess so wrongly costs far more
+#: than to miss it. So in the estimate a spike costs this much of the score. So does each factor of
+#: e by which the error's sd passes this share of the width of X's peaks.
+NARROW_COST, NARROW_SHARE = 8.0, 0.75
 
 # Spikes
 

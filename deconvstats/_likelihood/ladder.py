@@ -18,6 +18,7 @@ from deconvstats._likelihood.search import fitted, misfit_factor
 from deconvstats._likelihood.segments import Segment
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.unknown import SHAPES, LearntError, UnknownError
+from deconvstats.priors.atoms import Atoms
 from deconvstats.priors.base import PriorFamily
 
 
@@ -47,7 +48,8 @@ def over_errors(
 ) -> tuple[Average, BinnedModel, Weighed]:
     """The average, the model under the error that it suggests, and each of its fits' rungs."""
     ladder = Ladder(segment, grid, model, problem)
-    average = Average.of(ladder.candidates(priors))
+    fits = ladder.candidates(priors)
+    average = Average.of(fits, np.array([ladder.leaning(fit) for fit in fits]))
     error = learnt_error(rungs := ladder.rungs(average), model.error.mean)
     return average, ladder.model_with(error, float(error.sd)), rungs
 
@@ -71,6 +73,20 @@ class Ladder:
         return list(
             zip(rungs, average.weights.tolist(), average.draw_weights.tolist(), strict=True)
         )
+
+    def leaning(self, fit: Candidate) -> float:
+        """What the estimate adds to the fit's score: most for a wide error that leaves X smooth."""
+        assert isinstance(self._model.error, UnknownError)
+        (low, high), rung = self._model.error.sd_limits, self._rungs[fit]
+        # The sd of a normal that is as rough, in the units of the observations.
+        width = 1 / (2 * math.sqrt(math.pi) * float(fit.mass**2 @ (1 / fit.cells.widths)))
+        width *= self._grid.standard.scale / rung.stretch
+        narrow = math.log(max(rung.sd / (tuned.NARROW_SHARE * width), 1.0))
+        atoms = sum(layer.count for layer in fit.layers if isinstance(layer, Atoms))
+        spiked = atoms > len(self._problem.places.certain)
+        # Close limits leave no room to guess wrongly.
+        doubt = 1 - low / high
+        return doubt * (math.log(rung.sd / self._spread) - tuned.NARROW_COST * (narrow + spiked))
 
     def model_with(self, error: ErrorModel, sd: float) -> BinnedModel:
         model, edges = self._model, self._grid.edges

@@ -62,3 +62,13 @@ def test_what_it_cannot_do_is_refused():
         ds.DeconvMLE(w, ds.UnknownError(sd=(5, None)))
     with pytest.raises(TypeError, match="distribution of X alone"):
         ds.DeconvReg(w, w, ds.UnknownError())
+
+
+def test_a_smooth_peak_is_not_taken_for_a_spike():
+    rng = np.random.default_rng(4)
+    x = rng.normal(4 * (rng.random(1000) < 0.3))
+    res, points = ds.DeconvMLE(rng.normal(x, 0.9), ds.UnknownError()).fit(), np.linspace(-4, 8, 400)
+    truth = 0.7 * stats.norm.pdf(points) + 0.3 * stats.norm.pdf(points, 4)
+    # Two spikes under a wider error explain the readings as well, so the intervals allow for them.
+    assert np.trapezoid((res.evaluate(points) - truth) ** 2, points) < 0.01
+    assert res.get_prob(-0.5, 0.5).conf_int()[0, 1] > 0.55
