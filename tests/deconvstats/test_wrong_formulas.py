@@ -109,3 +109,11 @@ def test_a_group_of_one_row_is_mostly_the_model_s():
     row = data.iloc[np.argsort((data.w - 0.3 * data.age).to_numpy())[-12]]
     own, modelled = res.among(age=row.age), res.given(age=row.age, sex=row.sex)
     assert 0 < own.mean() - modelled.mean() < 0.1 * (row.w - modelled.mean())
+
+
+def test_a_group_may_vary_where_the_others_do_not():
+    data, rng = people(2000, 5)
+    odd = data.age.between(50, 52).to_numpy()
+    res = fitted(data, rng.normal(0.3 * data.age, 4 * odd), rng)
+    assert res.among(age=(50, 52)).std() == pytest.approx(4, abs=2)
+    assert res.among(age=(20, 40)).std() == pytest.approx(0.3 * 20 / 12**0.5, abs=0.4)

@@ -19,8 +19,8 @@ from deconvstats._likelihood.covariates.readings import Readings, as_known
 from deconvstats.sample import Sample
 
 _PAIRS = DRAWS // 2
-# One step leaves at least this share of a mean's distance from its bound, or of a variance.
-_LEAST_LEFT = 0.05
+# One step changes a variance, or a mean's distance from its bound, by at most this factor.
+_MOST_FACTOR = 20.0
 
 
 class Departures:
@@ -92,11 +92,14 @@ class Effect:
         prior = (tuned.DEPARTURE_SDS[self._kind] * unit) ** 2
         prior += max(step**2 - tuned.PLAIN_DEPARTURE**2 * variance, 0.0)
         believed = prior / (prior + variance + 1e-300)
-        step *= believed
-        if curvature:
-            step = math.log1p(max(curvature * step, _LEAST_LEFT - 1)) / curvature
-        noise = self._noise(scores, inside) * math.sqrt(believed) / total
-        return np.asarray(step + np.append(0.0, np.column_stack([noise, -noise])))
+        noise = self._noise(scores - step * self._precision * inside, inside)
+        noise *= math.sqrt(believed) / total
+        steps = believed * step + np.append(0.0, np.column_stack([noise, -noise]))
+        if not curvature:
+            return steps
+        return (
+            np.log1p((curvature * steps).clip(1 / _MOST_FACTOR - 1, _MOST_FACTOR - 1)) / curvature
+        )
 
     def _noise(self, scores: Floats, inside: Floats) -> Floats:
         """Of the part of the subgroup's score that the model's draws do not hold already."""
