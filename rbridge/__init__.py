@@ -21,7 +21,7 @@ def load() -> None:
 
 
 def to_r(value: Any) -> Any:
-    """The R form of fitted results, a DataFrame, a Series or an array."""
+    """The R form of fitted results, a data frame, numbers or times."""
     return _embedded().to_r(value)
 
 

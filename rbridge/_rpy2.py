@@ -8,7 +8,9 @@ from rpy2 import rinterface as ri
 from rpy2 import robjects
 from rpy2.rlike.container import NamedList
 
+from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_floats
+from deconvstats._data.frames import as_pandas, frame_columns
 from deconvstats.results.estimate import Results
 from rbridge import PACKAGE, _frames
 from rbridge._entry import serve
@@ -29,8 +31,10 @@ _sources = ri.evalr(PACKAGE.with_name("attach.R").read_text())(str(PACKAGE), _se
 def to_r(value: Any) -> Any:
     if isinstance(value, Results):
         return robjects.ListVector(_sources["unpack"](_as_r(encode(value))))
-    if isinstance(value, pd.DataFrame):
-        return _frames.to_r(value)
+    if frame_columns(value) is not None:
+        return _frames.to_r(as_frame(value))
+    if _frames.is_time(value := as_pandas(value)):
+        return _frames.to_r(pd.Series(value).to_frame("x"))[0]
     return robjects.default_converter.rpy2py(_as_r(as_floats(value, "A vector for R")))
 
 
@@ -42,9 +46,13 @@ def from_r(value: Any) -> Any:
             return decode(_as_python(_sources["pack_results"](value)))
         case ri.Sexp() if "data.frame" in value.rclass:
             return _frames.from_r(value)
+        case ri.Sexp() if _frames.is_time(value):
+            return _frames.from_r(value)["x"].rename(None)
         case ri.Sexp() if ri.baseenv["is.numeric"](value)[0]:
             return np.array(_sources["numbers"](value, "The vector"))
-    raise TypeError("from_r takes an R object: a fit, a data frame, or a numeric vector or matrix.")
+    raise TypeError(
+        "from_r takes an R object: a fit, a data frame, dates, or a numeric vector or matrix."
+    )
 
 
 def _as_python(value: Any) -> Any:

@@ -1,5 +1,7 @@
 """rbridge from Python, with R in this process."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +63,59 @@ def test_missing_integers_and_dates_are_not_misread(r):
     np.testing.assert_array_equal(rbridge.from_r(matrix), [[1, 3, 5], [2, 4, np.nan]])
     with pytest.raises(TypeError, match="numeric vector"):
         rbridge.from_r(r("factor(c(10, 20))"))
+
+
+def test_times_keep_their_kind(r):
+    made = r("""data.frame(
+      day = as.Date(c("1600-02-03", NA)), wait = as.difftime(c(1.5, NA), units = "hours"),
+      moment = as.POSIXct(c("2020-07-01 12:30:00.25", NA), tz = "Europe/Paris")
+    )""")
+    frame = rbridge.from_r(made)
+    assert list(map(str, frame.iloc[0])) == [
+        "1600-02-03 00:00:00",
+        "0 days 01:30:00",
+        "2020-07-01 12:30:00.250000+02:00",
+    ]
+    assert frame.iloc[1].isna().all()
+    same = r("function(a, b) identical(class(a), class(b)) && a[1] == b[1] && is.na(b[2])")
+    for k, (name, column) in enumerate(frame.items()):
+        assert same(made[k], rbridge.to_r(frame)[k])[0], name
+        assert same(made[k], rbridge.to_r(column))[0], name
+        pd.testing.assert_series_equal(rbridge.from_r(made[k]), column.rename(None))
+    assert rbridge.to_r(frame).rx2("moment").do_slot("tzone")[0] == "Europe/Paris"
+
+
+@pytest.mark.parametrize(
+    ("values", "printed"),
+    [
+        ([datetime.date(2020, 2, 3), None], "Date 2020-02-03"),
+        (np.array(["2020-02-03"], "datetime64[D]"), "Date 2020-02-03"),
+        (pd.Series([datetime.date(2020, 2, 3)], dtype="date32[pyarrow]"), "Date 2020-02-03"),
+        (pd.to_datetime(["2020-02-03 04:05:06"]), "POSIXct 2020-02-03 04:05:06"),
+        (pd.to_datetime(["2020-02-03 04:05:06+01:00"]), "POSIXct 2020-02-03 03:05:06"),
+    ],
+)
+def test_pythons_dates_reach_r(r, values, printed):
+    assert r("function(x) paste(class(x)[1], format(x[1]))")(rbridge.to_r(values))[0] == printed
+
+
+def test_matrix_columns_go_to_python_and_back(r):
+    made = r("""local({
+      d <- data.frame(k = c(5, 6))
+      d$sbp <- cbind(a = c(1, 2), b = c(3, NA))
+      d$m <- matrix(c(7, 8, 9, 10), 2)
+      d$z <- c(0, 1)
+      d
+    })""")
+    frame = rbridge.from_r(made)
+    assert list(frame) == ["k", "sbp.a", "sbp.b", "m.1", "m.2", "z"]
+    np.testing.assert_array_equal(frame, [[5, 1, 3, 7, 9, 0], [6, 2, np.nan, 8, 10, 1]])
+    equal = r("function(a, b) isTRUE(all.equal(as.list(a), as.list(b)))")
+    assert equal(made, rbridge.to_r(frame))[0]
+    levels = [("k", ""), ("sbp", "a"), ("sbp", "b"), ("m", 1), ("m", 2), ("z", "")]
+    two = pd.DataFrame(frame.to_numpy(), columns=pd.MultiIndex.from_tuples(levels))
+    assert equal(made, rbridge.to_r(two))[0]
+    assert list(rbridge.from_r(r("data.frame(x = I(scale(1:3)))")).x) == [-1, 0, 1]
 
 
 def test_notebook_cells(r, tmp_path, monkeypatch):
