@@ -7,6 +7,9 @@ dependencies:
   - python=3.12
   - pip
   - r-base=4.5
+  - r-knitr
   - r-reticulate>=1.41
+  - r-rmarkdown
   - r-testthat>=3.2
   - rpy2>=3.6
+  - uv

@@ -9,7 +9,8 @@ function(folder, serve) {
     registerS3method(row[1], row[2], sources[[paste0(row[1], ".", row[2])]], globalenv())
   }
   if (!"package:deconvstats" %in% search()) {
-    attach(mget(declared$exports, sources), name = "package:deconvstats")
+    clinic <- utils::read.table(file.path(folder, "data", "clinic.tab"), header = TRUE)
+    attach(c(mget(declared$exports, sources), list(clinic = clinic)), name = "package:deconvstats")
   }
   sources
 }

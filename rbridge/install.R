@@ -1,19 +1,13 @@
-# Run by `python -m rbridge --install`, with the package's folder and perhaps a library.
-given <- commandArgs(trailingOnly = TRUE)
-writable <- Filter(function(folder) file.access(folder, 2) == 0, .libPaths()[1])
-personal <- strsplit(Sys.getenv("R_LIBS_USER"), .Platform$path.sep)[[1]]
-destination <- c(given[-1], writable, personal)[1]
-dir.create(destination, showWarnings = FALSE, recursive = TRUE)
-.libPaths(c(destination, .libPaths()))
-
-needed <- sub(".*reticulate \\(>= ([0-9.]+)\\).*", "\\1",
-              read.dcf(file.path(given[1], "DESCRIPTION"), "Imports"))
-if (!nzchar(system.file(package = "reticulate")) || packageVersion("reticulate") < needed) {
-  message("deconvstats needs reticulate ", needed, " or later. ",
-          "Run install.packages(\"reticulate\") in R, then this command again.")
-  quit(status = 1)
-}
-# install.packages() only warns when it fails.
-tryCatch(install.packages(given[1], destination, repos = NULL, type = "source", quiet = TRUE),
-         warning = function(problem) stop(conditionMessage(problem), call. = FALSE))
-message("Installed the R package deconvstats in ", destination, ".")
+# Installs the R package, and reticulate if that is absent or too old. In R, in the clone's folder:
+#   source("rbridge/install.R")
+local({
+  package <- "rbridge/package"
+  if (!dir.exists(package)) stop("First go to the clone's folder, with setwd().", call. = FALSE)
+  imports <- read.dcf(file.path(package, "DESCRIPTION"), "Imports")
+  needed <- sub(".*reticulate\\s+\\(>=\\s+([0-9.]+)\\).*", "\\1", imports)
+  suitable <- function() nzchar(system.file(package = "reticulate")) &&
+    utils::packageVersion("reticulate") >= needed
+  if (!suitable()) utils::install.packages("reticulate")
+  if (!suitable()) stop("reticulate ", needed, " or later could not be installed.", call. = FALSE)
+  utils::install.packages(package, repos = NULL, type = "source")
+})

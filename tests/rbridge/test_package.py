@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,6 @@ import rbridge
 pytestmark = pytest.mark.r
 
 HERE = Path(__file__).parent
-FIT = "library(deconvstats); cat(deconv_kde(1:20, error_normal(sd = 1))$n)"
 
 
 def test_testthat_suite(transport, run_r):
@@ -45,7 +43,9 @@ def test_r_cmd_check_is_clean(tmp_path):
         "R_REPOSITORIES": str(tmp_path / "repositories"),
         "RETICULATE_PYTHON": sys.executable,
     }
-    subprocess.run(["R", "CMD", "build", rbridge.PACKAGE], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["R", "CMD", "build", rbridge.PACKAGE], cwd=tmp_path, env=environment, check=True
+    )
     command = ["R", "CMD", "check", "--no-manual", *tmp_path.glob("*.tar.gz")]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "Status: OK" in done.stdout, done.stdout + done.stderr
@@ -76,35 +76,6 @@ def test_fits_survive_into_a_session_on_the_other_transport(transport, run_r):
     run_r("rpy2" if transport == "Rscript" else "Rscript", restore)
 
 
-@pytest.fixture
-def bare_python(tmp_path):
-    venv.create(tmp_path / "bare")
-    return str(tmp_path / "bare" / "bin" / "python")
-
-
-def test_the_recorded_python_beats_an_unrelated_active_one(run_r, bare_python):
-    unrelated = str(Path(bare_python).parents[1])
-    assert run_r("Rscript", FIT, VIRTUAL_ENV=unrelated).stdout == "20"
-
-
-@pytest.mark.parametrize("chosen_by", ["variable", "use_python"])
-def test_a_chosen_python_without_the_package_gets_the_remedy(run_r, bare_python, chosen_by):
-    choice = {
-        "variable": "Sys.setenv(RETICULATE_PYTHON = commandArgs(TRUE));",
-        "use_python": "reticulate::use_python(commandArgs(TRUE), required = TRUE);",
-    }
-    done = run_r("Rscript", choice[chosen_by] + FIT, bare_python, status=1, PYTHONPATH="")
-    assert f"from {bare_python}" in done.stderr
-    assert "python -m rbridge --install" in done.stderr
-
-
-def test_a_stale_r_package_gets_the_remedy(run_r):
-    upgrade = 'ds <- reticulate::import("deconvstats"); ds$`__version__` <- "99.0";'
-    done = run_r("Rscript", upgrade + FIT, status=1, RETICULATE_PYTHON=sys.executable)
-    assert "99.0 in Python" in done.stderr
-    assert "-m rbridge --install" in done.stderr
-
-
 def test_scripts_get_arguments_and_print_as_under_rscript(transport, run_r, tmp_path):
     done = run_r(transport, 'commandArgs(TRUE); message("note"); plot(1)', "a b", "--c")
     assert (done.stdout, done.stderr) == ('[1] "a b" "--c"\n', "note\n")
@@ -114,3 +85,30 @@ def test_scripts_get_arguments_and_print_as_under_rscript(transport, run_r, tmp_
 def test_scripts_end_with_their_status(transport, run_r):
     assert run_r(transport, 'cat("a"); quit(status = 3); cat("b")', status=3).stdout == "a"
     assert "broken" in run_r(transport, 'stop("broken")', status=1).stderr
+
+
+def test_a_script_is_at_the_top_level(transport, run_r):
+    code = """
+    main <- function() cat("main", sys.nframe(), "\\n")
+    if (sys.nframe() == 0) main()
+    invisible(1); NULL; quote(a + b)
+    """
+    assert run_r(transport, code).stdout == "main 1 \nNULL\na + b\n"
+
+
+def test_the_example_data_are_what_their_help_says(transport, run_r):
+    source = re.search(
+        r"preformatted\{(.*?)\n\}", (rbridge.PACKAGE / "man/clinic.Rd").read_text(), re.DOTALL
+    )
+    run_r(
+        transport,
+        f"library(deconvstats); kept <- clinic\n{source[1]}\nstopifnot(all.equal(kept, clinic))",
+    )
+
+
+def test_the_citation_has_the_version_and_no_address(run_r):
+    text = run_r("Rscript", 'options(warn = 2); format(citation("deconvstats"), "text")').stdout
+    assert re.search(
+        r"The deconvstats project \(\d{4}\).*R package version", text.replace("\\n", " ")
+    )
+    assert "@" not in text

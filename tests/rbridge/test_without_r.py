@@ -32,7 +32,7 @@ def test_the_bridge_says_what_to_install():
 
 @pytest.mark.parametrize(
     ("argument", "message"),
-    [("--install", "Rscript is not on"), (__file__, "needs R and rpy2"), ("none.R", "no R script")],
+    [(__file__, "needs R and rpy2"), ("none.R", "no R script")],
 )
 def test_the_command_says_what_is_missing(argument, message):
     code = f"sys.argv[1:] = [{argument!r}]; from rbridge.__main__ import main; main()"

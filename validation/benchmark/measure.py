@@ -15,6 +15,7 @@ import pandas as pd
 from tqdm import tqdm
 
 import deconvstats as ds
+from rbridge import PACKAGE
 from validation.benchmark import data
 
 #: Code and a sample size.
@@ -66,7 +67,7 @@ def in_r(interface: str, tasks: list[Task], folder: Path) -> dict[Task, float]:
     }
     environment = dict(os.environ)
     if interface == "R":
-        environment["R_LIBS"] = str(_installed(folder))
+        environment |= {"R_LIBS": str(_installed(folder)), "RETICULATE_PYTHON": sys.executable}
     subprocess.run(commands[interface], check=True, stdout=subprocess.DEVNULL, env=environment)
     times = pd.read_csv(folder / "times.csv")
     return dict(zip(zip(times["code"], times["n"], strict=True), times["seconds"], strict=True))
@@ -75,7 +76,7 @@ def in_r(interface: str, tasks: list[Task], folder: Path) -> dict[Task, float]:
 @cache
 def _installed(folder: Path) -> Path:
     (library := folder / "library").mkdir()
-    command = [sys.executable, "-m", "rbridge", "--install", "--library", str(library)]
+    command = ["R", "CMD", "INSTALL", f"--library={library}", str(PACKAGE)]
     subprocess.run(command, check=True, capture_output=True)
     return library
 

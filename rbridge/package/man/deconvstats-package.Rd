@@ -9,10 +9,14 @@ function (\code{\link{deconv_cdf}}) or a regression curve (\code{\link{deconv_re
 observations W = X + U with an error U (\code{\link{error_normal}}).
 }
 \section{Python}{
-The Python package of the same name does the computing, and starts at the first call.
-\command{python -m rbridge --install} installs this package and records which Python to use.
-The environment variable \env{RETICULATE_PYTHON}, or an earlier call of
-\code{reticulate::use_python()}, overrides the record.
+Python does the computing, from sources that this package carries. At the first fit,
+\pkg{reticulate} downloads Python and the libraries that those need into a cache of its own, which
+needs the internet once.
+
+A Python that you choose is used instead, and is never changed: one named by the environment
+variable \env{RETICULATE_PYTHON} or by \code{reticulate::use_python()}, or a virtual environment that
+\pkg{reticulate} finds. If it lacks a library, the error gives the command that installs it.
+\code{Sys.setenv(RETICULATE_PYTHON = "managed")} overrides every such choice.
 }
 \section{Conditions}{
 Errors have the class \code{deconv_error}, and one that names their kind, such as
