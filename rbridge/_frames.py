@@ -58,7 +58,8 @@ def _flat(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
             k: each for k, each in noted.items() if set(each) <= set(names) and k not in names
         }
     else:
-        names = [f"{name}.{part}" if part != "" else str(name) for name, part in frame.columns]
+        levels: Any = frame.columns
+        names = [f"{name}.{part}" if part != "" else str(name) for name, part in levels]
         for name, flat in zip(frame.columns.get_level_values(0), names, strict=True):
             if flat != str(name):
                 matrices.setdefault(str(name), []).append(flat)

@@ -61,7 +61,9 @@ def test_the_first_fit_sets_up_python(run_r, r_library, uv_settings):
       sources = reticulate::import("deconvstats")$`__file__`
     ))))
     """
-    unset = dict.fromkeys(["RETICULATE_PYTHON", "VIRTUAL_ENV", "PYTHONPATH", "UV_PYTHON_PREFERENCE"])
+    unset = dict.fromkeys(
+        ["RETICULATE_PYTHON", "VIRTUAL_ENV", "PYTHONPATH", "UV_PYTHON_PREFERENCE"]
+    )
     done = run_r("Rscript", FIT + report, WORKON_HOME="none", **unset, **uv_settings)
     rows, found = map(json.loads, done.stdout.splitlines())
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
