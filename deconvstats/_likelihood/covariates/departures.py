@@ -8,7 +8,6 @@ import math
 from functools import cache, cached_property
 
 import numpy as np
-from scipy import special
 
 from deconvstats._arrays import Floats, Indices, Mask, effective_size
 from deconvstats._likelihood.constants import DRAWS
@@ -103,6 +102,8 @@ class Effect:
 
     def _noise(self, scores: Floats, inside: Floats) -> Floats:
         """Of the part of the subgroup's score that the model's draws do not hold already."""
+        from scipy import special
+
         design = self._at.readings.sample.design
         part = inside - self._fitted @ (self._inverse @ ((self._precision * inside) @ self._fitted))
         changes = self._changes(scores * part)
