@@ -13,3 +13,10 @@ dependencies:
   - r-testthat>=3.2
   - rpy2>=3.6
   - uv
+  # The packages whose habits the R tests try.
+  - r-flexmix
+  - r-generics
+  - r-ggplot2
+  - r-haven
+  - r-metafor
+  - r-units

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 import deconvstats as ds
-from deconvstats.interop import Wording
+from deconvstats.interop import Wording, lending
 from rbridge._phrases import PHRASES
 from rbridge._plain import NotLiveError, RFunctionError, decode, encode
-from rbridge._steps import follow
+from rbridge._steps import LackingError, follow
 
 
 def serve(request: dict[str, Any]) -> dict[str, Any]:
@@ -18,12 +18,14 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
 
     The request's `steps` are followed from its `target`, or else from the deconvstats module.
     Messages use its `roles`, the user's names for arguments, and `rows`, the user's row numbers.
+    Its `lent` columns are R's own, and stay with the fit there.
     """
     rng = np.random.default_rng(int(request["seed"]))
     untouched = _position(rng)
     reply: dict[str, Any] = {}
     wording = Wording(PHRASES | dict(request.get("roles", ())), request.get("rows", ()), first=1)
-    with warnings.catch_warnings(record=True) as caught, wording.in_use():
+    lent = lending(request.get("lent", ()))
+    with warnings.catch_warnings(record=True) as caught, wording.in_use(), lent:
         try:
             asked = decode(request)
             value = follow(asked.get("target", ds), asked["steps"], asked["options"], rng)
@@ -32,6 +34,8 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
             reply["resend"] = True
         except RFunctionError:
             reply["failed_in_r"] = True
+        except LackingError as error:
+            reply |= {"error": _condition(AttributeError(*error.args)), "lacking": True}
         except Exception as error:
             reply["error"] = _condition(error)
     warned = {str(warning.message): warning.message for warning in caught}

@@ -9,7 +9,7 @@ from rpy2 import rinterface as ri
 from rpy2 import robjects
 from rpy2.robjects import numpy2ri, pandas2ri
 
-from deconvstats._data.checks import as_floats
+from deconvstats.interop import as_floats
 
 #: In a frame's `attrs`: for each of R's matrix columns, the columns that it became.
 MATRICES = "matrices"

@@ -5,8 +5,6 @@ functions. A dict with a ".type" stands for an object; package/R/plain.R is the 
 """
 
 import dataclasses
-import hashlib
-import io
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -16,12 +14,7 @@ import numpy as np
 import pandas as pd
 
 import deconvstats as ds
-from deconvstats._io import files
-from deconvstats._io.archive import SEAL_SIZE
-from deconvstats._saved import read
-from deconvstats.results.base import BaseResults
-from deconvstats.results.estimate import Results
-from deconvstats.sample.covariates import Covariates
+from deconvstats.interop import BaseResults, Covariates, Results, dumps, lending, loads
 from rbridge._steps import follow
 
 #: Recent results, so that R need not send their data again, nor Python fit them again.
@@ -55,7 +48,7 @@ def decode(value: Any) -> Any:
         case {".type": "covariates"}:
             return _covariates(value)
         case {".type": "column"}:
-            return pd.Series(value["values"], name=value["name"], copy=False)
+            return pd.Series(_quiet(value["values"]), name=value["name"], copy=False)
         case {".type": "table"}:
             return pd.DataFrame(value["values"], columns=value.get("names"), copy=False)
         case {".type": "labels"}:
@@ -69,6 +62,13 @@ def decode(value: Any) -> Any:
         case dict():
             return {key: decode(item) for key, item in value.items()}
     return value
+
+
+def _quiet(column: Any) -> Any:
+    """R's NA is a signalling NaN, which would make NumPy warn."""
+    with np.errstate(invalid="ignore"):
+        complete = not np.isnan(column.max(initial=0.0))
+        return column if complete else np.where(np.isnan(column), np.nan, column)
 
 
 def _covariates(value: dict[str, Any]) -> Covariates:
@@ -117,6 +117,7 @@ def encode(value: Any) -> Any:
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif hasattr(value, "as_latex"):  # A summary; importing its class would load statsmodels.
         fields = {name: getattr(value, name) for name in ("title", "rows", "notes")}
+        fields["headings"] = value.table[0] if value.table else []
     else:
         return repr(value)
     return encode({k: v for k, v in fields.items() if k[0] != "_" and not callable(v)})
@@ -131,15 +132,10 @@ def _encode_array(array: Any) -> Any:
 
 
 def _encode_results(results: BaseResults) -> dict[str, Any]:
-    file, curve = io.BytesIO(), {}
+    curve = {}
     if isinstance(results, Results):
         curve = {"x": results.support, "y": results.evaluate(results.support)}
-    files.write(results, file, complete=False)
-    state = np.frombuffer(file.getbuffer(), np.uint8)
-    # Equal fits get equal ids. The file's seal stands for the whole at no further cost.
-    key = hashlib.sha256(
-        state[-SEAL_SIZE:].tobytes() + np.ravel(curve.get("y", 0)).tobytes()
-    ).hexdigest()
+    state, key, borrows = dumps(results)
     _keep(key, results)
     fields = {
         **curve,
@@ -151,15 +147,24 @@ def _encode_results(results: BaseResults) -> dict[str, Any]:
     }
     if isinstance(results, ds.ConditionalResults | ds.SplineRegResults) and len(results.params):
         fields["coef.names"] = results.params.index
-    kind = type(results.model).__name__.removeprefix("Deconv").lower()
-    return {".type": "results", "kind": kind, "fields": encode(fields) | {"state": state.view(RAW)}}
+    if isinstance(results, ds.DeconvMLEResults) and results.model.options.get("spike") is not None:
+        fields["spiked"] = True
+    return {
+        ".type": "results",
+        "kind": type(results.model).__name__.removeprefix("Deconv").lower(),
+        "fields": encode(fields) | {"state": np.frombuffer(state, RAW)},
+        "borrows": borrows,
+    }
 
 
 def live(key: str, state: Any) -> BaseResults:
     results = _LIVE.get(key)
     if results is None and state is None:
         raise NotLiveError
-    return _keep(key, results or read(io.BytesIO(state), "This fit"))
+    # A large fit comes with the columns that it borrowed from R.
+    parts = state if isinstance(state, dict) else {"file": state, "lent": ()}
+    with lending(parts["lent"]):
+        return _keep(key, results or loads(parts["file"]))
 
 
 def _keep(key: str, results: BaseResults) -> BaseResults:

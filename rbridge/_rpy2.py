@@ -8,10 +8,7 @@ from rpy2 import rinterface as ri
 from rpy2 import robjects
 from rpy2.rlike.container import NamedList
 
-from deconvstats._data.alignment import as_frame
-from deconvstats._data.checks import as_floats
-from deconvstats._data.frames import as_pandas, frame_columns
-from deconvstats.results.estimate import Results
+from deconvstats.interop import BaseResults, as_floats, as_frame, as_pandas, frame_columns
 from rbridge import PACKAGE, _frames
 from rbridge._entry import serve
 from rbridge._plain import RAW, decode, encode, live
@@ -29,7 +26,7 @@ _sources = ri.evalr(PACKAGE.with_name("attach.R").read_text())(str(PACKAGE), _se
 
 
 def to_r(value: Any) -> Any:
-    if isinstance(value, Results):
+    if isinstance(value, BaseResults):
         return robjects.ListVector(_sources["unpack"](_as_r(encode(value))))
     if frame_columns(value) is not None:
         return _frames.to_r(as_frame(value))
@@ -65,6 +62,11 @@ def _as_python(value: Any) -> Any:
                 return dict(zip(value.do_slot("names"), items, strict=True))
             except LookupError:
                 return items
+        case NamedList():  # A large fit's state, after `%%R -o`.
+            items = [_as_python(item) for item in value]
+            return dict(zip(value.names(), items, strict=True)) if any(value.names()) else items
+        case np.ndarray():
+            return value
         case ri.SexpClosure():
             return lambda argument: _as_python(value(_as_r(argument)))
         case ri.ByteSexpVector():

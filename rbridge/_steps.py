@@ -4,10 +4,18 @@ import inspect
 from functools import cache, reduce
 from typing import Any
 
-from deconvstats._arrays import Seed
+import numpy as np
+
+from rbridge._questions import QUESTIONS
 
 
-def follow(value: Any, steps: dict[str, Any], options: Any, rng: Seed = None) -> Any:
+class LackingError(AttributeError):
+    """This kind of object has no such method or attribute."""
+
+
+def follow(
+    value: Any, steps: dict[str, Any], options: Any, rng: np.random.Generator | None = None
+) -> Any:
     """Each step looks up its name on the value so far, and calls a method with its arguments.
 
     Each option goes to the steps whose signature names it. `rng` takes the place of ``rng=None``.
@@ -15,7 +23,10 @@ def follow(value: Any, steps: dict[str, Any], options: Any, rng: Seed = None) ->
     options = dict(options)  # R's empty list has no names.
     accepted: list[str] = []
     for number, (path, args) in enumerate(steps.items(), 1):
-        value = reduce(_attribute, path.split("."), value)
+        if path in QUESTIONS:
+            value, args = QUESTIONS[path], (value, *args)
+        else:
+            value = reduce(_attribute, path.split("."), value)
         is_called = inspect.isroutine(value) or inspect.isclass(value)
         defaults = dict(_parameters(value)[len(args) :]) if is_called else {}
         if is_called and _checks_its_own(value):
@@ -32,7 +43,7 @@ def follow(value: Any, steps: dict[str, Any], options: Any, rng: Seed = None) ->
 
 def _checks_its_own(function: Any) -> bool:
     """Whether it takes an error's parameters, whose names depend on the error."""
-    return inspect.ismethod(function) and "parameters" in inspect.signature(function).parameters
+    return inspect.ismethod(function) and "parameters" in _signature(function.__func__).parameters
 
 
 def _attribute(owner: Any, name: str) -> Any:
@@ -43,7 +54,7 @@ def _attribute(owner: Any, name: str) -> Any:
             raise
     public = getattr(owner, "__all__", None) or [n for n in dir(owner) if n[0] != "_"]
     what = getattr(owner, "__name__", type(owner).__name__)
-    raise AttributeError(f"{what} has no {name!r}. Choose from {', '.join(public)}.")
+    raise LackingError(f"{what} has no {name!r}. Choose from {', '.join(public)}.")
 
 
 def _parameters(function: Any) -> list[tuple[str, Any]]:
@@ -56,9 +67,12 @@ def _parameters(function: Any) -> list[tuple[str, Any]]:
     return _named(function.__func__)[1:] + passed_on
 
 
+_signature = cache(inspect.signature)
+
+
 @cache
 def _named(function: Any) -> list[tuple[str, Any]]:
-    parameters = inspect.signature(function).parameters.values()
+    parameters = _signature(function).parameters.values()
     return [(p.name, p.default) for p in parameters if p.kind != p.VAR_KEYWORD]
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from deconvstats._arrays import Floats
 from deconvstats._data.frames import as_pandas, foreign_index
 from deconvstats._data.partitioned import Partitioned
+from deconvstats._io.lending import lent_number
 from deconvstats._wording import say
 
 T = TypeVar("T")
@@ -51,9 +52,11 @@ def as_floats(values: Any, name: str) -> Floats:
 
 
 def as_column(values: Any, name: str) -> Floats:
-    """One value per row. A memory-mapped array is viewed rather than copied."""
+    """One value per row. A memory-mapped or lent array is viewed rather than copied."""
     if isinstance(values, Partitioned):
         return cast(Floats, values)
+    if lent_number(values) is not None:
+        return np.asarray(values).view()
     mapped = isinstance(values, np.memmap) and values.dtype.kind in "fiu"
     column = values.view(np.ndarray) if mapped else as_floats(values, name)
     if column.ndim == 2 and column.shape[1] == 1:

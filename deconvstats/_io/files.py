@@ -14,8 +14,10 @@ from typing import IO, Any
 
 import numpy as np
 
+from deconvstats._arrays import read_only
 from deconvstats._io import archive
 from deconvstats._io.lazy import RECIPES, Lazy, LazyMap, Scaffold, ready
+from deconvstats._io.lending import lent_columns, lent_number
 from deconvstats._io.storage import MAKERS, State, saved_form
 from deconvstats._version import __version__
 from deconvstats._wording import say
@@ -43,14 +45,18 @@ def save(results: object, path: str | os.PathLike[str]) -> None:
         draft.replace(target)
 
 
-def write(results: object, file: IO[bytes], complete: bool) -> None:
-    """With `complete`, lazy parts are made first. Otherwise the unmade ones stay recipes."""
+def write(results: object, file: IO[bytes], complete: bool) -> list[np.ndarray]:
+    """With `complete`, lazy parts are made first. Otherwise the unmade ones stay recipes.
+
+    Lent columns then stay outside the file too, and are returned.
+    """
     encoder = _Encoder(complete)
     heading = {"format": FORMAT, "version": VERSION, "package": __version__}
     text = json.dumps(
         heading | {"content": encoder.encode(results)}, separators=(",", ":"), check_circular=False
     )
     archive.write(file, {"description": [text.encode()], "arrays": encoder.pieces})
+    return encoder.borrowed
 
 
 def read(
@@ -90,6 +96,7 @@ class _Encoder:
     def __init__(self, complete: bool) -> None:
         self.complete, self.size = complete, 0
         self.pieces: list[Any] = []
+        self.borrowed: list[np.ndarray] = []
         # The objects are held, so that their ids stay their own.
         self._seen: dict[int, tuple[int, Any]] = {}
 
@@ -106,6 +113,9 @@ class _Encoder:
             return {"same": self._seen[id(value)][0]}
         self._seen[id(value)] = (number := len(self._seen)), value
         if isinstance(value, np.ndarray):
+            if not self.complete and (lent := lent_number(value)) is not None:
+                self.borrowed.append(value)
+                return {"id": number, "lent": lent}
             return {"id": number, "bytes": self._pooled(value)}
         kind, state = self._form(value)
         return {"id": number, "type": kind, "state": {k: self.encode(v) for k, v in state.items()}}
@@ -171,6 +181,8 @@ class _Decoder:
                 return self._seen[number]
             case {"array": name}:
                 return self.members.array(name)
+            case {"lent": number}:
+                made = read_only(lent_columns()[number].view())
             case {"bytes": place}:
                 made = archive.view(self.members.array("arrays"), *place)
             case {"type": kind, "state": state}:

@@ -30,6 +30,8 @@ class BaseResults(ABC):
         In loaded results, the summary's rows and notes as they were saved.
     kept : dict
         After `without_data`, the answers that took the rows to compute.
+    attachment : str
+        Text that another language's interface saved with the fit, such as R's formula.
     title : str
         The heading of the summary.
     """
@@ -38,6 +40,7 @@ class BaseResults(ABC):
     version: str = field(default=__version__, kw_only=True)
     saved_summary: tuple[dict[str, str], Sequence[str]] | None = field(default=None, kw_only=True)
     kept: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    attachment: str = field(default="", kw_only=True)
     title: ClassVar[str]
 
     @property
@@ -86,7 +89,9 @@ class BaseResults(ABC):
         """
         if isinstance(self.model.sample.observed, Withheld):
             return self
-        return stripped(replace(self, saved_summary=self._summary_parts(), kept=self._to_keep()))
+        # An attachment may hold the rows' names.
+        whole = replace(self, saved_summary=self._summary_parts(), kept=self._to_keep())
+        return stripped(replace(whole, attachment=""))
 
     def _to_keep(self) -> dict[str, Any]:
         return {}

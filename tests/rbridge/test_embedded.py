@@ -33,6 +33,16 @@ def test_results_go_to_r_and_back(r):
     np.testing.assert_array_equal(rbridge.from_r(fit).bw, res.bw)
 
 
+def test_a_fit_made_in_python_takes_r_s_new_data(r):
+    data = pd.DataFrame({"w": W, "y": W + np.sin(np.arange(100)), "g": ["a", "b"] * 50})
+    error, new = ds.Normal(sd=0.3), data[:3]
+    curve = ds.DeconvReg.from_formula("y ~ I(w - 10) + g", data, error).fit()
+    line = ds.DeconvGLM.from_formula("y ~ I(w - 10) + g", data, {"w": error}).fit()
+    for res in curve, line:
+        found = r["predict"](rbridge.to_r(res), rbridge.to_r(new))
+        np.testing.assert_allclose(found, res.predict(new), rtol=1e-12)
+
+
 def test_data_frames_keep_their_values(r):
     frame = pd.DataFrame(
         {
@@ -130,4 +140,10 @@ def test_notebook_cells(r, tmp_path, monkeypatch):
     _plain._LIVE.clear()
     np.testing.assert_array_equal(rbridge.from_r(shell.user_ns["fit"]).density, res.density)
     assert shell.user_ns["peak"][0] == res.evaluate(0)
+    cell = "large <- deconv_kde(~w, data.frame(w = rep(w, 200)), error_normal(sd = 0.3))"
+    shell.run_cell_magic("R", "-o large", cell)
+    _plain._LIVE.clear()
+    np.testing.assert_array_equal(
+        rbridge.from_r(shell.user_ns["large"]).model.endog, np.tile(W, 200)
+    )
     InteractiveShell.clear_instance()

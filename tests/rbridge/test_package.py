@@ -31,6 +31,24 @@ def test_manual_examples_run(transport, run_r):
     assert "Deconvolution" in run_r(transport, "options(warn = 2)\n" + "".join(examples)).stdout
 
 
+@pytest.mark.parametrize("first", ["flexmix", "deconvstats"])
+def test_posterior_serves_both_packages(run_r, first):
+    code = f"""
+    library({first}); library(flexmix); library(deconvstats)
+    set.seed(1)
+    d <- data.frame(y = rnorm(60, c(0, 6)))
+    theirs <- flexmix(y ~ 1, d, k = 2)
+    ours <- deconv_kde(d$y, error_normal(sd = 1))
+    stopifnot(
+      identical(posterior(theirs), theirs@posterior$scaled),
+      identical(dim(posterior(theirs, newdata = d[1:3, , drop = FALSE])), 3:2),
+      identical(posterior(ours, 1, 0:2), deconv_call(ours, "posterior", 1, 0:2)),
+      identical(posterior(ours, w = 1), deconvstats::posterior(ours, 1))
+    )
+    """
+    run_r("Rscript", code)
+
+
 def test_r_cmd_check_is_clean(tmp_path):
     # An empty local repository keeps the check from looking for packages online.
     (tmp_path / "src" / "contrib").mkdir(parents=True)

@@ -130,6 +130,17 @@ CASES = {
     'prob(deconv_mle(w, normal), 9, interval = "confidence")': lambda: (
         ds.DeconvMLE(w, NORMAL).fit().get_prob(9).summary_frame()[LIMITS]
     ),
+    "coef(summary(deconv_glm(y ~ w + k, d, list(w = error_normal(sd = sd)))))[, 2:3]": lambda: (
+        ds.DeconvGLM.from_formula("y ~ w + k", DATA, {"w": ds.Normal(sd="sd")})
+        .fit()
+        .summary_frame()[["coef", "std_err"]]
+    ),
+    "vcov(deconv_mle(w ~ k, d, normal, subset = y > -1))": lambda: (
+        ds.DeconvMLE.from_formula("w ~ k", DATA[DATA.y > -1], NORMAL).fit().cov_params()
+    ),
+    "covariance(deconv_joint(~ w + w2, d, normal))": lambda: (
+        ds.DeconvJoint(DATA[["w", "w2"]], NORMAL).fit().cov()
+    ),
     "predict(fit, at, deriv = 1, raw = TRUE)": lambda: kde().evaluate(AT, raw=True, deriv=1),
     'predict(fit, at, "confidence", level = 0.9, se.fit = TRUE)': lambda: (
         kde().get_prediction(AT).summary_frame(0.1)[[*LIMITS, "mean_se"]]
@@ -166,6 +177,7 @@ def test_r_matches_python(transport, run_r, tmp_path, in_python):
     run_r(transport, SETUP + "\n".join(f"keep({i}, {code})" for i, code in enumerate(CASES)))
     for number, (code, expected) in enumerate(zip(CASES, in_python, strict=True)):
         found = np.fromfile(tmp_path / str(number))
-        # The spline's last digits follow the number of BLAS threads, and their order of sums.
-        tolerances = (1e-7, 1e-7) if "deconv_reg" in code and "bw =" not in code else (1e-12, 1e-14)
+        # Beside R's own libraries, NumPy's eigh differs in its last bits, which a spline magnifies.
+        spline = transport == "Rscript" and "deconv_reg" in code and "bw =" not in code
+        tolerances = (1e-9, 1e-9) if spline else (1e-12, 1e-14)
         np.testing.assert_allclose(found, expected, *tolerances, err_msg=code, strict=True)

@@ -104,3 +104,12 @@ def test_messages_speak_r_only_to_r():
     assert "(NA) in NaN count (1, the first at position 7). Pass na.rm = TRUE" in message
     with pytest.raises(ValueError, match=r"in endog \(1, the first at position 1\). Pass missing="):
         ds.DeconvKDE(values, ds.Normal(sd=1))
+
+
+def test_the_bridge_uses_no_private_name():
+    folder = rbridge.PACKAGE.parent
+    python = "\n".join(path.read_text("utf-8") for path in folder.glob("*.py"))
+    r = "\n".join(path.read_text("utf-8") for path in (rbridge.PACKAGE / "R").glob("*.R"))
+    modules = set(re.findall(r"(?:from|import) (deconvstats[.\w]*)", python))
+    assert modules == {"deconvstats", "deconvstats.interop"}
+    assert not re.findall(r'(?:step\(|deconv_call\(\w+, )"(?:[\w.]*\.)?_', r)

@@ -1,84 +1,74 @@
 # Values of the curve, probabilities, quantiles and posteriors, with their intervals.
 
 predict.deconv <- function(object, newdata = x, interval = "none", ..., x = NULL) {
-  points <- as_array(points_in(newdata, object, parent.frame()), "newdata")
-  estimates(object, step("evaluate", points), "get_prediction", interval = interval, ...)
-}
-
-confint.deconv <- function(object, parm = NULL, level = 0.95, ..., alpha = alpha_of(level)) {
-  table <- predict.deconv(object, parm, interval = "confidence", alpha = alpha, ...)
-  limits <- table[, c("lwr", "upr"), drop = FALSE]
-  colnames(limits) <- percent(c(alpha / 2, 1 - alpha / 2), " %")
-  limits
+  points <- as_array(points_in(newdata, object), "newdata")
+  estimates(object, step("evaluate", points), "get_prediction", interval = interval, ...,
+            .labels = names_of(newdata))
 }
 
 prob <- function(object, lower = -Inf, upper = Inf, ...) {
   if (inherits(object, "deconv_posterior")) return(unit_prob(object, lower, upper, ...))
-  if (inherits(object, "deconv_joint")) return(box_prob(object, lower, upper, ...))
-  between <- step("prob", as_array(lower, "lower"), as_array(upper, "upper"))
-  estimates(object, between, "get_prob", ...)
+  if (is_joint(object)) return(box_prob(object, lower, upper, ...))
+  between <- step("prob", values_of_x(object, lower, "lower"), values_of_x(object, upper, "upper"))
+  estimates(object, between, "get_prob", ..., .labels = names(lower) %||% names(upper))
+}
+
+values_of_x <- function(fit, values, name) {
+  as_array(in_unit(values, a_fit(fit)$units[["x"]], name), name)
 }
 
 quantile.deconv <- function(x, probs = q, ..., names = TRUE, q = c(0.25, 0.5, 0.75)) {
   steps <- step("quantile", as_array(probs, "probs"))
-  estimates(x, steps, "get_quantile", ..., labels = if (names) percent(probs, "%"))
+  estimates(x, steps, "get_quantile", ..., .labels = if (names) percent(probs, "%"))
 }
 
 median.deconv <- function(x, na.rm = FALSE, ...) quantile.deconv(x, 0.5, ..., names = FALSE)
 
-# `uncertain` names the twin of the last step that also gives standard errors and intervals.
-estimates <- function(object, steps, uncertain, ..., interval = c("none", "confidence"),
-                      se.fit = FALSE, level = 0.95, alpha = alpha_of(level), labels = NULL,
-                      .asked = FALSE) {
-  plain <- match.arg(interval) == "none"
-  if (plain && !se.fit && !.asked) {
-    values <- ask(object, steps, list(...))
-    names(values) <- labels
-    return(values)
-  }
-  names(steps)[length(steps)] <- uncertain
-  if (.asked) hand_over(object, steps, list(...), labels)
-  table <- ask(object, c(steps, step("summary_frame")), list(alpha = alpha, ...))
-  fit <- cbind(fit = table$mean, lwr = table$mean_ci_lower, upr = table$mean_ci_upper)
-  rownames(fit) <- labels
-  if (plain) fit <- stats::setNames(table$mean, labels)
-  if (se.fit) list(fit = fit, se.fit = table$mean_se) else fit
+# `.uncertain` names the twin of the last step that also gives standard errors and intervals.
+estimates <- function(.object, .steps, .uncertain, ..., interval = "none", se.fit = FALSE,
+                      level = 0.95, alpha = alpha_of(level), .labels = NULL, .asked = FALSE) {
+  plain <- one_of(interval, "interval", c("none", "confidence")) == "none"
+  if (plain && !se.fit && !.asked) return(named(ask(.object, .steps, list(...)), .labels))
+  names(.steps)[length(.steps)] <- .uncertain
+  if (.asked) hand_over(.object, .steps, list(...), .labels)
+  table <- ask(.object, c(.steps, step("summary_frame")), list(alpha = alpha, ...))
+  fit <- if (plain) named(table$mean, .labels) else with_limits(table, .labels)
+  if (se.fit) list(fit = fit, se.fit = named(table$mean_se, .labels)) else fit
 }
 
+with_limits <- function(table, labels) {
+  named(cbind(fit = table$mean, lwr = table$mean_ci_lower, upr = table$mean_ci_upper), labels)
+}
+
+# modeltools has a generic of the same name, for flexmix. Each passes on the other's fits.
 posterior <- function(object, w, x = NULL, ...) {
-  deconv_call(object, "posterior", w = w, x = x, ...)
+  if (isS4(object) && isNamespaceLoaded("modeltools")) {
+    theirs <- getExportedValue("modeltools", "posterior")
+    return(if (missing(w)) theirs(object, ...) else theirs(object, w, ...))
+  }
+  densities <- ask(object, step("posterior"), list(w = w, x = x, ...))
+  named(densities, if (length(w) > 1) names(w) else names(x))
+}
+
+.onAttach <- function(libname, pkgname) {
+  register <- function(...) {
+    where <- new.env(parent = asNamespace("modeltools"))
+    where$.packageName <- "deconvstats"
+    for (model in c("kde", "cdf", "mle", "reg", "glm", "joint")) {
+      methods::setOldClass(c(paste0("deconv_", model), "deconv"), where = where)
+    }
+    methods::setMethod("posterior", "deconv", where = where, function(object, newdata, ...) {
+      if (missing(newdata)) posterior(object, ...) else posterior(object, newdata, ...)
+    })
+  }
+  if (isNamespaceLoaded("modeltools")) register()
+  setHook(packageEvent("modeltools", "onLoad"), register)
 }
 
 posterior_mean <- function(object, w = NULL, ...) {
-  means <- deconv_call(object, "posterior_mean", w = w, ...)
-  if (is.null(w)) per_row(object, means) else means
-}
-
-# Puts NA in the rows that na.rm left out, so that the values line up with the user's data. Those of
-# a long table are named by subject instead.
-per_row <- function(fit, values) {
-  if (isTRUE(fit$by_subject)) {
-    subjects <- deconv_call(fit, "model.sample.index")
-    if (is.numeric(subjects)) subjects <- sprintf("%.15g", subjects)
-    return(stats::setNames(values, subjects))
-  }
-  if (is.null(fit$rows) || fit$rows == length(values)) return(values)
-  kept <- deconv_call(fit, "model.sample.unit_index") + 1
-  replace(rep(NA_real_, fit$rows), kept, values)
-}
-
-points_in <- function(newdata, fit, caller) {
-  if (is.null(newdata)) return(fit$x)
-  if (!is.list(newdata)) return(newdata)
-  points <- if (any(all.vars(fit$term) %in% names(newdata))) {
-    eval(fit$term, newdata, caller)
-  } else if (length(newdata) == 1) {
-    newdata[[1]]
-  } else {
-    column_of(fit$data.name, newdata)
-  }
-  if (NCOL(points) > 1) refuse("newdata must give one value of X per row. Pass a vector.")
-  drop(points)
+  if (is.list(w)) w <- named(points_in(w, a_fit(object)), names_of(w))
+  means <- ask(object, step("posterior_mean"), list(w = w, ...))
+  if (is.null(w)) per_row(object, means) else named(means, names_of(w))
 }
 
 alpha_of <- function(level) {

@@ -1,116 +1,123 @@
-# Regression on mismeasured covariates. R evaluates the formula, at whatever true values Python asks.
+# Regression on mismeasured covariates. R evaluates the formula, at any true values Python asks.
 
-error_replicates <- function(columns) error_model("Replicates", columns = columns)
-
-error_validation <- function(column) error_model("Validation", column = column)
-
-deconv_glm <- function(formula, data, error, family = stats::gaussian, ..., weights = NULL,
-                       na.rm = TRUE) {
+deconv_glm <- function(formula, data = NULL, error = NULL, family = stats::gaussian, ...,
+                       weights = NULL, subset = NULL, na.action = NULL, na.rm = NULL) {
+  asked <- read_call("deconv_glm", c("formula", "data", "error", "family"))
+  formula <- asked$own[["formula"]]
   if (!inherits(formula, "formula") || length(formula) != 3) {
     refuse("formula must have a response, as in y ~ w + age.")
   }
-  if (!isTRUE(na.rm) && !isFALSE(na.rm)) refuse("na.rm must be TRUE or FALSE.")
-  data <- as.data.frame(data)
-  formula <- stats::formula(stats::terms(formula, data = data))
-  subject <- list(...)[["subject"]]
-  if (missing(error)) error <- NULL
-  error <- errors_in(error, data, all.vars(formula[[3]]), !is.null(subject))
-  for (name in names(error)) data[[name]] <- error[[name]]$readings
-  variables <- formula_variables(formula, data)
-  complete <- stats::complete.cases(variables)
-  frame <- suppressWarnings(stats::model.frame(
-    formula, variables[complete, , drop = FALSE], na.action = stats::na.pass,
-    drop.unused.levels = TRUE
+  formula <- stats::formula(stats::terms(formula, data = asked$data))
+  long <- !is.null(asked$options[["subject"]])
+  measured <- measured_in(asked$own[["error"]], formula, asked$data, long)
+  readings <- lapply(measured, `[[`, "readings")
+  whole <- formula
+  # As a term, an offset from the data also applies to new data.
+  offset <- asked$call[["offset"]]
+  if (is.character(offset)) offset <- as.name(offset)
+  if (names_column(offset, asked$data)) {
+    whole[[3]] <- call("+", formula[[3]], call("offset", offset))
+    asked$options$offset <- NULL
+  }
+  # An error can carry a reading to where a term is undefined, though the true value is not there.
+  frame <- suppressWarnings(formula_frame(
+    whole, utils::modifyList(as.list(asked$data), readings), NROW(readings[[1]])
   ))
-  design <- list(terms = stats::delete.response(attr(frame, "terms")))
-  design$levels <- stats::.getXlevels(design$terms, frame)
-  design$contrasts <- attr(stats::model.matrix(design$terms, frame), "contrasts")
-  at_all_rows <- function(values) values[match(seq_along(complete), which(complete))]
+  input <- read_rows(asked, frame, lapply(measured, `[[`, "error"))
+  input$formula <- formula
+  fit_glm(input, whole, asked$own[["family"]] %||% stats::gaussian)
+}
 
-  options <- list(...)
-  options$weights <- eval(substitute(weights), data, parent.frame())
-  for (name in intersect(c("weights", "endog_sd", "offset", "exposure"), names(options))) {
-    options[[name]] <- column_of(options[[name]], data)
-  }
-  for (name in intersect(c("subject", "occasion", "strata", "clusters"), names(options))) {
-    options[[name]] <- as_labels(options[[name]], name, data)
-  }
-  options$replicate_weights <- as_replicates(options[["replicate_weights"]], data)
-  if (!is.null(offset <- stats::model.offset(frame))) {
-    options$offset <- at_all_rows(offset) + if (is.null(options$offset)) 0 else options$offset
-  }
-  options$terms <- columns_at(design, variables)
-  options$missing <- if (na.rm) "drop" else "raise"
-
-  y <- stats::model.response(frame)
+fit_glm <- function(input, formula, family) {
+  names <- names(input$errors)
+  complete <- complete_rows(input, names)
+  input$columns[-1] <- without_levels(input$columns[-1], complete)
+  design <- design_of(input, formula)$design
+  y <- input$columns[[1]]
   if (NCOL(y) != 1) refuse("The response must be one column. Give each trial a row of its own.")
-  y <- at_all_rows(if (is.logical(y)) y + 0 else y)
-  label <- deparse(formula[[2]], 500, nlines = 1)
-  response <- as_labels(label, "The response", `names<-`(list(y), label))
+  label <- names(input$columns)[1]
   # Python holds each row's number in place of its exact covariates.
-  exog <- cbind(.row = at_all_rows(which(complete)), data[names(error)])
-  if (!is.null(subject)) {
-    if (inherits(subject, "formula")) subject <- deparse(subject[[length(subject)]])
-    exact <- variables[complete, setdiff(names(variables), names(error)), drop = FALSE]
-    exog$.row <- at_all_rows(which(complete)[first_rows(column_of(subject, data)[complete], exact)])
+  rows <- replace(seq_along(complete), !complete, NA)
+  if (!is.null(subject <- input$options[["subject"]])) {
+    exact <- input$variables[except(names(input$variables), names)]
+    exact <- lapply(exact, at_rows, which(complete))
+    rows[complete] <- rows[complete][first_rows(subject[complete], exact)]
   }
-  arguments <- list(response, as_array(exog, "data", "exog"), lapply(error, `[[`, "model"),
-                    family_names(family))
-  fit <- python(NULL, c(step("DeconvGLM", arguments = arguments), step("fit")), options)
-  fit[c("call", "design", "rows")] <- list(match.call(), design, if (is.null(subject)) nrow(data))
-  fit
+  offset <- stats::model.offset(as_frame(lapply(input$columns, bare), input$terms))
+  if (!is.null(offset)) input$options$offset <- offset + (bare(input$options[["offset"]]) %||% 0)
+  input$options$terms <- columns_at(design, input$variables)
+  errors <- Map(function(error, name) {
+    error_in_units(error, list(x = design$units[[name]], error = design$units[[name]]))
+  }, input$errors, names)
+  if (input$action == "fail" && is.null(input$rows$domain)) refuse_missing(input)
+  model <- step("DeconvGLM", as_labels(if (is.logical(y)) y + 0 else bare(y), label, label),
+                as_table(list2DF(c(list(.row = rows), lapply(input$variables[names], bare))),
+                         "data"),
+                errors, family_names(family))
+  units <- list(response = unit_of(y), exposure = unit_of(input$options[["exposure"]]))
+  fit_rows(input, model, list(endog = enc2utf8(label)),
+           list(design = design, units = units[lengths(units) > 0]))
+}
+
+# A term with a mismeasured variable counts by its variables.
+complete_rows <- function(input, names) {
+  terms <- lapply(as.list(attr(input$terms, "predvars"))[-1], free_variables)
+  mismeasured <- vapply(terms, function(variables) any(variables %in% names), NA)
+  variables <- input$variables[only(unlist(terms[mismeasured]), names(input$variables))]
+  stats::complete.cases(as_frame(c(input$columns[!mismeasured], variables)))
+}
+
+# Python would name only the stand-in for the covariates.
+refuse_missing <- function(input) {
+  for (name in names(Filter(anyNA, Filter(is.atomic, input$variables)))) {
+    refuse("There are missing values (NA) in ", name,
+           ". Pass na.rm = TRUE to leave those rows out.",
+           class = "deconv_value_error")
+  }
 }
 
 # In a long table, the first row of each row's subject. It stands for the subject's covariates.
 first_rows <- function(subject, exact) {
   first <- match(subject, subject)
   for (name in names(exact)) {
-    if (any(varies <- exact[[name]] != exact[[name]][first] & !is.na(subject))) {
+    differs <- as.matrix(exact[[name]] != at_rows(exact[[name]], first))
+    varies <- which(rowSums(differs) > 0 & !is.na(subject))
+    if (length(varies)) {
       refuse(name, " must be constant within a subject, but varies for subject ",
-             as.character(subject[varies][1]), ".", class = "deconv_value_error")
+             as.character(subject[varies[1]]), ".", class = "deconv_value_error")
     }
   }
   first
 }
 
-# For each covariate, its readings and its error model, with any names of columns looked up.
-errors_in <- function(error, data, covariates, long) {
-  if (!is.list(error) || is.object(error) || !length(names(error)) ||
-        !all(vapply(error, inherits, NA, "deconv_error_model"))) {
+# For each mismeasured covariate, its readings and its error model.
+measured_in <- function(errors, formula, data, long) {
+  if (!is_error_list(errors) || sum(nzchar(names(errors))) < length(errors)) {
     refuse("error must name each mismeasured column, as in list(w = error_normal(sd = 0.5))",
            if (long) ' or list(w = error_replicates("w"))', ".")
   }
-  if (length(absent <- setdiff(names(error), covariates))) {
+  covariates <- free_variables(formula[[3]])
+  if (length(absent <- except(names(errors), covariates))) {
     refuse("error names ", dQuote(absent[1], FALSE), ", which is not a covariate. Choose from ",
            toString(covariates), ".", class = "deconv_value_error")
   }
-  Map(function(model, name) {
-    if (model$class != "Replicates") {
-      model$options <- lapply(model$options, column_of, data)
-      return(list(model = model, readings = column_of(name, data)))
-    }
-    if (long) return(list(model = error_replicates(name), readings = column_of(name, data)))
-    table <- model$options$columns
-    if (is.character(table)) table <- list2DF(lapply(table, column_of, data))
-    if (NCOL(table) < 2) table <- cbind(column_of(name, data), table)
-    model$options$columns <- table <- numbers(table, "The replicates")
-    list(model = model, readings = rowMeans(table, na.rm = TRUE))
-  }, error, names(error))
-}
-
-# What the formula reads that has a value for each row, from the data or from around the formula.
-formula_variables <- function(formula, data) {
-  for (name in setdiff(all.vars(formula), names(data))) {
-    value <- get0(name, environment(formula))
-    if (is.atomic(value) && NROW(value) == nrow(data)) data[[name]] <- value
-  }
-  data[intersect(all.vars(formula), names(data))]
+  Map(function(error, name) {
+    error <- error_in(error, data)
+    own <- function() evaluate_in(as.name(name), data, environment(formula))
+    if (error$class != "Replicates") return(list(error = error, readings = own()))
+    table <- error$options$columns
+    error$options$columns <- name
+    if (long) return(list(error = error, readings = own()))
+    if (NCOL(table) < 2) table <- list2DF(list(own(), drop(table)))
+    unit <- unit_of(table)
+    error$options$columns <- table <- numbers(in_unit(table, unit, name), "The replicates")
+    list(error = error, readings = with_unit(rowMeans(table, na.rm = TRUE), unit, name))
+  }, errors, names(errors))
 }
 
 columns_at <- function(design, variables) {
   function(asked) {
-    rows <- asked$.row
-    data <- lapply(variables, function(x) if (is.matrix(x)) x[rows, , drop = FALSE] else x[rows])
+    data <- lapply(variables, at_rows, asked$.row)
     data[names(asked)] <- asked
     columns <- design_matrix(design, data)
     rownames(columns) <- NULL
@@ -127,81 +134,52 @@ family_names <- function(family) {
        if (family$link %in% names(links)) links[[family$link]] else family$link)
 }
 
-as.data.frame.deconv_glm <- function(x, row.names = deconv_call(x, "model.exog_names"),
-                                     optional = FALSE, ...) {
-  as.data.frame(deconv_call(x, "summary_frame", ...), row.names = row.names)
+as.data.frame.deconv_glm <- function(x, row.names = NULL, optional = FALSE, ..., alpha = 0.05,
+                                     stringsAsFactors) {
+  no_others(...)
+  as.data.frame(coefficient_table(x, alpha), row.names = row.names)
 }
 
-coef.deconv_glm <- function(object, naive = FALSE, ...) {
-  table <- as.data.frame(object, ...)
-  stats::setNames(if (naive) table$naive else table$coef, rownames(table))
+coef.deconv_glm <- function(object, naive = FALSE, complete = TRUE, ...) {
+  no_others(...)
+  table <- coefficient_table(object)
+  stats::setNames(table[, if (naive) "naive" else "coef"], rownames(table))
 }
 
-vcov.deconv_glm <- function(object, ...) {
-  columns <- deconv_call(object, "cov_params", ...)
-  `rownames<-`(as.matrix(columns), names(columns))
-}
-
-confint.deconv_glm <- function(object, parm, level = 0.95, ...) {
-  limits <- as.matrix(as.data.frame(object, alpha = alpha_of(level), ...)[c("ci_lower", "ci_upper")])
-  colnames(limits) <- percent(c(1 - level, 1 + level) / 2, " %")
-  if (missing(parm)) limits else limits[parm, , drop = FALSE]
-}
-
-logLik.deconv_glm <- function(object, ...) {
-  scaled <- deconv_call(object, "scale", ...) != 1
-  structure(deconv_call(object, "llf"), df = length(stats::coef(object)) + scaled, nobs = object$n,
-            class = "logLik")
-}
-
-fitted.deconv_glm <- function(object, ...) by_row(object, deconv_call(object, "fittedvalues", ...))
-
-# With NA in the rows that were left out.
-by_row <- function(object, values) {
-  if (is.null(object$rows)) return(values)
-  values[match(seq_len(object$rows), deconv_call(object, "model.sample.index") + 1)]
-}
-
-predict.deconv_glm <- function(object, newdata = NULL, type = c("link", "response"),
-                               se.fit = FALSE, ...) {
-  mean <- match.arg(type) == "response"
-  if (...length()) refuse("predict takes newdata, type and se.fit. Put offsets in the formula.")
-  if (is.null(newdata) || is.null(object$design)) {
-    if (se.fit) refuse("se.fit needs newdata, and a fit that deconv_glm() returned.")
-    columns <- if (!is.null(newdata)) {
-      Map(function(x, name) as_labels(name, name, newdata), newdata, names(newdata))
-    }
-    values <- deconv_call(object, "predict", exog = columns, which = if (mean) "mean" else "linear")
-    return(if (is.null(newdata)) by_row(object, values) else values)
+predict.deconv_glm <- function(object, newdata = NULL, type = c("link", "response"), se.fit = FALSE,
+                               ..., interval = "none", level = 0.95) {
+  no_others(...)
+  mean <- one_of(type, "type", c("link", "response")) == "response"
+  plain <- one_of(interval, "interval", c("none", "confidence")) == "none"
+  if (is.null(newdata) || is.null(object[["design"]])) {
+    if (se.fit || !plain) refuse("Standard errors need newdata, and a fit made by deconv_glm().")
+    columns <- if (!is.null(newdata)) as_columns(newdata)
+    values <- ask(object, step("predict", columns), list(which = if (mean) "mean" else "linear"))
+    return(if (is.null(newdata)) per_row(object, values) else named(values, names_of(newdata)))
   }
   columns <- design_matrix(object$design, newdata)
-  offset <- attr(columns, "offset")
-  eta <- drop(columns %*% stats::coef(object)) + if (is.null(offset)) 0 else offset
-  link <- function(name) deconv_call(object, paste0("model.family.link.", name), as_array(eta, "eta"))
-  fit <- if (mean) stats::setNames(link("inverse"), names(eta)) else eta
+  eta <- named(c(columns %*% stats::coef(object)) + (attr(columns, "offset") %||% 0),
+               rownames(newdata) %||% rownames(columns))
+  link <- function(name, eta) {
+    ask(object, step(paste0("model.family.link.", name), as_array(eta, "eta")))
+  }
+  on_scale <- function(eta) if (mean) named(link("inverse", eta), names(eta)) else eta
+  fit <- on_scale(eta)
+  if (plain && !se.fit) return(fit)
+  se <- named(sqrt(rowSums(columns %*% stats::vcov(object) * columns)), names(eta))
+  if (!plain) {
+    # The coefficients' own critical value, which is Student's in a survey.
+    first <- coefficient_table(object, alpha_of(level))[1, ]
+    half <- se * (first[["ci_upper"]] - first[["coef"]]) / first[["std_err"]]
+    ends <- lapply(list(eta - half, eta + half), on_scale)
+    fit <- cbind(fit, lwr = do.call(pmin, ends), upr = do.call(pmax, ends))
+  }
   if (!se.fit) return(fit)
-  se <- sqrt(rowSums(columns %*% stats::vcov(object) * columns))
-  list(fit = fit, se.fit = if (mean) se * abs(link("inverse_deriv")) else se)
+  list(fit = fit, se.fit = if (mean) se * abs(link("inverse_deriv", eta)) else se)
 }
 
 print.deconv_glm <- function(x, digits = max(3, getOption("digits") - 3), ...) {
-  cat(x$title, "\n\n", sep = "")
-  if (!is.null(x$call)) writeLines(c("Call:", deparse(x$call, nlines = 5), ""))
+  print_heading(x)
   print(rbind(corrected = stats::coef(x), naive = stats::coef(x, naive = TRUE)), digits = digits)
-  invisible(x)
-}
-
-summary.deconv_glm <- function(object, ...) {
-  parts <- deconv_call(object, "summary", ...)
-  table <- as.matrix(as.data.frame(object)[1:5])
-  colnames(table) <- c("Naive", "Estimate", "Std. Error", "Statistic", "p-value")
-  structure(list(title = parts$title, rows = unlist(parts$rows), notes = as.character(parts$notes),
-                 coefficients = table), class = "summary.deconv_glm")
-}
-
-print.summary.deconv_glm <- function(x, ...) {
-  writeLines(c(x$title, "", paste(format(paste0(names(x$rows), ":")), x$rows), ""))
-  stats::printCoefmat(x$coefficients, cs.ind = 1:3, tst.ind = 4, has.Pvalue = TRUE, ...)
-  if (length(x$notes)) writeLines(c("", strwrap(x$notes)))
   invisible(x)
 }

@@ -5,6 +5,7 @@ pack <- function(value, name = "An argument") {
   if (is.object(value)) {
     if (inherits(value, "deconv")) return(pack_results(value, state = NULL))
     if (inherits(value, "deconv_object")) {
+      for (option in value$options) if (inherits(option, "error")) stop(option)
       return(list(.type = "object", class = value$class, options = pack(value$options)))
     }
     if (inherits(value, "deconv_packed")) return(value[[1]])
@@ -29,11 +30,12 @@ pack_results <- function(fit, state = fit$state) {
 }
 
 # A vector, matrix or data frame as an array of doubles, which both transports hand over whole.
-numbers <- function(value, name) {
+numbers <- function(value, name, quiet = TRUE) {
   if (is.data.frame(value)) {
     columns <- Map(numbers, value, paste(name, "column", dQuote(names(value), FALSE)))
     return(do.call(cbind, c(unname(columns), list(matrix(0, nrow(value), 0)))))
   }
+  if (is.object(value)) value <- in_unit(value, NULL, name)
   all_missing <- is.logical(value) && all(is.na(value))
   # Without its package, a 64-bit integer would be read as the double with the same bits.
   if (!(is.numeric(value) || all_missing) || inherits(value, "integer64")) {
@@ -41,24 +43,41 @@ numbers <- function(value, name) {
            if (is.factor(value)) "as.numeric(as.character(...))." else "as.numeric(...).")
   }
   shape <- if (is.null(dim(value))) length(value) else dim(value)
-  value <- as.double(value)
+  # Other classes too have missing values that only is.na() knows of.
+  value <- if (is.object(value)) replace(as.double(value), is.na(value), NA) else as.double(value)
   # R's NA is a signalling NaN, which makes NumPy warn.
-  if (anyNA(value)) value[is.na(value)] <- NaN
+  if (quiet && anyNA(value)) value[is.na(value)] <- NaN
   dim(value) <- shape
   value
 }
 
-# An argument that stays an array even at length one. With a label, its rows are numbered too.
-as_array <- function(value, name, label = NULL) {
-  values <- numbers(value, name)
-  if (is.null(label)) return(packed(values))
-  if (NCOL(values) != 1) {
+# An argument that stays an array even at length one.
+as_array <- function(value, name) packed(numbers(value, name))
+
+# A column or a table, in its own unit. Python numbers its rows, and so can say which it used.
+as_table <- function(value, label, wide = NCOL(value) != 1) {
+  # Python looks through a column for NA several times faster.
+  values <- numbers(in_unit(value, unit_of(value), label), label, quiet = wide)
+  if (wide) {
     table <- list(.type = "table", values = values)
     if (!is.null(colnames(value))) table$names <- as.list(enc2utf8(colnames(value)))
     return(packed(table))
   }
   if (is.matrix(values)) dim(values) <- length(values)
   packed(list(.type = "column", values = values, name = enc2utf8(label)))
+}
+
+# One label of any type for each row.
+as_labels <- function(value, name, label = name) {
+  if (!is.atomic(value) || NCOL(value) != 1) refuse(name, " must hold one label for each row.")
+  if (inherits(value, "haven_labelled")) value <- bare(value)
+  if (is.numeric(value) && !inherits(value, "integer64")) {
+    return(as_table(in_unit(value, NULL, name), label))
+  }
+  value <- factor(value)
+  codes <- numbers(replace(as.integer(value), is.na(value), 0) - 1, name)
+  levels <- as.list(enc2utf8(levels(value)))
+  packed(list(.type = "labels", codes = codes, levels = levels, name = enc2utf8(label)))
 }
 
 packed <- function(value) `class<-`(list(value), "deconv_packed")

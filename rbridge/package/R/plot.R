@@ -3,47 +3,87 @@
 plot.deconv <- function(x, kind = "estimate", ..., band = "pointwise", level = 0.95,
                         alpha = alpha_of(level), legend = TRUE, label = NULL, add = FALSE) {
   given <- named_options(list(...))
-  graphical <- names(given) %in% c(names(graphics::par()), names(formals(graphics::plot.default)))
-  if (is.null(band) || identical(band, "none")) band <- FALSE
+  graphical <- is_graphical(names(given))
   if (add && is.null(label)) label <- x$data.name
   colour <- if (!is.null(given[["col"]])) grDevices::adjustcolor(given[["col"]][1])
-  turn <- if (add) session$plotted$fits else 0
-  steps <- c(step("chart", kind), step("styled", colour, label, max(turn, 0)))
-  chart <- python(x, steps, c(given[!graphical], band = band, alpha = alpha))
-  draw_chart(chart, given[graphical], legend, add)
+  styled <- step("styled", colour, label, max(if (add) last_plot()$fits, 0))
+  draw_chart(chart_of(x, kind, band, alpha, given[!graphical], styled), given[graphical], legend,
+             add)
   invisible(x)
+}
+
+chart_of <- function(fit, kind, band, alpha, options, then = NULL) {
+  if (is.null(band) || identical(band, "none")) band <- FALSE
+  ask(fit, c(step("chart", kind), then), c(options, band = band, alpha = alpha))
+}
+
+is_graphical <- function(names) {
+  names %in% c(names(graphics::par()), names(formals(graphics::plot.default)))
+}
+
+graphical_only <- function(...) {
+  style <- named_options(list(...))
+  do.call(no_others, style[!is_graphical(names(style))], quote = TRUE)
+  style
 }
 
 draw_chart <- function(chart, style, legend, add = FALSE) {
   layers <- chart$layers
-  of_line <- names(style) %in% c("col", "lty", "lwd")
-  if (!add) draw_frame(chart, style[!of_line])
-  looks <- lapply(layers, look_of)
-  main_line <- match("line", vapply(layers, `[[`, "", "kind"))
-  if (!is.na(main_line)) looks[[main_line]][names(style)[of_line]] <- style[of_line]
-  Map(draw_layer, layers, looks)
+  of_curve <- names(style) %in% c("col", "lty", "lwd", "type", "pch", "cex")
   # Base graphics cannot redraw a legend, so an added fit's entries go beside the earlier ones.
-  before <- if (add) session$plotted
+  before <- if (add) last_plot()
+  if (!add) draw_frame(chart, style[!of_curve])
+  if (identical(style[["type"]], "n")) return(session$plotted <- NULL)
+  looks <- lapply(layers, look_of)
+  kinds <- vapply(layers, `[[`, "", "kind")
+  main <- c(which(kinds == "line"), rev(which(kinds == "points")))[1]
+  if (!is.na(main)) looks[[main]] <- restyled(looks[[main]], style[of_curve])
+  Map(draw_layer, layers, looks)
   box <- if (!isFALSE(legend)) draw_legend(layers, looks, legend, before$box)
-  session$plotted <- list(fits = max(before$fits, 0) + 1, box = box)
+  session$plotted <- list(fits = max(before$fits, 0) + 1, box = box, frame = current_frame())
 }
 
+current_frame <- function() c(grDevices::dev.cur(), graphics::par("usr"))
+
+last_plot <- function() if (identical(session$plotted$frame, current_frame())) session$plotted
+
+restyled <- function(look, style) {
+  type <- style[["type"]]
+  if (!is.null(type)) {
+    look$pch <- if (type %in% c("p", "b", "o")) 1 else NA_real_
+    look$lty <- if (type == "p") "blank" else "solid"
+  }
+  utils::modifyList(look, style)
+}
+
+# A log axis shows a density down to this share of its peak.
+lowest_density <- 1e-4
+
 draw_frame <- function(chart, style) {
-  extent <- function(parts) range(lapply(chart$layers, `[`, parts), finite = TRUE)
+  log <- style[["log"]] %||% if (chart$log_x) "x" else ""
+  limits <- function(axis, given, parts) {
+    values <- unlist(lapply(chart$layers, `[`, parts))
+    limits <- given %||% range(values, finite = TRUE)
+    if (!grepl(axis, log) || limits[1] > 0) return(limits)
+    if (limits[2] <= 0) refuse("A log axis needs values above zero.", class = "deconv_value_error")
+    c(max(min(values[which(values > 0)]), if (axis == "y") lowest_density * limits[2]), limits[2])
+  }
   frame <- list(
-    xlim = if (is.null(chart$xlim)) extent("x") else chart$xlim,
-    ylim = if (is.null(chart$ylim)) extent(c("y", "upper")) else chart$ylim,
-    xlab = chart$xlabel, ylab = chart$ylabel, log = if (chart$log_x) "x" else ""
+    xlim = limits("x", chart$xlim, "x"),
+    ylim = limits("y", chart$ylim, c("y", if (is.null(chart$xlim)) "upper")),
+    xlab = chart$xlabel, ylab = chart$ylabel, log = log
   )
   if (length(chart$row_names)) frame$yaxt <- "n"
-  if (!is.null(chart$xlim) && is.null(chart$ylim)) frame$ylim <- extent("y")
   do.call(graphics::plot.default, c(list(NA, NA), utils::modifyList(frame, style)), quote = TRUE)
   if (length(chart$row_names)) {
     graphics::axis(2, seq_along(chart$row_names), chart$row_names, las = 1, gap.axis = 0)
   }
 }
 
-lines.deconv <- function(x, ...) graphics::lines(x$x, x$y, ...)
+lines.deconv <- function(x, ...) {
+  if (is.null(x[["x"]])) refuse("This fit has no one curve. Use plot(fit, add = TRUE).")
+  graphics::lines(x$x, x$y, ...)
+}
 
 look_of <- function(layer) {
   faded <- function(alpha) grDevices::adjustcolor(layer$colour, alpha)
@@ -51,29 +91,33 @@ look_of <- function(layer) {
   look <- switch(layer$kind,
     line = list(lty = "solid"),
     dashed = list(lty = "dashed"),
-    points = list(pch = 16, cex = if (few) 1.2 else 0.6,
+    points = list(type = "p", pch = 16, cex = if (few) 1.2 else 0.6,
                   col = faded(if (length(layer$x) <= 100) 1 else 0.45)),
-    stem = list(lty = "solid", pch = 16),
+    stem = list(type = "p", lty = "solid", pch = 16),
     intervals = list(lty = "solid", lwd = if (few) 2 else 1, col = faded(0.35)),
     band = list(pch = 15, cex = 2, col = faded(0.2))
   )
-  utils::modifyList(list(col = layer$colour, lty = "blank", lwd = 2, pch = NA_real_, cex = 1), look)
+  plain <- list(type = "l", col = layer$colour, lty = "blank", lwd = 2, pch = NA_real_, cex = 1)
+  utils::modifyList(plain, look)
 }
 
 draw_layer <- function(layer, look) {
+  # On a log axis, what reaches zero runs off the edge.
+  inside <- function(values, axis) {
+    edge <- graphics::par("usr")[c(x = 1, y = 3)[[axis]]]
+    if (graphics::par(paste0(axis, "log"))) pmax(values, 10^(edge - 1)) else values
+  }
+  x <- inside(layer$x, "x")
   if (layer$kind == "intervals") {
-    return(graphics::segments(layer$x, layer$y, layer$upper, col = look$col, lwd = look$lwd))
+    return(graphics::segments(x, layer$y, inside(layer$upper, "x"), col = look$col, lwd = look$lwd))
   }
   if (layer$kind == "stem") {
-    graphics::segments(layer$x, 0, y1 = layer$y, col = look$col, lwd = look$lwd)
+    graphics::segments(x, inside(0, "y"), y1 = layer$y, col = look$col, lwd = look$lwd)
   }
-  if (layer$kind != "band") {
-    type <- if (layer$kind %in% c("points", "stem")) "p" else "l"
-    return(do.call(graphics::lines, c(list(layer$x, layer$y, type = type), look)))
-  }
+  if (layer$kind != "band") return(do.call(graphics::lines, c(list(x, inside(layer$y, "y")), look)))
   known <- is.finite(layer$y + layer$upper)
   for (run in split(which(known), cumsum(!known)[known])) {
-    graphics::polygon(layer$x[c(run, rev(run))], c(layer$y[run], layer$upper[rev(run)]),
+    graphics::polygon(x[c(run, rev(run))], inside(c(layer$y[run], layer$upper[rev(run)]), "y"),
                       col = look$col, border = NA)
   }
 }
@@ -81,6 +125,7 @@ draw_layer <- function(layer, look) {
 draw_legend <- function(layers, looks, position, earlier = NULL) {
   labels <- vapply(layers, `[[`, "", "label")
   shown <- nzchar(labels)
+  if (!any(shown)) return(earlier)
   each <- function(name) lapply(looks[shown], `[[`, name)
   line_types <- c("blank", "solid", "dashed", "dotted", "dotdash", "longdash", "twodash")
   place <- function(position, plot) {
@@ -95,10 +140,12 @@ draw_legend <- function(layers, looks, position, earlier = NULL) {
     # Below them if they are in the upper half, and otherwise above.
     below <- earlier$top > mean(graphics::par("usr")[3:4])
     box <- place("topleft", FALSE)$rect
-    gap <- graphics::par("cxy")[2] * 0.8
+    gap <- 0.8 * graphics::par("cin")[2] / graphics::par("pin")[2] * diff(graphics::par("usr")[3:4])
     top <- if (below) earlier$top - earlier$h + gap else earlier$top + box$h - gap
     left <- min(earlier$left, graphics::par("usr")[2] - box$w)
-    return(place(list(x = left, y = top), TRUE)$rect)
+    corner <- list(x = if (graphics::par("xlog")) 10^left else left,
+                   y = if (graphics::par("ylog")) 10^top else top)
+    return(place(corner, TRUE)$rect)
   }
   if (isTRUE(position)) {
     corners <- c("topright", "topleft", "bottomright", "bottomleft")
@@ -109,10 +156,12 @@ draw_legend <- function(layers, looks, position, earlier = NULL) {
 }
 
 points_under <- function(box, layers) {
+  along <- function(values, log) if (graphics::par(log)) log10(pmax(values, 0)) else values
   sum(vapply(layers, function(layer) {
-    x <- if (graphics::par("xlog")) log10(pmax(layer$x, 0)) else layer$x
-    top <- if (layer$kind == "band") layer$upper else layer$y
-    across <- (if (layer$kind == "intervals") layer$upper else x) > box$left & x < box$left + box$w
-    sum(across & layer$y < box$top & top > box$top - box$h, na.rm = TRUE)
+    x <- along(layer$x, "xlog")
+    right <- if (layer$kind == "intervals") along(layer$upper, "xlog") else x
+    y <- along(layer$y, "ylog")
+    top <- if (layer$kind == "band") along(layer$upper, "ylog") else y
+    sum(right > box$left & x < box$left + box$w & y < box$top & top > box$top - box$h, na.rm = TRUE)
   }, 0))
 }

@@ -3,11 +3,14 @@
 # Steps join with c(): each is the name of an attribute or method, and its unnamed arguments.
 step <- function(name, ..., arguments = list(...)) `names<-`(list(arguments), name)
 
-# Follows `steps` from `target`, a fit or an error model, or else from the Python package.
-python <- function(target, steps, options = list()) {
+# Follows `steps` from `target`, a fit or an error model, or else from the Python package. A
+# step whose name starts with a dot is one of _questions.py. `wording` is for Python's messages.
+python <- function(target, steps, options = list(), wording = NULL) {
   serve <- transport()
   request <- list(steps = lapply(steps, pack), options = pack(named_options(options)))
   request$target <- pack(target)
+  request <- c(request, wording[lengths(wording) > 0])
+  if (is.null(target)) request$lent <- large_columns(request)
   reply <- keeping_random_state({
     request$seed <- draw_seed()
     reply <- serve(request)
@@ -21,12 +24,47 @@ python <- function(target, steps, options = list()) {
     warning(warningCondition(problem$message, class = c(problem$class, "deconv_warning")))
   }
   if (!is.null(reply$failed_in_r)) stop(session$failure)
+  if (!is.null(reply$lacking) && inherits(target, "deconv") && entry_point() != "deconv_call") {
+    refuse(entry_point(), "() does not apply to this fit, which is a ", lower_first(target$title),
+           ". See ?", class(target)[1], ".", class = reply$error$class)
+  }
   if (!is.null(reply$error)) refuse(reply$error$message, class = reply$error$class)
-  unpack(reply$value)
+  value <- unpack(reply$value)
+  if (is.list(reply$value) && isTRUE(reply$value[["borrows"]])) {
+    value$state <- list(file = value$state, lent = request$lent)
+  }
+  value
+}
+
+# Python reads these where they lie, and the fit keeps them beside its state, not again inside it.
+large_columns <- function(request) {
+  large <- those(function(part) {
+    is.list(part) && identical(part[[".type"]], "column") && length(part$values) >= fewest_lent
+  }, request$steps[[1]])
+  if (length(large)) lapply(large, `[[`, "values")
+}
+
+# A shorter column is copied faster than it is lent.
+fewest_lent <- 2^14
+
+lower_first <- function(text) paste0(tolower(substr(text, 1, 1)), substring(text, 2))
+
+# The name of the function that the user called.
+entry_point <- function() {
+  parents <- sys.parents()
+  is_ours <- function(frame) identical(environment(sys.function(frame)), environment(entry_point))
+  frame <- entry <- sys.nframe()
+  while (parents[frame] > 0 && parents[frame] < frame) {
+    frame <- parents[frame]
+    if (is_ours(frame)) entry <- frame
+  }
+  name <- get0(".Generic", sys.frame(entry), inherits = FALSE) %||% sys.call(entry)[[1]]
+  if (is.function(name)) "This function" else utils::tail(as.character(name), 1)
 }
 
 # NULL leaves an option at Python's default.
 named_options <- function(options) {
+  if (!length(options)) return(list())
   options <- options[!vapply(options, is.null, NA)]
   if (sum(nzchar(names(options))) < length(options)) {
     refuse("Options must be named, as in kernel = \"gaussian\".")

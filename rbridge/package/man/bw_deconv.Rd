@@ -8,15 +8,15 @@
 selector's options, and \code{bw_at} gives the bandwidth that a fit uses at any points.
 }
 \usage{
-bw_deconv(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
-          na.rm = inherits(endog, "formula"))
+bw_deconv(endog, error = NULL, bw = NULL, ..., formula = NULL, data = NULL,
+          weights = NULL, subset = NULL, na.action = NULL, na.rm = NULL)
 
 bw_selector(name, ...)
 
 bw_at(object, x)
 }
 \arguments{
-  \item{endog, error, data, weights, na.rm}{As for \code{\link{deconv_kde}}.}
+  \item{endog, error, formula, data, weights, subset, na.action, na.rm}{As for \code{\link{deconv_kde}}.}
   \item{bw}{A selector, or one of the names below. The default is \code{"pi"}.}
   \item{name}{One of the classes below.}
   \item{...}{The options of \code{deconv_kde}, or of the selector's class, by name.}

@@ -4,33 +4,26 @@
 \alias{error_validation}
 \alias{as.data.frame.deconv_glm}
 \alias{coef.deconv_glm}
-\alias{confint.deconv_glm}
-\alias{fitted.deconv_glm}
-\alias{logLik.deconv_glm}
 \alias{predict.deconv_glm}
 \alias{print.deconv_glm}
-\alias{print.summary.deconv_glm}
-\alias{summary.deconv_glm}
-\alias{vcov.deconv_glm}
 \title{Regression Coefficients Corrected for Measurement Error}
 \description{Fits a generalised linear model on the true values of covariates that are measured with
 error. Their distribution is estimated, and not assumed normal.}
 \usage{
-deconv_glm(formula, data, error, family = stats::gaussian, ..., weights = NULL,
-           na.rm = TRUE)
+deconv_glm(formula, data = NULL, error = NULL, family = stats::gaussian, ...,
+           weights = NULL, subset = NULL, na.action = NULL, na.rm = NULL)
 
 error_replicates(columns)
 error_validation(column)
 
-\method{coef}{deconv_glm}(object, naive = FALSE, ...)
-\method{confint}{deconv_glm}(object, parm, level = 0.95, ...)
+\method{coef}{deconv_glm}(object, naive = FALSE, complete = TRUE, ...)
 \method{predict}{deconv_glm}(object, newdata = NULL, type = c("link", "response"),
-        se.fit = FALSE, ...)
+        se.fit = FALSE, ..., interval = "none", level = 0.95)
 }
 \arguments{
   \item{formula}{As for \code{\link{glm}}. A mismeasured column's name stands for its true value, in
     every term.}
-  \item{data}{A data frame.}
+  \item{data, weights, subset, na.action, na.rm}{As for \code{\link{deconv_kde}}.}
   \item{error}{A named list with an error for each mismeasured column: a model such as
     \code{\link{error_normal}}, or \code{error_replicates}, or \code{error_validation}.}
   \item{family}{\code{gaussian}, \code{binomial}, \code{poisson}, \code{Gamma} or
@@ -39,22 +32,21 @@ error_validation(column)
     a column: \code{endog_sd} (the response's own error), \code{offset}, \code{exposure},
     \code{strata}, \code{clusters} and \code{replicate_weights}. For a long table, \code{subject} and
     \code{occasion}, with \code{error = list(w = error_replicates("w"))} to learn the error.}
-  \item{weights}{Sampling weights.}
-  \item{na.rm}{Whether incomplete rows are left out, rather than refused.}
   \item{columns}{The names of the columns of repeated readings, or a matrix of them. The covariate
     is their long-run mean, and need not be a column itself.}
   \item{column}{The true values or their column's name, with \code{NA} where they are not known.}
   \item{object}{A fit.}
   \item{naive}{Whether to give the coefficients that ignore the error.}
-  \item{parm, level}{The coefficients, by default all, and the confidence level.}
+  \item{complete}{Not used, since no coefficient is aliased.}
+  \item{interval, level}{\code{"confidence"} adds intervals at this level, made on the link's scale.}
   \item{newdata}{True values of the covariates. The default is the readings that were fitted.}
   \item{type, se.fit}{As for \code{\link{predict.glm}}.}
 }
 \value{
-A fit, which also has methods for \code{vcov}, \code{summary}, \code{logLik}, \code{fitted} and
+A fit, which also has methods for \code{vcov}, \code{confint}, \code{summary}, \code{logLik},
+\code{fitted}, \code{residuals} and
 \code{as.data.frame}. \code{deconv_call(fit, "scale")} is the dispersion: with \code{endog_sd}, the
-variance of the intrinsic scatter. Keep a fit with \code{saveRDS}: \code{\link{deconv_save}} keeps
-its numbers, but not the R formula that \code{predict} needs for new data.
+variance of the intrinsic scatter.
 }
 \references{
 Carroll, R. J., Ruppert, D., Stefanski, L. A. and Crainiceanu, C. M. (2006). Measurement Error in

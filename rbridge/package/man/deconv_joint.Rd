@@ -14,7 +14,8 @@ Estimates the joint distribution of 2 to 10 variables, by averaging normal mixtu
 nothing to tune.
 }
 \usage{
-deconv_joint(endog, error = NULL, ..., data = NULL, weights = NULL, na.rm = FALSE)
+deconv_joint(endog, error = NULL, ..., formula = NULL, data = NULL,
+             weights = NULL, subset = NULL, na.action = NULL, na.rm = NULL)
 
 error_mvnormal(..., cov = NULL)
 
@@ -26,7 +27,7 @@ marginal(object, name)
 
 \method{mean}{deconv_joint}(x, ...)
 
-\method{plot}{deconv_joint}(x, pair = NULL, ..., legend = TRUE)
+\method{plot}{deconv_joint}(x, pair = NULL, ..., legend = TRUE, add = FALSE)
 
 \method{predict}{deconv_joint}(object, newdata, ...)
 
@@ -39,15 +40,14 @@ marginal(object, name)
   \item{error}{\code{error_mvnormal}, or \code{\link{error_normal}} with one sd, one for each
     variable, a matrix of them, or the names of columns of \code{data}. Leave it out for repeated
     readings.}
-  \item{data}{A data frame, for a formula.}
-  \item{weights}{Sampling weights.}
-  \item{na.rm}{Whether to leave out rows that lack their weight, their error or all their values.}
+  \item{formula, data, weights, subset, na.action, na.rm}{As for \code{\link{deconv_kde}}. A row is
+    missing if it lacks its weight, its error or all its values.}
   \item{cov}{The errors' covariance matrix. For one per row, a list of matrices, or an array of
     rows by variables by variables.}
   \item{object, x}{A fit of \code{deconv_joint}.}
   \item{a, b, name}{Variables, by name or by number.}
   \item{pair}{Two variables to plot. The default is every pair.}
-  \item{legend}{Whether to draw a legend, or where.}
+  \item{legend, add}{As for \code{\link{plot.deconv}}.}
   \item{newdata}{Points at which to evaluate the density, one per row.}
   \item{nsim}{The number of draws.}
   \item{seed}{A seed, in place of \code{set.seed}.}

@@ -9,14 +9,14 @@ kernel, \code{deconv_mle} estimates it by likelihood, and \code{deconv_cdf} esti
 distribution function.
 }
 \usage{
-deconv_kde(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
-           na.rm = inherits(endog, "formula"))
+deconv_kde(endog, error = NULL, bw = NULL, ..., formula = NULL, data = NULL,
+           weights = NULL, subset = NULL, na.action = NULL, na.rm = NULL)
 
-deconv_cdf(endog, error = NULL, bw = NULL, ..., data = NULL, weights = NULL,
-           na.rm = inherits(endog, "formula"))
+deconv_cdf(endog, error = NULL, bw = NULL, ..., formula = NULL, data = NULL,
+           weights = NULL, subset = NULL, na.action = NULL, na.rm = NULL)
 
-deconv_mle(endog, error = NULL, ..., data = NULL, weights = NULL,
-           na.rm = inherits(endog, "formula"))
+deconv_mle(endog, error = NULL, ..., formula = NULL, data = NULL,
+           weights = NULL, subset = NULL, na.action = NULL, na.rm = NULL)
 }
 \arguments{
   \item{endog}{The observations: a numeric vector, or a formula such as \code{~ w} or
@@ -42,7 +42,7 @@ deconv_mle(endog, error = NULL, ..., data = NULL, weights = NULL,
         at or past its limit is known only to lie there.}
       \item{\code{subject}, \code{occasion}}{For a long table: rows with the same subject are one
         subject's readings, and shifts between occasions are removed. Each is a vector of labels, or
-        a column of \code{data} as \code{"id"} or \code{~ id}. \code{error} is then that of one
+        a column of \code{data} as \code{id}, \code{"id"} or \code{~ id}. \code{error} is then that of one
         reading, and may be left out.}
       \item{\code{strata}, \code{clusters}}{A survey's strata and primary sampling units, given in
         the same ways. Clusters are nested in strata.}
@@ -53,14 +53,25 @@ deconv_mle(endog, error = NULL, ..., data = NULL, weights = NULL,
         error's shape, and any change with the level, are learnt from the readings.}
       \item{\code{rng}}{A seed for selectors that simulate, in place of \code{set.seed}.}
     }}
-  \item{data}{A data frame for the formula, the weights and the error's column name.}
-  \item{weights}{Sampling weights: a vector, or a column of \code{data}.}
-  \item{na.rm}{Whether to leave out rows whose observation, error sd or weight is missing.}
+  \item{formula}{The formula, by name. Unnamed, it may come in any order with the data and the
+    error, so that \code{d |> deconv_kde(~ w, error)} works.}
+  \item{data}{A data frame. The formula, \code{weights}, \code{subset}, the error's parameters and
+    every other option with a value for each row are first looked up in it.}
+  \item{weights}{Sampling weights.}
+  \item{subset}{The rows to use, as for \code{\link{lm}}. A survey keeps all its strata and clusters.}
+  \item{na.action}{\code{na.exclude}, \code{na.omit} or \code{na.fail}. The default is
+    \code{na.exclude} with a formula, and otherwise \code{na.fail}. A subject who lacks only some
+    replicates is kept.}
+  \item{na.rm}{\code{TRUE} is short for \code{na.exclude}, and \code{FALSE} for \code{na.fail}.}
+}
+\section{Labelled columns and units}{
+SPSS's missing codes, as \pkg{haven} reads them, are missing. If the observations have a unit from
+\pkg{units}, the error, the limits and new values are converted to it, plain numbers are taken to
+be in it, and the answers are plain numbers in it.
 }
 \value{
 A list of class \code{"deconv"}, and of the function's name. It is plain data that includes the
-observations, so \code{\link{saveRDS}} keeps the data and the estimate. \code{\link{deconv_save}}
-keeps the intervals too.
+observations, so after \code{\link{saveRDS}} it gives every answer in any later session.
   \item{x, y}{512 points, and the estimate there.}
   \item{bw, bw_method}{The bandwidth, one for each of \code{x} if it is local, and its selector.
     \code{deconv_mle} has neither.}
@@ -69,7 +80,7 @@ keeps the intervals too.
 }
 \seealso{
 \code{\link{predict.deconv}}, \code{\link{plot.deconv}}, \code{\link{summary.deconv}},
-\code{\link{posterior}}
+\code{\link{posterior}}, \code{\link{residuals.deconv}}, \code{\link{tidy.deconv}}
 }
 \references{
 Stefanski, L. A. and Carroll, R. J. (1990). Deconvoluting kernel density estimators. Statistics 21,

@@ -1,30 +1,23 @@
 \name{deconv_reg}
 \alias{deconv_reg}
 \alias{predict.deconv_reg}
-\alias{fitted.deconv_reg}
-\alias{residuals.deconv_reg}
-\alias{coef.deconv_reg}
-\alias{confint.deconv_reg}
-\alias{summary.deconv_reg}
-\alias{vcov.deconv_reg}
 \title{Regression on a Covariate Measured with Error}
 \description{Estimates the curve E[Y | X] from observations of Y and of W = X + U, by a penalised
 spline. \code{coef}, \code{vcov}, \code{confint} and \code{summary} give the coefficients of any exact
 covariates. Without those, or with a numeric \code{parm}, \code{confint} is the curve's.}
 \usage{
-deconv_reg(endog, exog = NULL, error = NULL, bw = NULL, ..., data = NULL,
-           weights = NULL, na.rm = inherits(endog, "formula"), rng = 0)
+deconv_reg(endog, exog = NULL, error = NULL, bw = NULL, ..., formula = NULL,
+           data = NULL, weights = NULL, subset = NULL, na.action = NULL,
+           na.rm = NULL, rng = 0)
 
 \method{predict}{deconv_reg}(object, newdata = x, interval = "none", ..., x = NULL,
         covariates = NULL, deriv = 0)
-\method{fitted}{deconv_reg}(object, ...)
-\method{residuals}{deconv_reg}(object, type = c("response", "pearson"), ...)
 }
 \arguments{
   \item{endog}{The response, which may be logical, or a formula such as \code{y ~ w}, \code{y ~ cbind(w1, w2)}
     or \code{y ~ w + age + sex}. The first term has the error.}
   \item{exog}{The covariate as observed; for replicates, a matrix with a column per reading.}
-  \item{error, data, weights, na.rm}{As for \code{\link{deconv_kde}}.}
+  \item{error, formula, data, weights, subset, na.action, na.rm}{As for \code{\link{deconv_kde}}.}
   \item{bw}{A bandwidth, or \code{"simex"} for SIMEX cross-validation, gives the kernel estimator
     instead of the spline.}
   \item{rng}{The seed of SIMEX's folds and pseudo-errors. They only approximate an average, so the
@@ -42,11 +35,10 @@ deconv_reg(endog, exog = NULL, error = NULL, bw = NULL, ..., data = NULL,
   \item{newdata, x, interval}{As for \code{\link{predict.deconv}}. A data frame also gives the covariates.}
   \item{covariates}{A list or data frame, with one row or one for each point. By default, the means.}
   \item{deriv}{1 gives the slope in X.}
-  \item{type}{The response less \code{fitted}, or less its mean given the reading and in sds.}
 }
 \value{
 A fit as for \code{\link{deconv_kde}}. The curve is \code{NA} where the data say nothing of it.
-\code{fitted} gives the curve at each row's covariate, and \code{NA} in rows left out.
+See also \code{\link{residuals.deconv}}.
 }
 \references{
 Fan, J. and Truong, Y. K. (1993). Nonparametric regression with errors in variables. The Annals of

@@ -23,8 +23,8 @@ error_empirical(sample, ...)
 }
 \arguments{
   \item{sd, var}{The standard deviation or the variance, which must be named. In the four named
-    families, each parameter may be one value per observation, or the name of a column of the
-    fit's \code{data}. A spread of zero means no error. The spread of a normal, Laplace or uniform
+    families, each parameter may be one value per observation, or an expression in the columns
+    of the fit's \code{data}, such as \code{sqrt(vi)}, or a column's name. A spread of zero means no error. The spread of a normal, Laplace or uniform
     error may also be a vectorised function of the true level.}
   \item{scale}{For a Laplace error, \code{sd / sqrt(2)}. For Student's t, the factor that
     multiplies it.}

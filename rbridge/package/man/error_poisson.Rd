@@ -14,7 +14,7 @@ error_binomial(trials, ...)
   \item{trials}{The whole number of trials.}
   \item{...}{Any other option of the Python class, by name.}
 }
-\details{Each is a number, one value per observation, or the name of a column of the fit's
+\details{Each is a number, one value per observation, or an expression in the fit's
   \code{data}. A row with no exposure or no trials says nothing, and its posterior is the
   population's. The posteriors of new counts take their \code{exposure} or \code{trials}.}
 \value{An error model. Its arguments are checked when it is used or printed.}

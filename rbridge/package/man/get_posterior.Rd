@@ -14,7 +14,8 @@ fitted distribution is included. \code{\link{prob}} gives each unit's probabilit
 \usage{
 get_posterior(object, w = NULL, ..., level = 0.95, alpha = alpha_of(level))
 
-\method{as.data.frame}{deconv_posterior}(x, row.names = NULL, optional = FALSE, ...)
+\method{as.data.frame}{deconv_posterior}(x, row.names = NULL, optional = FALSE, ...,
+              stringsAsFactors)
 
 \method{head}{deconv_posterior}(x, ...)
 
@@ -22,7 +23,7 @@ get_posterior(object, w = NULL, ..., level = 0.95, alpha = alpha_of(level))
 
 \method{confint}{deconv_posterior}(object, parm = TRUE, level = 0.95, ..., alpha = alpha_of(level))
 
-\method{plot}{deconv_posterior}(x, ..., labels = NULL, legend = TRUE)
+\method{plot}{deconv_posterior}(x, ..., labels = NULL, legend = TRUE, add = FALSE)
 }
 \arguments{
   \item{object, x}{For \code{get_posterior}, a fit of a distribution. Otherwise its result.}
@@ -30,11 +31,11 @@ get_posterior(object, w = NULL, ..., level = 0.95, alpha = alpha_of(level))
   \item{...}{For \code{get_posterior}, the error \code{sd} of \code{w}, if the fit has one per
     observation. For \code{plot}, graphical parameters. For \code{head}, the number of rows.}
   \item{level, alpha}{The intervals' probability, or one minus it.}
-  \item{row.names, optional}{As for \code{\link{as.data.frame}}.}
+  \item{row.names, optional, stringsAsFactors}{As for \code{\link{as.data.frame}}.}
   \item{n, digits}{How many rows and digits to print.}
   \item{parm}{The rows to give intervals for.}
-  \item{labels}{A name for each row of the data. Up to 40 units are named on the axis.}
-  \item{legend}{As for \code{\link{plot.deconv}}.}
+  \item{labels}{A name for each row of the data, by default its own. Up to 40 units are named on the axis.}
+  \item{legend, add}{As for \code{\link{plot.deconv}}.}
 }
 \value{
 A list of columns, with one value for each row of the data and \code{NA} in rows left out.

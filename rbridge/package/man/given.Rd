@@ -3,10 +3,6 @@
 \alias{among}
 \alias{by_group}
 \alias{difference}
-\alias{coef.deconv_mle}
-\alias{vcov.deconv_mle}
-\alias{confint.deconv_mle}
-\alias{summary.deconv_mle}
 \title{Covariates, Groups and Differences}
 \description{
 \code{\link{deconv_mle}} takes exact covariates of the distribution of X, in a formula such as
@@ -16,26 +12,18 @@ of the rows. \code{by_group} tabulates shares, quantiles or means. \code{differe
 estimates of any fits.
 }
 \usage{
-given(object, ...)
+given(...)
 
-among(object, ...)
+among(...)
 
 by_group(object, by, lower = NULL, upper = NULL, probs = q, ..., level = 0.95,
          alpha = alpha_of(level), q = NULL)
 
 difference(a, b, ..., se.fit = FALSE, level = 0.95, alpha = alpha_of(level))
-
-\method{coef}{deconv_mle}(object, ...)
-
-\method{vcov}{deconv_mle}(object, ...)
-
-\method{confint}{deconv_mle}(object, parm = NULL, level = 0.95, ..., alpha = alpha_of(level))
-
-\method{summary}{deconv_mle}(object, ...)
 }
 \arguments{
   \item{object}{A fit with covariates.}
-  \item{...}{For \code{given} and \code{among}, the covariates by name, or one list of them.
+  \item{...}{For \code{given} and \code{among}, a fit, and then the covariates by name, or one list of them.
     \code{among} also takes several categories, or a range \code{c(lower, upper)} that holds its
     lower end but not its upper. For \code{difference}, \code{simultaneous}.}
   \item{by}{Names of covariates, or a formula such as \code{~ sex}. A named list cuts continuous
@@ -45,7 +33,6 @@ difference(a, b, ..., se.fit = FALSE, level = 0.95, alpha = alpha_of(level))
   \item{a, b}{Calls of \code{\link{prob}}, \code{quantile}, \code{median}, \code{predict} or the
     like, written out in place.}
   \item{se.fit}{Whether to give the standard errors too.}
-  \item{parm}{Names of coefficients, by default all. Numbers are values of X, as for other fits.}
   \item{level, alpha}{The confidence level, or one minus it.}
 }
 \details{
@@ -53,9 +40,6 @@ The coefficients are differences in the mean of X. Where X reaches a bound they 
 between two bounds log odds ratios, and the summary says so. Within one fit, its \code{given} and
 \code{among} included, a difference allows for the errors that the two sides share. Different fits
 are taken as independent.
-
-Keep a fit with \code{saveRDS}. \code{deconv_save} does not hold R's formula, so after
-\code{deconv_load}, \code{given} takes the columns of the model matrix.
 }
 \value{
 \code{given} and \code{among} give a fit, \code{by_group} a data frame, and \code{difference} a

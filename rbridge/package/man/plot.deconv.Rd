@@ -14,7 +14,8 @@
   \item{kind}{\code{"estimate"} shows the estimate over the naive one, \code{"criterion"} the
     selector's criterion, \code{"bandwidth"} h(x), and \code{"error"} the spread of replicates
     against their level.}
-  \item{...}{Graphical parameters. \code{col}, \code{lty} and \code{lwd} apply to the main curve.}
+  \item{...}{Graphical parameters. \code{col}, \code{lty}, \code{lwd}, \code{type}, \code{pch} and
+    \code{cex} apply to the main curve, and others such as \code{log} to the frame.}
   \item{band}{\code{"pointwise"}, \code{"simultaneous"} or \code{"none"}.}
   \item{level, alpha}{The band's confidence level, or one minus it.}
   \item{legend}{\code{TRUE} for the emptiest corner, a place such as \code{"top"}, or

@@ -24,6 +24,9 @@ posterior_mean(object, w = NULL, ...)
     its place, new counts take \code{exposure} or \code{trials}, and Student errors \code{scale}
     and \code{df}.}
 }
+\details{
+\pkg{flexmix} has a \code{posterior} too. Whichever package is attached last, it serves the fits of both.
+}
 \value{
 A vector. For several \code{w}, \code{posterior} gives a matrix with a row for each. The default
 \code{posterior_mean} has one value for each row of the data, and \code{NA} in rows left out.

@@ -24,7 +24,8 @@ prob(object, lower = -Inf, upper = Inf, ...)
 \arguments{
   \item{object}{A fit.}
   \item{newdata, parm}{Values of X, or a data frame in which the fit's formula finds them. The
-    default is \code{object$x}.}
+    default is \code{object$x}. If the fit has coefficients, \code{confint} gives theirs by default or
+    by name.}
   \item{x}{For \code{quantile} and \code{median}, a fit.
     For \code{predict}, another name for \code{newdata}.}
   \item{lower, upper}{The ends of ranges of X.}

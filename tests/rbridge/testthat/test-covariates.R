@@ -56,3 +56,10 @@ test_that("mistakes about covariates are explained", {
   expect_error(coef(deconv_mle(sbp ~ 1, d, error_normal(sd = 6))), "with covariates")
   expect_error(difference(1, 2), "Write both questions out")
 })
+
+test_that("a covariate may have any name", {
+  named <- deconv_mle(sbp ~ o + object, transform(d[1:150, ], o = age, object = sex),
+                      error_normal(sd = 6))
+  expect_identical(given(named, o = 50, object = "f")$y, given(named, list(o = 50, object = "f"))$y)
+  expect_identical(among(object = named, o = c(20, 50))$y, among(named, list(o = c(20, 50)))$y)
+})

@@ -38,7 +38,7 @@ test_that("replicates and validated rows correct an odds ratio", {
   path <- tempfile()
   deconv_save(fit, path)
   expect_equal(coef(deconv_load(path)), coef(fit))
-  expect_error(predict(deconv_load(path), people[1:2, ]), "saveRDS")
+  expect_identical(predict(deconv_load(path), people[1:2, ]), predict(fit, people[1:2, ]))
 })
 
 test_that("a log is taken of the true value, though readings are negative", {

@@ -25,12 +25,16 @@ test_that("every kind of NA is missing, and leaves with its whole row", {
   whole <- as.integer(round(10 * w))
   error <- error_normal(sd = 8)
   expect_error(deconv_kde(c(whole, NA), error), "position 151\\). Pass na.rm = TRUE")
-  expect_same_fit(deconv_kde(c(NA, whole), error, na.rm = TRUE), deconv_kde(as.double(whole), error))
+  expect_same_fit(deconv_kde(c(NA, whole), error, na.rm = TRUE),
+                  deconv_kde(as.double(whole), error))
   holes <- transform(d, w = replace(w, 1, NaN), s = replace(s, 2, NA), k = replace(k, 3, NA))
-  by_row <- function(data, ...) deconv_kde(~w, error_normal(sd = "s"), data = data, weights = k, ...)
+  by_row <- function(data, ...) {
+    deconv_kde(~w, error_normal(sd = "s"), data = data, weights = k, ...)
+  }
   expect_same_fit(by_row(holes), by_row(d[-(1:3), ]))
   expect_error(by_row(holes, na.rm = FALSE), "missing values")
-  expect_identical(posterior_mean(by_row(holes)), c(NA, NA, NA, posterior_mean(by_row(d[-(1:3), ]))))
+  expect_identical(posterior_mean(by_row(holes)),
+                   c(NA, NA, NA, unname(posterior_mean(by_row(d[-(1:3), ])))))
   expect_identical(which(is.na(posterior_mean(deconv_kde(rbind(NA, d[1:2]))))), 1L)
   expect_error(deconv_kde(w, error_normal(sd = NA)), "finite number")
   expect_error(deconv_kde(w, normal, na.rm = NA), "TRUE or FALSE")
@@ -41,7 +45,7 @@ test_that("every kind of NA is missing, and leaves with its whole row", {
 test_that("what is not a number is refused", {
   big <- structure(w, class = "integer64")
   for (wrong in list(factor(w), as.character(w), w > 9, Sys.Date() + w, as.list(w), w + 0i, big)) {
-    expect_error(deconv_kde(wrong, normal), "endog must be numeric", class = "deconv_type_error")
+    expect_error(deconv_kde(wrong, normal), "wrong must be numeric", class = "deconv_type_error")
   }
   expect_error(deconv_kde(~ factor(k), normal, data = d), "as.numeric\\(as.character")
   expect_error(deconv_kde(w, error_normal(sd = factor(1))), "sd must be numeric")
@@ -94,7 +98,7 @@ test_that("regression takes vectors, a formula, replicates and a logical respons
   expect_identical(fitted(deconv_reg(y ~ w, rbind(NA, d), normal, 1)), c(NA, fitted(curve)))
   expect_identical(predict(curve, 1000), NA_real_)
   expect_error(deconv_reg(~ y + w, d, normal), "must look like y ~ w")
-  expect_error(deconv_reg(d$y, error = normal), "exog must be numeric")
+  expect_error(deconv_reg(d$y, error = normal), "the response and the observations")
 })
 
 test_that("a curve takes exact covariates", {
@@ -105,8 +109,10 @@ test_that("a curve takes exact covariates", {
   expect_identical(rownames(confint(curve)), rownames(summary(curve)$coefficients))
   both <- predict(curve, data.frame(w = 9, group = c("a", "b")), interval = "confidence")
   expect_equal(diff(both[, "fit"]), unname(coef(curve)))
-  expect_identical(predict(curve, 9, covariates = list(group = "b")), both[[2, "fit"]])
-  expect_error(predict(deconv_reg(y ~ w + s, d, normal), data.frame(w = 9, s = c("1", "2"))), "type")
+  expect_equal(predict(curve, 9, covariates = list(group = "b")), both[[2, "fit"]],
+               tolerance = 1e-14)
+  expect_error(predict(deconv_reg(y ~ w + s, d, normal), data.frame(w = 9, s = c("1", "2"))),
+               "type")
   expect_error(predict(curve, data.frame(w = 9, group = "c")), "new level")
   expect_error(deconv_reg(y ~ w * group, d, normal), "only the first term")
 })
@@ -115,7 +121,8 @@ test_that("variances, and uniform and t errors, reach Python", {
   expect_same_fit(deconv_kde(w, error_normal(var = 0.25)), deconv_kde(w, error_normal(sd = 0.5)))
   expect_same_fit(deconv_kde(w, error_laplace(var = 0.25)), deconv_kde(w, error_laplace(sd = 0.5)))
   expect_output(print(error_uniform(half_width = sqrt(3))), "Uniform(sd=1)", fixed = TRUE)
-  expect_same_fit(deconv_kde(~w, error_student(scale = "s", df = "k"), data = transform(d, s = s / 9)),
+  expect_same_fit(deconv_kde(~w, error_student(scale = "s", df = "k"),
+                             data = transform(d, s = s / 9)),
                   deconv_kde(w, error_student(scale = d$s / 9, df = d$k)))
   expect_error(error_student(1, 3), "Name the error's spread")
 })

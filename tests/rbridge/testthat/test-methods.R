@@ -36,10 +36,13 @@ test_that("intervals and quantiles are labelled as in stats", {
   expect_named(predict(fit, 9, se.fit = TRUE), c("fit", "se.fit"))
 })
 
-has_curve <- function(calls, y) any(vapply(calls$C_plotXY, function(call) identical(call[[1]]$y, y), NA))
+has_curve <- function(calls, y) {
+  any(vapply(calls$C_plotXY, function(call) identical(call[[1]]$y, y), NA))
+}
 
 test_that("plots draw the estimate and its band", {
-  calls <- drawn(plot(fit, band = "simultaneous", level = 0.8, main = quote(alpha), lty = 3, col = 2))
+  calls <- drawn(plot(fit, band = "simultaneous", level = 0.8, main = quote(alpha), lty = 3,
+                      col = 2))
   limits <- confint(fit, level = 0.8, simultaneous = TRUE)
   expect_true(has_curve(calls, fit$y))
   expect_identical(calls$C_polygon[[1]][[2]], c(limits[, 1], rev(limits[, 2])))
@@ -62,4 +65,47 @@ test_that("the other models print, summarise and plot", {
     expect_identical(summary(other)$rows[["No. observations"]], "150")
     expect_true(has_curve(drawn(plot(other)), other$y))
   }
+})
+
+test_that("plots honour log, type and add", {
+  expect_no_warning(calls <- drawn(plot(fit, log = "xy", type = "p")))
+  expect_identical(calls$C_plot_window[[1]][[3]], "xy")
+  expect_true(all(unlist(calls$C_polygon[[1]][1:2]) > 0))
+  expect_true("p" %in% vapply(calls$C_plotXY[-1], `[[`, "", 2))
+  expect_null(drawn(plot(fit, type = "n"))$C_polygon)
+  units <- get_posterior(fit, 7:9)
+  calls <- drawn({ hist(w, freq = FALSE); plot(fit, add = TRUE); plot(units, add = TRUE) })
+  expect_length(calls$C_plot_new, 1)
+  expect_true(has_curve(calls, fit$y))
+})
+
+test_that("autoplot draws the same curve and band", {
+  plot <- ggplot2::autoplot(fit, level = 0.8)
+  layers <- ggplot2::ggplot_build(plot)$data
+  expect_true(any(vapply(layers, function(layer) identical(layer$y, fit$y), NA)))
+  expect_identical(Find(function(layer) !is.null(layer$ymax), layers)$ymax,
+                   confint(fit, level = 0.8)[, 2])
+  expect_length(ggplot2::ggplot_build(ggplot2::autoplot(get_posterior(fit, 7:9)))$data[[1]]$xend, 3)
+})
+
+test_that("a likelihood fit has logLik, and residuals that are its estimated errors", {
+  normal_fit <- deconv_mle(w, normal)
+  expect_equal(c(logLik(normal_fit)), c(logLik(lm(w ~ 1))), tolerance = 0.02)
+  expect_identical(AIC(normal_fit), generics::glance(normal_fit)$AIC)
+  expect_identical(residuals(normal_fit), w - posterior_mean(normal_fit))
+  expect_error(logLik(fit), "no likelihood")
+})
+
+test_that("errors speak R", {
+  curve <- deconv_reg(d$y, w, normal, 1)
+  expect_error(prob(curve, 9), "^prob\\(\\) does not apply to this fit")
+  expect_error(mean(curve), "^mean\\(\\) does not apply")
+  expect_error(coef(fit), "^coef\\(\\) needs a fit with covariates")
+  expect_error(deconv_reg(y ~ w, transform(d, y = y / 0), normal),
+               "infinite values in y \\(150, the first at position 1\\)")
+  expect_error(deconv_kde(~ I(w - 9), d, normal, transform = "log"), "values in I(w - 9)",
+               fixed = TRUE)
+  expect_error(deconv_kde(round(w), error_poisson()), "Use deconv_mle()", fixed = TRUE)
+  expect_error(deconv_kde(w, normal, bounds = 1), "c(lower, upper). Use NA", fixed = TRUE)
+  expect_error(nobs(fit, typo = 1), "Unknown argument 'typo' in nobs()", fixed = TRUE)
 })
