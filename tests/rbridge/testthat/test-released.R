@@ -8,10 +8,12 @@ test_that("the first release's fits give the estimates and intervals that they g
 })
 
 # An answer of NULL is a question that the release refused. Names have been added since.
-expect_answers <- function(fit, questions, answers) {
+expect_answers <- function(fit, questions, answers, rough = FALSE) {
   for (k in which(lengths(answers) > 0)) {
-    expect_equal(eval(questions[[k]]), answers[[k]], tolerance = 1e-5, ignore_attr = "names",
-                 label = deparse1(questions[[k]]))
+    label <- deparse1(questions[[k]])
+    tolerance <- if (rough && grepl("interval|posterior", label)) 1e-3 else 1e-5
+    expect_equal(eval(questions[[k]]), answers[[k]], tolerance = tolerance, ignore_attr = "names",
+                 label = label)
   }
 }
 
@@ -19,7 +21,9 @@ second <- readRDS(test_path("saved", "0.2.0.rds"))
 for (kind in names(second)) {
   test_that(paste("a", kind, "fit of 0.2.0 gives the answers that it gave"), {
     saved <- second[[kind]]
-    expect_answers(saved$fit, saved$questions, saved$answers)
+    # saveRDS did not store a kernel fit's intervals and posteriors. With one sd per row, they are
+    # now computed from fewer levels of the sd, which moves them by about 1e-4.
+    expect_answers(saved$fit, saved$questions, saved$answers, rough = kind == "kde")
     if (!is.null(saved$file)) {
       writeBin(saved$file, path <- tempfile())
       expect_answers(deconv_load(path), saved$questions, saved$loaded)
