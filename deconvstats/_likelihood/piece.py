@@ -24,11 +24,12 @@ from deconvstats._likelihood.survey import design_changes
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.unknown import UnknownError
-from deconvstats.priors import DEFAULT
+from deconvstats.priors import DEFAULT, Mixtures, SinglePeaks
 from deconvstats.priors.atoms import Atoms
 from deconvstats.priors.base import PriorFamily
 from deconvstats.priors.dependence import Dependence
 from deconvstats.priors.layer import Layer
+from deconvstats.priors.other_scale import OtherScale
 from deconvstats.priors.power import PowerNormal
 
 
@@ -160,12 +161,17 @@ def _heterogeneity(average: Average, cells: int) -> float:
 
 
 def _suggested(segment: Segment, grid: Grid, priors: Sequence[PriorFamily]) -> list[PriorFamily]:
-    """A shape that repeated readings point to, unless the user has chosen the priors."""
+    """Shapes that repeated readings point to, unless the user has chosen the priors."""
     error, inverse = segment.sample.error, segment.sample.scale.inverse
-    if not isinstance(error, LevelMean) or error.power is None or tuple(priors) != DEFAULT:
+    if not isinstance(error, LevelMean) or not error.multiplies or tuple(priors) != DEFAULT:
         return []
-    ratios = inverse(grid.edges) / inverse(np.array([grid.standard.centre]))
-    return [PowerNormal(ratios, *error.power.tolist())]
+    # Most subjects may read zero.
+    typical = inverse(np.array([grid.standard.centre, grid.standard.centre + grid.standard.scale]))
+    ratios = inverse(grid.edges) / max(typical[0], typical[1] / 10)
+    if error.power is not None:
+        return [PowerNormal(ratios, *error.power.tolist())]
+    name = segment.sample.scale.name
+    return [OtherScale(ratios, not name, (SinglePeaks(), Mixtures()))] if name != "custom" else []
 
 
 def posed(

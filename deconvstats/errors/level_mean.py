@@ -1,19 +1,26 @@
 """The error of a subject's mean reading, where it is skewed or changes with the level."""
 
+import math
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Numbers, even, read_only
+from deconvstats._data.recording import Recording, words
+from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.scale import Scale
 from deconvstats._io.chart import ORANGE, Layer
 from deconvstats._io.withheld import Withheld
 from deconvstats._wording import say
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_two_part import TwoPartLaw
 
 #: A pooled sd more than this many times that of the middle subject is not typical of the subjects.
 _MOST_POOLED = 1.5
+#: Means whose lattice divides the readings' step more finely than this count as unrounded.
+_MOST_PARTS = 100
 
 
 class LevelMean(MeanError, saved_as="LevelMean"):
@@ -69,8 +76,49 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         """A Box-Cox power that makes the readings normal, with its standard error; or None."""
         return self._law.power
 
+    @property
+    def multiplies(self) -> bool:
+        """Whether X is positive, and a reading is X times some factor."""
+        return self._law.positive
+
     def for_values(self, observed: Floats, scale: Scale) -> Self:
         return self._replaced(_scale=scale)
+
+    def recorded(self, found: Recording) -> Recording:
+        """What the means' ties show, less what the readings' own distribution explains.
+
+        Parameters
+        ----------
+        found : Recording
+            As it was recognised in the means.
+
+        Returns
+        -------
+        Recording
+        """
+        law, zeros = self._law, found.zeros
+        if has_zeros := zeros is not None and isinstance(law, TwoPartLaw):
+            others = tuple(floor for floor in found.floors if floor.pile != zeros)
+            found = replace(found, floors=others, own_zeros=True)
+        if law.grain is None:
+            return found
+        if not (has_zeros or (self.readings.exact_zeros and not law.positive)):
+            zeros = None
+        # Every mean is a whole number of these steps.
+        step = law.grain.step / math.lcm(*np.unique(self._counts()).tolist())
+        lattice = Lattice(step, law.grain.origin, 1e-6 * step)
+        fine = step < law.grain.step / _MOST_PARTS
+        ends = [*found.extent, *(pile.value for pile in found.piles if pile != zeros)]
+        return replace(
+            found,
+            rounding=Rounding() if fine else Rounding((lattice,), (1.0,), 0.0),
+            floors=tuple(floor for floor in found.floors if floor.pile == zeros),
+            ceilings=(),
+            imputed=(),
+            spikes=(),
+            zeros=zeros,
+            extent=(min(ends), max(ends)),
+        )
 
     def cf_given(self, t: Floats, sd: float | Floats) -> Numbers:
         return self._constant.cf_given(t * self._shrunk, sd / self._shrunk)
@@ -105,13 +153,18 @@ class LevelMean(MeanError, saved_as="LevelMean"):
             "Error sd of one reading": f"{self.reading_sd:.4g} (typical)",
             "Error sd, low to high level": f"{low:.3g} at {first:.3g} to {high:.3g} at {last:.3g}",
         }
+        if grain := self._law.grain:
+            rows["Rounding of a reading"] = words.rounding(grain.rounding)
         return rows if self.power is None else rows | {"Box-Cox power": f"{self.power[0]:.2f}"}
 
     def notes(self) -> list[str]:
+        rounded = self._law.grain and self._law.constant
+        cause = "rounding is coarse" if rounded else "error is skewed or changes with the level"
         return [
             *self.repairs,
-            "The error is skewed or changes with the level, so the readings' distribution is "
-            "modelled at each level. See " + say("plot(kind='error')") + ".",
+            f"The {cause}, so the readings' distribution is modelled at each level. See "
+            + say("plot(kind='error')")
+            + ".",
         ]
 
     def _assumed(self, level: Floats) -> Layer:

@@ -9,11 +9,19 @@ from deconvstats._arrays import Floats
 from deconvstats._data.ties import JUST_OVER, row_order
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import FREE, SMOOTH, STEADY, STRAIGHT, ReadingLikelihood
-from deconvstats.errors.reading_shapes import GeneralisedGamma, Hurdle, NormalInverseGaussian, Shape
+from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_shapes import (
+    Amounts,
+    GeneralisedGamma,
+    NormalInverseGaussian,
+    Shape,
+)
 from deconvstats.errors.readings import effective, packed
 
 #: This many readings fix the spread to about 0.6%. More would only cost time.
 _MOST_READINGS = 30_000
+#: Unrounded readings with zeros cost five times as much each.
+_MOST_WITH_ZEROS = 12_000
 #: Further readings of a subject would need finer nodes, and its mean has little error anyway.
 _MOST_EACH = 8
 #: Where there are zeros, this share of the positive readings is also known only to be small.
@@ -26,6 +34,8 @@ _VALLEY = 0.3
 _FEW_ZEROS = 0.03
 #: The prior log odds of a steady spread.
 _STEADY_ODDS = 2.0
+#: Those of true zeros, where rounding or a skewed error could have given them instead.
+_TWO_PART_ODDS = -3.0
 #: A spread of the log this wide may have a trend, but no bends. Readings then span so many levels
 #: that bends would fit the shape's faults, by giving some levels the readings' tails.
 _WIDE = 0.8
@@ -54,19 +64,21 @@ def fit_law(
     table: Floats,
     weights: Floats,
     limits: tuple[float, float],
-    step: float,
+    grain: Grain | None,
     family: str | None,
     transformed: bool,
 ) -> Fit | None:
     """The likeliest law, for subjects by readings with NaN for missing cells.
 
-    Readings are rounded to any `step`, and censored at the `limits`. A named `family` fixes the
+    Readings are rounded to any `grain`, and censored at the `limits`. A named `family` fixes the
     shape: that of the readings, or of their logs if `transformed`.
     None if too few subjects' readings differ.
     """
-    table, weights = _subsample(table.clip(*limits), weights)
+    most = _MOST_WITH_ZEROS if grain is None and (table == 0).any() else _MOST_READINGS
+    table, weights = _subsample(table.clip(*limits), weights, most)
     values = np.sort(table[~np.isnan(table)])
-    lower, upper = limits[0] + step / 2, limits[1] - step / 2
+    margin = grain.step / 1000 if grain else 0.0
+    lower, upper = limits[0] + margin, limits[1] - margin
     if values[0] == 0 < values[-1] and limits[0] < 0:
         least_exact = np.quantile(values[values > 0], _SMALL_SHARE, method="lower")
         lower = (least_exact + values[values.searchsorted(least_exact / JUST_OVER) - 1]) / 2
@@ -74,15 +86,10 @@ def fit_law(
     seen, exact = (largest > lower) & (least < upper), (table > lower) & (table < upper)
     if np.count_nonzero(seen & (largest > least) & exact.any(axis=1)) < _FEWEST_SUBJECTS:
         return None
-    shapes: list[Shape] = [Hurdle() if values[0] == 0 else GeneralisedGamma()]
-    if values[0] < 0 or limits[0] == 0 or (family and not transformed):
-        shapes = [NormalInverseGaussian()]
-    elif np.mean(values == 0) < _FEW_ZEROS:
-        shapes.append(NormalInverseGaussian())
     fits: list[Fit] = []
-    for shape in shapes:
+    for shape in _shapes(values, limits, grain, bool(family and not transformed)):
         likelihood = ReadingLikelihood(
-            table[seen], effective(weights[seen]), (lower, upper), step, shape, family
+            table[seen], effective(weights[seen]), (lower, upper), grain, shape, family
         )
         # With two readings, a trend and a skewness can stand in for each other. A steady spread
         # is common, so it is a model of its own.
@@ -96,6 +103,21 @@ def fit_law(
     return max(fits, key=lambda fit: fit.evidence)
 
 
+def _shapes(
+    values: Floats, limits: tuple[float, float], grain: Grain | None, plain: bool
+) -> list[Shape]:
+    """Those that can give these sorted readings, the simplest first."""
+    if values[0] < 0 or plain:
+        return [NormalInverseGaussian()]
+    zeros, cut_at_zero = np.mean(values == 0), limits[0] == 0
+    possible = [
+        (GeneralisedGamma(), grain or not (zeros or cut_at_zero)),  # Rounding alone may give zeros.
+        (Amounts(), zeros and not cut_at_zero),
+        (NormalInverseGaussian(), zeros < _FEW_ZEROS or cut_at_zero),
+    ]
+    return [shape for shape, allowed in possible if allowed]
+
+
 def _is_valley(law: ReadingLaw) -> bool:
     """Whether the sd falls well below its ends, and turns nowhere else."""
     # The end knots are the most extreme means, where X itself seldom lies.
@@ -107,12 +129,12 @@ def _is_valley(law: ReadingLaw) -> bool:
     )
 
 
-def _subsample(table: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _subsample(table: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
     """Subjects with repeated readings, evenly by rank, so that their order has no say."""
     table = packed(table)
     rows = np.flatnonzero(~np.isnan(table[:, 1]))
     table, weights = table[rows, :_MOST_EACH], weights[rows]
-    stride = math.ceil(np.count_nonzero(~np.isnan(table)) / _MOST_READINGS)
+    stride = math.ceil(np.count_nonzero(~np.isnan(table)) / most)
     if stride > 1:
         order = row_order(np.nanmean(table, axis=1), np.nanstd(table, axis=1), weights)
         rows = order[stride // 2 :: stride]
@@ -124,7 +146,7 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
     """With this many terms in the log spread. It is given up if it cannot pass the rivals."""
     from deconvstats._optimiser import maximise  # It imports scipy.
 
-    odds = _STEADY_ODDS * (terms == STEADY)
+    odds = _STEADY_ODDS * (terms == STEADY) + _TWO_PART_ODDS * isinstance(likelihood.shape, Amounts)
     best = max((fit.evidence for fit in rivals), default=-math.inf)
     free = np.ones(len(likelihood.start), bool)
     free[terms:FREE] = False
@@ -137,6 +159,10 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
     root = np.linalg.cholesky(covariance[: own.sum(), : own.sum()]).T
     # A free spread has more parameters than knots, and this leaves one direction for each.
     changes = np.asarray(np.linalg.qr(root @ likelihood.basis[own], "r"))
-    law = replace(point.law, changes=changes)
-    levels = law.shape.scale.inverse(likelihood.levels)[likelihood.node]
-    return Fit(mode.log_evidence + odds, law, Subjects(likelihood.table, levels, point.posterior))
+    law = replace(point.law, changes=changes, convolved=point.law.name == GeneralisedGamma.name)
+    levels = law.shape.scale.inverse(likelihood.levels)[likelihood.node[likelihood.which]]
+    return Fit(
+        mode.log_evidence + odds,
+        law,
+        Subjects(likelihood.table, levels, point.posterior[likelihood.which]),
+    )

@@ -1,12 +1,16 @@
 """The distribution of a subject's readings given their level, as plain arrays."""
 
+import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import Savable
-from deconvstats.errors.reading_shapes import SHAPES, Counts, Shape
+from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_shapes import SHAPES, Counts, Shape, by_count
+from deconvstats.errors.reading_sums import corrected
 
 # Past the end knots, a falling spread stops at this share of its last value.
 _LEAST_SHARE = 0.3
@@ -27,6 +31,10 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
     changes: Floats
     #: A Box-Cox power that makes both readings and levels normal, and its standard error.
     power: Floats | None = None
+    #: How each reading was rounded, if that is coarse. The rest describes it before that.
+    grain: Grain | None = None
+    #: Whether a mean of positive readings is convolved. Otherwise only its variance is matched.
+    convolved: bool = False
 
     @property
     def shape(self) -> Shape:
@@ -58,19 +66,58 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
         beyond = first * np.minimum(level - knots[0], 0) + last * np.maximum(level - knots[-1], 0)
         return np.asarray(np.maximum(spread + beyond, _LEAST_SHARE * spread))
 
+    @property
+    def kinds(self) -> list[tuple[float, "ReadingLaw"]]:
+        """Shares of the subjects at a level, and laws under which readings are independent."""
+        return [(1.0, self)]
+
+    @property
+    def unrounded(self) -> Self:
+        return replace(self, grain=None)
+
+    def log_density(self, offset: Floats, levels: Floats, which: Indices) -> Floats:
+        """For one kind, of unrounded readings that lie `offset` above `levels[which]`."""
+        return self.shape.log_density(offset, self.spread(levels), which, self.form)
+
+    def below(self, w: Floats, x: Floats) -> Floats:
+        """The CDF of one reading."""
+        return self.grain.below(self.unrounded, w, x) if self.grain else self._cdf(w, x, 1.0)
+
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         """Of the mean of `count` readings at the level `x`, in the readings' units."""
-        return self.shape.cdf(w, x, self._spread_at(x), self.form, count)
+        return self.grain.cdf(self.unrounded, w, x, count) if self.grain else self._cdf(w, x, count)
 
     def pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        return self.shape.pdf(w, x, self._spread_at(x), self.form, count)
+        return self.grain.pdf(self.unrounded, w, x, count) if self.grain else self._pdf(w, x, count)
 
     def sd(self, x: Floats) -> Floats:
         """Of one reading."""
-        return self.shape.sd(x, self._spread_at(x), self.form)
+        return np.hypot(self._sd(x), math.sqrt(self.grain.variance)) if self.grain else self._sd(x)
 
-    def moved(self, change: Floats) -> "ReadingLaw":
+    def moved(self, change: Floats) -> Self:
         return replace(self, theta=self.theta + change)
+
+    def _cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
+        def of(w: Floats, x: Floats, count: int) -> Floats:
+            spread = self._spread_at(x)
+            chance = self.shape.cdf(w, x, spread, self.form, count)
+            return corrected(chance, spread, self.form, count)[0]
+
+        if self.convolved:
+            return by_count(of, w, x, count)
+        return self.shape.cdf(w, x, self._spread_at(x), self.form, count)
+
+    def _pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
+        def factor(w: Floats, x: Floats, count: int) -> Floats:
+            spread = self._spread_at(x)
+            chance = self.shape.cdf(w, x, spread, self.form, count)
+            return corrected(chance, spread, self.form, count)[1]
+
+        density = self.shape.pdf(w, x, self._spread_at(x), self.form, count)
+        return density * by_count(factor, w, x, count) if self.convolved else density
+
+    def _sd(self, x: Floats) -> Floats:
+        return self.shape.sd(x, self._spread_at(x), self.form)
 
     def _spread_at(self, x: Floats) -> Floats:
         return self.spread(self.shape.scale.forward(x))

@@ -1,7 +1,7 @@
 """The likelihood of subjects' readings, with each subject's level integrated out.
 
 A subject's mean reading is a noisy level, and with a skewed error it is high just when the spread
-is. Integrating over the level avoids both biases. The level's own distribution is a histogram
+is. Integrating over the level avoids both biases. The level's own log density is a broken line
 that is fitted alongside and then discarded.
 """
 
@@ -12,7 +12,9 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask, even
 from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_shapes import Shape
+from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_shapes import Amounts, Shape
+from deconvstats.errors.reading_two_part import TwoPartLaw
 
 #: A subject's nodes are this many sds of a mean apart, and this many lie on either side.
 _NODE_GAP, _NODES_ASIDE = 0.7, 8
@@ -24,8 +26,10 @@ _TREND_SDS = np.array([2.0, 0.25, 0.05, 0.02, 0.007])
 _LOCAL_SD = 0.4
 #: How many of the first parameters make the spread steady, straight, smooth and free.
 STEADY, STRAIGHT, SMOOTH, FREE = 1, 2, len(_TREND_SDS), len(_TREND_SDS) + len(_SCORES)
-#: The prior sd of the change in the level's log density from one cell to the next.
-_CELL_SD = 2.0
+#: Knots are at least this share of the levels' width apart, even where subjects tie.
+_LEAST_GAP = 0.03
+#: The prior sd of the change in the level's log density from one corner to the next.
+_CORNER_SD = 2.0
 #: A reading this far below the peak of its log density is a blunder, and pulls no further.
 _BLUNDER = 14.0
 #: No level is taken to give a subject who is not wholly censored more rarely than this.
@@ -42,7 +46,7 @@ class Point:
     #: Subjects by nodes: the log likelihood of the readings, and the level's posterior.
     given: Floats
     posterior: Floats
-    #: The mass of each cell.
+    #: The level's prior, on the lattice.
     mass: Floats
 
 
@@ -50,29 +54,29 @@ class ReadingLikelihood:
     """Readings at or past the `limits` are known only to be so. No subject's all lie past one.
 
     The parameters are independent standard normals under the prior: those of the law, and then
-    the steps of the level's log density.
+    the rises of the level's log density.
     """
+
+    #: The lattice of levels, and each subject's nodes on it.
+    levels: Floats
+    node: Indices
 
     def __init__(
         self,
         table: Floats,
         weights: Floats,
         limits: tuple[float, float],
-        step: float,
+        grain: Grain | None,
         shape: Shape,
         family: str | None,
     ) -> None:
-        """With a `step`, each reading stands for an interval that wide."""
-        from scipy.special import ndtr
-
+        """With a `grain`, each reading stands for all that would have been rounded to it."""
         self.shape, self.limits, self.count = shape, limits, (~np.isnan(table)).sum(axis=1)
-        self.table, self.weights = table, weights
-        self.censored = (table <= limits[0]).sum(axis=1), (table >= limits[1]).sum(axis=1)
+        self.table = table
         exact = (table > limits[0]) & (table < limits[1])
         mean = np.nanmean(table, axis=1)
         level = shape.scale.forward(mean)
-        # Spacing them a little keeps knots apart where subjects tie.
-        knots = np.quantile(level, ndtr(_SCORES)) + 1e-3 * _SCORES * _width(level)
+        knots = _knots(level)
         spread = np.nanstd(table, axis=1, ddof=1) / shape.scale.slope(level)
         form_mean, form_sd = shape.form_priors[family]
         centre = np.concatenate([np.zeros(len(knots)), form_mean])
@@ -82,27 +86,31 @@ class ReadingLikelihood:
         scores = np.interp(knots, knots[[0, -1]], _SCORES[[0, -1]]) if shape.scale.name else _SCORES
         self.basis[:SMOOTH, : len(knots)] = _trend(scores).T
         centre[: len(knots)], pilot = _pilot(np.interp(level, knots, scores), spread, self.count)
-        self.prior_law = ReadingLaw(shape.name, knots, centre, np.empty((0, len(centre))))
+        kind = TwoPartLaw if isinstance(shape, Amounts) else ReadingLaw
+        self.prior_law = kind(shape.name, knots, centre, np.empty((0, len(centre))), grain=grain)
         pilot = np.concatenate([pilot, np.zeros(len(centre))])
         pilot_law = self.prior_law.moved(pilot @ self.basis)
         self._lay_nodes(level, pilot_law)
-        self.least = -_BLUNDER - np.log(pilot_law.spread(self.levels))[self.node]
 
-        counts = np.bincount(self.cell[:, _NODES_ASIDE], weights, len(self.nodes_in)) + 0.5
-        self.start = np.concatenate([pilot, np.diff(np.log(counts / self.nodes_in)) / _CELL_SD])
+        self.start = np.concatenate([pilot, self._first_rises(weights)])
+        #: The subjects that are computed, and which of those stands for each.
+        rows = self.which = np.arange(len(table))
+        if grain:  # Many subjects then have the same readings.
+            ordered = np.nan_to_num(np.sort(table, axis=1), nan=np.inf)
+            _, rows, self.which = np.unique(ordered, True, True, axis=0)
+        self.weights, self.count = np.bincount(self.which, weights), self.count[rows]
+        table, exact, self.node = table[rows], exact[rows], self.node[rows]
+        self.censored = (table <= limits[0]).sum(axis=1), (table >= limits[1]).sum(axis=1)
         self.exact = exact.T.astype(np.float64)
-        self.edges: Floats | None = None
-        if step:
-            origin = np.quantile(table[exact], 0.5, method="lower")
-            numbers, which = np.unique(
-                np.rint(np.where(exact, table - origin, 0.0).T / step), return_inverse=True
+        if grain:
+            values, which = np.unique(
+                np.where(exact, table, table[exact][0]).T, return_inverse=True
             )
-            self.edges = origin + step * (numbers + np.array([[-0.5], [0.5]]))[:, :, None]
-            self.interval = (
-                which.reshape(self.exact.shape)[:, :, None] * len(self.levels) + self.node
-            )
+            self.values = np.concatenate([values, values - grain.step])
+            self.pair = which.reshape(self.exact.shape)[:, :, None] + self.node * len(values)
             self.least, self.jacobian = np.array(-_BLUNDER), 0.0
             return
+        self.least = -_BLUNDER - np.log(pilot_law.spread(self.levels))[self.node]
         readings = shape.scale.forward(np.where(exact, table, mean[:, None]))
         self.offset = np.ascontiguousarray(readings.T)[:, :, None] - self.levels[self.node]
         self.jacobian = float(weights @ (np.log(shape.scale.slope(readings)) * exact).sum(axis=1))
@@ -119,47 +127,66 @@ class ReadingLikelihood:
         used, node = np.unique(
             nearest[:, None] + np.arange(-_NODES_ASIDE, _NODES_ASIDE + 1), return_inverse=True
         )
-        self.node: Indices = node.reshape(len(level), -1)
+        self.node = node.reshape(len(level), -1)
         self.levels = np.interp(used, place, marks)
-        # Cells follow both the subjects and the lattice, to suit both peaks and tails.
+        # Corners follow both the subjects and the lattice, to suit both peaks and tails.
         cuts = even(0.0, 1.0, min(round(len(level) ** (1 / 3)), 14) + 3)[1:-1]
         ends = np.quantile(nearest, [0.0, 0.002, 0.998, 1.0], method="nearest")
         by_rank = np.quantile(nearest, cuts, method="nearest")
-        edges = np.concatenate([by_rank, np.floor(ends[1] + cuts * (ends[2] - ends[1])), ends])
-        edges = np.unique(edges)
-        self.cell_of = np.unique(edges.searchsorted(used), return_inverse=True)[1]
-        self.cell, self.nodes_in = self.cell_of[self.node], np.bincount(self.cell_of)
+        # Beside a limit, the levels reach well past the means.
+        beyond = np.outer([-1, 1], [2, 4, _NODES_ASIDE]) + ends[[0, -1], None]
+        evenly = np.floor(ends[1] + cuts * (ends[2] - ends[1]))
+        corners = np.unique(np.concatenate([by_rank, evenly, ends, beyond.ravel()]))
+        #: Levels by parameters: what each adds to the log density.
+        self.ramps = _CORNER_SD * ((used[:, None] - corners[:-1]) / np.diff(corners)).clip(0, 1)
 
-    def _given(self, law: ReadingLaw, stretch: float = 1.0) -> Floats:
+    def _first_rises(self, weights: Floats) -> Floats:
+        """From the means, blurred a little."""
+        near = self.node[:, _NODES_ASIDE - 2 : _NODES_ASIDE + 3].ravel()
+        shares = np.outer(weights, [1, 4, 6, 4, 1]).ravel() / 16
+        log_counts = np.log(np.bincount(near, shares, len(self.levels)) + 0.1)
+        ramps = self.ramps - self.ramps.mean(axis=0)
+        gram = ramps.T @ ramps + np.eye(ramps.shape[1])
+        return np.asarray(np.linalg.solve(gram, ramps.T @ log_counts), np.float64)
+
+    def _given(self, law: ReadingLaw) -> Floats:
         """The log likelihood of each subject's readings at each of its nodes."""
-        spread = law.spread(self.levels) * stretch
+        shares, kinds = zip(*law.kinds, strict=True)
+        given, seen = zip(*map(self._of_kind, kinds), strict=True)
+        if len(kinds) > 1:
+            top = np.max(given, axis=0)
+            given = (top + np.log(np.tensordot(shares, np.exp(given - top), 1)),)
+        return np.asarray(given[0] - np.log(np.maximum(np.tensordot(shares, seen, 1), _LEAST_SEEN)))
+
+    def _of_kind(self, law: ReadingLaw) -> tuple[Floats, Floats]:
+        """With the chance that the subject is not wholly censored."""
         x, seen = self.shape.scale.inverse(self.levels), np.ones(1)
-        if self.edges is None:
-            each = self.shape.log_density(self.offset, spread, self.node, law.form)
+        if law.grain:
+            high, low = np.hsplit(law.grain.tabulated(law.unrounded, self.values, x[:, None]), 2)
+            each = np.log(np.maximum(high - low, 1e-300)).take(self.pair)
         else:
-            low, high = self.shape.cdf(self.edges, x, spread, law.form, 1.0)
-            each = np.log(np.maximum(high - low, 1e-300)).take(self.interval)
+            each = law.log_density(self.offset, self.levels, self.node)
         given = np.einsum("rsn,rs->sn", np.maximum(each, self.least, out=each), self.exact)
         for limit, censored in zip(self.limits, self.censored, strict=True):
             if math.isfinite(limit):
-                below = self.shape.cdf(np.array(limit), x, spread, law.form, 1.0)
+                below = law.below(np.array(limit), x)
                 chance = below if limit == self.limits[0] else 1 - below
                 log_chance = np.log(np.maximum(chance, math.exp(-_BLUNDER)))[self.node]
                 given += censored[:, None] * log_chance
                 seen = seen - np.exp(self.count[:, None] * log_chance)
-        return np.asarray(given - np.log(np.maximum(seen, _LEAST_SEEN)))
+        return given, seen
 
     def at(self, z: Floats) -> Point:
         law = self.prior_law.moved(z[: len(self.basis)] @ self.basis)
-        log_density = np.append(0.0, _CELL_SD * z[len(self.basis) :].cumsum())
+        log_density = self.ramps @ z[len(self.basis) :]
         density = np.exp(log_density - log_density.max())
-        density /= density @ self.nodes_in
+        density /= density.sum()
         given = self._given(law)
         top = given.max(axis=1, keepdims=True)
-        joint = np.exp(given - top) * density[self.cell]
+        joint = np.exp(given - top) * density[self.node]
         total = joint.sum(axis=1, keepdims=True)
         value = float(self.weights @ (np.log(total) + top)[:, 0] - self.jacobian)
-        return Point(value, law, given, joint / total, density * self.nodes_in)
+        return Point(value, law, given, joint / total, density)
 
     def __call__(self, z: Floats, free: Mask) -> tuple[float, Floats, Floats]:
         """The log likelihood, with its gradient and information in the `free` parameters."""
@@ -171,28 +198,37 @@ class ReadingLikelihood:
 
     def _scores(self, point: Point) -> Floats:
         """Subjects by parameters."""
+        from scipy.sparse import csr_array
+
         law, knots = point.law, len(point.law.knots)
         nudges = _NUDGE * np.eye(len(law.theta))
 
         def slope(given: Floats) -> Floats:
             return (given - point.given) * point.posterior / _NUDGE
 
-        by_spread, spread = slope(self._given(law, 1 + _NUDGE)), law.spread(self.levels)
+        by_spread = slope(self._given(law.moved(nudges[:knots].sum(axis=0))))
+        spread = law.spread(self.levels)
         columns = [
             (by_spread * np.log(law.moved(n).spread(self.levels) / spread)[self.node]).sum(axis=1)
             / _NUDGE
             for n in nudges[:knots]
         ]
         columns += [slope(self._given(law.moved(n))).sum(axis=1) for n in nudges[knots:]]
-        subjects, cells = len(self.node), len(point.mass)
-        places = np.arange(subjects)[:, None] * cells + self.cell
-        in_cell = np.bincount(places.ravel(), point.posterior.ravel(), subjects * cells)
-        below = (point.mass - in_cell.reshape(subjects, cells)).cumsum(axis=1)[:, :-1]
-        return np.hstack([np.array(columns).T @ self.basis.T, _CELL_SD * below])
+        subjects, first = len(self.node), np.arange(len(self.node) + 1) * self.node.shape[1]
+        parts = point.posterior.ravel(), self.node.ravel(), first
+        by_rise = (
+            csr_array(parts, (subjects, len(self.levels))) @ self.ramps - point.mass @ self.ramps
+        )
+        return np.hstack([np.array(columns).T @ self.basis.T, by_rise])
 
 
-def _width(level: Floats) -> float:
-    return float(np.ptp(np.quantile(level, [0.1, 0.9])) or np.ptp(level) or abs(level[0]) or 1.0)
+def _knots(level: Floats) -> Floats:
+    from scipy.special import ndtr
+
+    knots = np.quantile(level, ndtr(_SCORES))
+    width = np.ptp(np.quantile(level, [0.1, 0.9])) or np.ptp(level) or abs(level[0]) or 1.0
+    apart = np.append(0.0, np.maximum(np.diff(knots), _LEAST_GAP * width).cumsum())
+    return np.asarray(apart + (knots - apart)[len(knots) // 2])
 
 
 def _trend(scores: Floats) -> Floats:

@@ -13,17 +13,23 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording import recognise
+from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
 from deconvstats.errors.reading_fit import Subjects
 from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.readings import Readings
 
 Limits = tuple[float, float]
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
+#: Rounding is coarse if some value has this share of the readings, to within this many error sds.
+_COMMON, _TIED = 0.01, 1e-6
+#: A value that was filled in occurs this often, within this many interquartile ranges of the mean.
+_FEWEST_FILLED, _NEAR_MEAN = 3, 0.2
 #: A draw is sought within this many sds of its level, by halving this many times.
 _REACH, _HALVINGS = 30.0, 16
 
@@ -44,6 +50,10 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
             for limits, found in zip((recording.floors, recording.ceilings), piles, strict=True)
         )
         lower, upper = floors.max(initial=lower), ceilings.min(initial=upper)
+        # Half a limit is followed by the limit itself, however common the error makes that value.
+        following = np.min(table, where=table > least + 1e-6 * abs(least), initial=np.inf)
+        if len(floors) == 1 and math.isclose(following, 2 * least, rel_tol=1e-6):
+            lower = min(lower, following)
     if isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2:
         # The model checks these, and applies limits that differ between subjects to their means.
         low, high = (float(end) if isinstance(end, Real) else math.nan for end in censored)
@@ -51,22 +61,50 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
     return float(lower), float(upper)
 
 
-def on_lattice(table: Floats, limits: Limits, step: float) -> Limits:
+def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | None, list[str]]:
+    """The table with every reading on its lattice, if the rounding is coarse, and any notes."""
+    inside = (table > limits[0]) & (table < limits[1])
+    values = np.sort(table[inside])
+    nonzero = values[values != 0]
+    apart = max(int(_COMMON * len(nonzero)), 2)
+    if not (nonzero[apart:] - nonzero[:-apart] <= _TIED * sd).any():
+        return table, None, []
+    # Zeros may be a pile of their own, whose size says nothing of the lattice.
+    recording = recognise(Observations(nonzero, sd, may_be_constant=True), Normal(sd=sd), Scale())
+    if (grain := Grain.of(recording.rounding)) is None:
+        return table, None, []
+    if (values == 0).any() and grain.snapped(np.zeros(1))[0]:
+        return table, None, []
+    filled = _filled_in(table, values, recording.rounding)
+    note = f"{filled.sum()} readings were filled in with one value. They are taken as missing."
+    table = np.where(filled, np.nan, np.where(inside, grain.snapped(table), table))
+    return table, grain, [note] * bool(filled.any())
+
+
+def _filled_in(table: Floats, ordered: Floats, rounding: Rounding) -> Mask:
+    """The readings that share a value near the mean, if it is most of those on no lattice."""
+    loose = ordered[rounding.catchment(ordered) == 0]
+    if len(loose) >= _FEWEST_FILLED:
+        value, (low, high) = loose[len(loose) // 2], np.quantile(ordered, [0.25, 0.75])
+        near = abs(value - np.nanmean(table)) < _NEAR_MEAN * (high - low)
+        if near and np.mean(loose == value) > 0.5:
+            return np.asarray(table == value)
+    return np.zeros(table.shape, bool)
+
+
+def on_lattice(table: Floats, limits: Limits, grain: Grain | None) -> Limits:
     """The last rounded values that each limit hides."""
-    if not step:
+    if grain is None:
         return limits
     inside = table[(table > limits[0]) & (table < limits[1])]
-    origin = float(np.quantile(inside, 0.5, method="lower"))
-    first, last = origin + step * np.rint((np.quantile(inside, [0.02, 0.98]) - origin) / step)
+    step, (first, last) = grain.step, np.quantile(inside, [0.02, 0.98], method="nearest")
     return (
         max(limits[0], float(first) - step) if math.isfinite(limits[0]) else -math.inf,
         min(limits[1], float(last) + step) if math.isfinite(limits[1]) else math.inf,
     )
 
 
-def completed(
-    table: Floats, limits: Limits, step: float, law: ReadingLaw, fitted: Subjects
-) -> Floats:
+def completed(table: Floats, limits: Limits, law: ReadingLaw, fitted: Subjects) -> Floats:
     """The table with draws in place of censored readings, but for subjects who have no other."""
     result = table.copy()
     count = np.count_nonzero(~np.isnan(table), axis=1)
@@ -75,10 +113,9 @@ def completed(
         rows = _in_order(table, past, past.any(axis=1) & (past.sum(axis=1) < count))
         donors = _in_order(fitted.table, donated, donated.sum(axis=1) > 0)
         if len(rows) and len(donors):
-            draws = _draws(law, fitted, donors, limit - side * step / 2, side)
-            if step:  # As they would have been recorded, so that the means keep their lattice.
-                draws = limit + step * np.rint((draws - limit) / step)
-                draws = np.maximum(draws, 0.0) if law.positive else draws
+            margin = law.grain.step / 1000 if law.grain else 0.0
+            draws = _draws(law, fitted, donors, limit - side * margin, side)
+            draws = law.grain.snapped(draws) if law.grain else draws
             # In a large table, only some subjects were fitted. Each stands for those like it.
             turn = (past[rows].cumsum(axis=1) - 1) % draws.shape[1]
             like = np.arange(len(rows)) * len(donors) // len(rows)
@@ -100,12 +137,12 @@ def _draws(law: ReadingLaw, fitted: Subjects, rows: Indices, limit: float, side:
     uniform = (np.outer(np.arange(1, len(rows) + 1), steps) + 0.5) % 1
     node = (fitted.posterior[rows].cumsum(axis=1)[:, :-1] < uniform[:, :1]).sum(axis=1)
     x = fitted.levels[rows, node][:, None]
-    below = law.cdf(np.array(limit), x, 1.0)
+    below = law.below(np.array(limit), x)
     wanted = uniform[:, 1:] * below if side < 0 else 1 - uniform[:, 1:] * (1 - below)
     far = side * np.maximum(side * x, side * limit) + side * _REACH * law.sd(x)
     low, high = np.sort([np.maximum(far, 0.0) if law.positive else far, far * 0 + limit], axis=0)
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        short = law.cdf(middle, x, 1.0) < wanted
+        short = law.below(middle, x) < wanted
         low, high = np.where(short, middle, low), np.where(short, high, middle)
     return np.asarray((low + high) / 2)

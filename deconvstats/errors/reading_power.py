@@ -106,5 +106,10 @@ def power_law(table: Floats, weights: Floats) -> ReadingLaw | None:
     untied[:-1] *= -1
     changes = np.array([wider, own, untied])
     return ReadingLaw(
-        GeneralisedGamma.name, knots + origin, theta, changes, np.array([fit.power, se])
+        GeneralisedGamma.name,
+        knots + origin,
+        theta,
+        changes,
+        np.array([fit.power, se]),
+        convolved=True,
     )

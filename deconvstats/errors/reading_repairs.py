@@ -6,7 +6,6 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
-from deconvstats._data.ties import rises
 from deconvstats.errors.readings import Readings
 
 #: Zeros are codes if they are rarer than this, and this many error sds from their subject's level.
@@ -17,21 +16,6 @@ _PILE = 3
 _NOTICEABLE = 0.02
 #: With more occasions than this, the noise in their offsets is allowed for.
 _MANY_OCCASIONS = 20
-#: Rounding is coarse if values that each hold this share of the readings hold most of them.
-_COMMON, _MOST = 0.03, 0.5
-
-
-def coarse_step(table: Floats, limits: tuple[float, float]) -> float:
-    """The step of a rounding so coarse that a density cannot describe the readings, or zero."""
-    values = np.sort(table[(table > limits[0]) & (table < limits[1]) & (table != 0)])
-    if len(values) < 2:
-        return 0.0
-    starts = np.append(0, np.flatnonzero(rises(values)) + 1)
-    sizes = np.diff(starts, append=len(values))
-    common = sizes >= max(_COMMON * len(values), 3)
-    if common.sum() < 2 or sizes[common].sum() < _MOST * len(values):
-        return 0.0
-    return float(np.quantile(np.diff(values[starts[common]]), 0.5, method="lower"))
 
 
 def repaired(

@@ -5,6 +5,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +25,26 @@ _LOG_SPREADS = even(-16.0, 2.5, 371)
 _LOG_RANGE = (-700.0, 700.0)
 #: Midway between gamma and lognormal. In errors wide enough to give zeros, a longer tail would
 #: take over that of X, and lower its mean.
-_LEAST_POWER = 0.5
+LEAST_POWER = 0.5
+
+
+def by_count(
+    function: Callable[[Floats, Floats, int], Floats], w: Floats, x: Floats, count: Counts
+) -> Floats:
+    """A function of w, x and one whole number of readings, for the subjects with each number."""
+    counts = np.maximum(np.rint(count), 1).astype(np.intp)
+    result = np.empty(np.broadcast_shapes(np.shape(w), np.shape(x), counts.shape))
+    if len(numbers := np.unique(counts).tolist()) == 1:
+        result[...] = function(np.asarray(w), np.asarray(x), numbers[0])
+        return result
+    # Subjects lie along the first axis. Levels that they share stay shared.
+    columns: list[Any] = [np.array(each, ndmin=result.ndim) for each in (w, x, counts)]
+    for number in numbers:
+        rows = (columns[2] == number).reshape(len(columns[2]), -1).any(axis=1)
+        rows = np.broadcast_to(rows, len(result))
+        own_w, own_x, own = (each[rows] if len(each) > 1 else each for each in columns)
+        result[rows] = np.where(own == number, function(own_w, own_x, number), result[rows])
+    return result
 
 
 class Shape(ABC):
@@ -169,11 +190,22 @@ class GeneralisedGamma(Shape):
         return np.log(np.where(spread < 1e-3, spread**2, np.expm1(log_square.clip(max=600)))) / 2
 
     def _of_mean(self, spread: Floats, form: Floats, count: Counts) -> Floats:
+        if np.ndim(count) == 0 and count == 1:
+            return np.asarray(spread)
         return self.spread_for(self._log_cv(spread, form) - np.log(count) / 2, form)
 
     def spread_for(self, log_cv: Floats, form: Floats) -> Floats:
         table = self._log_cv(np.exp(_LOG_SPREADS), form)
         return np.asarray(np.exp(np.interp(log_cv, table, _LOG_SPREADS)))
+
+
+class Amounts(GeneralisedGamma):
+    """The positive readings of a two-part law, which has the rest of the form."""
+
+    name = "two-part"
+    form_priors = dict.fromkeys(
+        (None, "normal", "laplace"), ((-0.7, 0.3, 1.0, 0.4), (1.5, 1.5, 1.2, 0.3))
+    )
 
 
 class Hurdle(Shape):
@@ -211,7 +243,7 @@ class Hurdle(Shape):
 
     @staticmethod
     def _power(form: Floats) -> Floats:
-        return np.log(_LEAST_POWER + np.exp(form[1:]))
+        return np.log(LEAST_POWER + np.exp(form[1:]))
 
     def _parts(self, cv: Floats, form: Floats, count: Counts) -> tuple[Floats, Floats]:
         """The chance that the mean is positive, and its spread if it is."""
@@ -236,4 +268,7 @@ def _log_moment(k: Floats, order: float) -> Floats:
     return np.asarray(leading + _stirling(k + order) - _stirling(k))
 
 
-SHAPES = {shape.name: shape for shape in (NormalInverseGaussian(), GeneralisedGamma(), Hurdle())}
+SHAPES = {
+    shape.name: shape
+    for shape in (NormalInverseGaussian(), GeneralisedGamma(), Amounts(), Hurdle())
+}

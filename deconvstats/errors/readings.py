@@ -110,6 +110,13 @@ class Readings:
             return pairs.ravel() if seen.all() else pairs[seen], None
         return pairs[seen], np.broadcast_to(self.weights, pairs.shape)[seen]
 
+    @property
+    def tied_share(self) -> float:
+        """Of the pairs of a subject's neighbouring readings, the share that are equal."""
+        gaps = np.abs(np.diff(packed(self.of_repeated(self.table)), axis=1))
+        pairs = int(np.count_nonzero(~np.isnan(gaps)))
+        return int(np.count_nonzero(gaps <= 1e-6 * self.sd)) / max(pairs, 1)
+
     @cached_property
     def _level_runs(self) -> tuple[Indices, Indices]:
         return _runs(self.of_repeated(self.mean))

@@ -4,7 +4,7 @@ X is a subject's long-run mean reading, whatever the transform.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,9 @@ from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import MeanError, mean_error
 from deconvstats.errors.precision import UnequalMean, own_errors
-from deconvstats.errors.reading_fit import fit_law
-from deconvstats.errors.reading_limits import completed, find_limits, on_lattice
+from deconvstats.errors.reading_fit import Subjects, fit_law
+from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_limits import Limits, completed, find_limits, on_lattice, rounded
 from deconvstats.errors.reading_power import power_law
 from deconvstats.errors.readings import Readings
 
@@ -25,6 +26,11 @@ from deconvstats.errors.readings import Readings
 _STEADY_BIAS = 0.01
 #: Positive readings are near zero if the least is below this share of the middle subject's mean.
 _NEAR_ZERO = 0.25
+#: Rounding that matters ties a subject's readings far more often than this.
+_OFTEN_TIED = 0.03
+#: Shares of the error's variance. Rounding past the first depends on the level, since the error's
+#: own sd is then under half a step. Counting the second twice moves a share by under 0.002.
+_COARSE, _SLIGHT = 0.25, 0.01
 
 
 def subject_means(
@@ -44,46 +50,87 @@ def subject_means(
     notes: list[str] = []
     if options.get("censored") is None:
         table, notes = repairs.without_codes(table)
-    least = np.fmin.reduce(table, axis=None, initial=np.inf)
     scale = as_scale(options.get("transform"), table)
-    if unlogged := scale.name == "log" and least == 0:
+    if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
         options["transform"], scale = None, Scale()
     exact_zeros = not scale.name and repairs.zeros_are_exact(table)
     checked = Readings(scale.checked_forward(table, "readings"), exact_zeros, weights)
     limits = find_limits(table, checked, scale, options.get("censored"))
-    if not (limited := bool(np.isfinite(limits).any())):
+    if not np.isfinite(limits).any():
         table, checked, more = repairs.levelled(table, checked, scale, occasions)
         notes += more
 
-    error, fit, law = mean_error(checked, family, index), None, None
-    if checked.sd and (limited or checked.varies_with_level() or _bias_varies(checked, scale)):
-        step = repairs.coarse_step(table, limits)
-        limits = on_lattice(table, limits, step)
-        weights = (
-            np.ones(len(table)) if checked.sampling_weights is None else checked.sampling_weights
-        )
-        rows = (weights > 0) & ((checked.mean != 0) | (not exact_zeros))
-        informative = table[rows], weights[rows]
-        if least > 0 and not (limited or step or family):
-            law = power_law(*informative)
-        if law is None and (fit := fit_law(*informative, limits, step, family, bool(scale.name))):
-            law = fit.law
-    if law is None or (law.constant and not (scale.name or limited)):
+    modelled = _by_law(table, checked, scale, limits, family) if checked.sd else None
+    if modelled is None:
+        error = mean_error(checked, family, index)
         if family is None and (own := own_errors(checked)) is not None:
             error = UnequalMean(checked, own, index)
-        means, error = scale.inverse(checked.mean), error.described(tuple(notes), unlogged)
+        error = error.described(tuple(notes), unlogged)
         if scale.name and checked.sd:
             error = error.biased(*_bias(table, checked, scale))
-    else:
-        if fit and limited:
-            notes.append("Readings at a limit are filled in from their subjects' other readings.")
-            table = completed(table.clip(*limits), limits, step, fit.law, fit.subjects)
-            least, options["censored"] = np.nanmin(table), _joined(limits, options.get("censored"))
-        means = Readings(table).mean.clip(*limits) if scale.name or limited else checked.mean
-        nonnegative = least == 0 or 0 < least < _NEAR_ZERO * np.nanmedian(means)
-        error = LevelMean.of(error.described(tuple(notes), bool(nonnegative)), law, scale)
-    return means, error, options
+        return scale.inverse(checked.mean), error, options
+
+    recorded, limits, law, subjects, more = modelled
+    if more:  # Some readings have gone.
+        checked = checked.with_table(scale.checked_forward(recorded, "readings"))
+    if subjects and np.isfinite(limits).any():
+        more.append("Readings at a limit are filled in from their subjects' other readings.")
+        recorded = completed(recorded.clip(*limits), limits, law, subjects)
+        options["censored"] = _joined(limits, options.get("censored"))
+    plain = recorded is table and not scale.name
+    means = checked.mean if plain else Readings(recorded).mean.clip(*limits)
+    least = np.nanmin(recorded)
+    nonnegative = least == 0 or 0 < least < _NEAR_ZERO * np.nanmedian(means)
+    error = mean_error(checked, family, index).described((*notes, *more), bool(nonnegative))
+    return means, LevelMean.of(error, law, scale), options
+
+
+class _Modelled(NamedTuple):
+    """A law, with the table and the limits as it sees them."""
+
+    table: Floats
+    limits: Limits
+    law: ReadingLaw
+    subjects: Subjects | None
+    notes: list[str]
+
+
+def _by_law(
+    table: Floats, readings: Readings, scale: Scale, limits: Limits, family: str | None
+) -> _Modelled | None:
+    """None if an error that is added, whatever the level, will do."""
+    limited = bool(np.isfinite(limits).any())
+    varies = limited or readings.varies_with_level() or _bias_varies(readings, scale)
+    if not (varies or readings.tied_share > _OFTEN_TIED):
+        return None
+    sd = readings.sd * float(
+        scale.slope(np.median(readings.of_repeated(readings.mean), keepdims=True))[0]
+    )
+    given_table = table
+    table, grain, notes = rounded(table, limits, sd)
+    coarse = grain is not None and _rounding_matters(grain.variance / sd**2, readings)
+    if not (varies or coarse):
+        return None
+    limits, given = on_lattice(table, limits, grain), readings.sampling_weights
+    weights = np.ones(len(table)) if given is None else given
+    rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
+    plain = np.nanmin(table) > 0 and not (limited or coarse or family)
+    if plain and (law := power_law(table[rows], weights[rows])):
+        return _Modelled(given_table, limits, law, None, [])
+    fit = fit_law(table[rows], weights[rows], limits, grain, family, bool(scale.name))
+    if fit is None or (fit.law.constant and not (scale.name or limited or coarse)):
+        return None
+    return _Modelled(table, limits, fit.law, fit.subjects, notes)
+
+
+def _rounding_matters(share: float, readings: Readings) -> bool:
+    """Whether rounding with this share of the error's variance must be modelled.
+
+    As noise it would count twice in part: in the readings' error, and in their means' own lattice.
+    """
+    twice = share / (1 + readings.freedom.mean())
+    return bool(share > _COARSE or twice > max(math.sqrt(2 / readings.total_freedom), _SLIGHT))
 
 
 def _joined(limits: tuple[float, float], censored: Any) -> Any:

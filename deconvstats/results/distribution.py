@@ -164,7 +164,10 @@ class DistributionResults(PopulationResults):
         return rows | ({"Atoms, not in the density": ", ".join(atoms)} if atoms else {})
 
     def _variance_rows(self) -> dict[str, str]:
-        rows = {"Fitted variance": f"{self.fitted.density.value.variance():.4g}"}
+        rows = {}
+        # A kernel's smoothing widens its estimate. The likelihood's has the sd that is shown.
+        if not isinstance(density := self.fitted.density.value, LikelihoodDensity):
+            rows["Fitted variance"] = f"{density.variance():.4g}"
         if handover.broken_assumption(self._sample):
             return rows
         return rows | {"var(W) - var(U)": f"{self._sample.observations.spread.variance:.4g}"}

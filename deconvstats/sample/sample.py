@@ -18,6 +18,7 @@ from deconvstats._io.storage import State
 from deconvstats._io.withheld import Absent, PerRow
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import Counts
+from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.student import StudentT
 from deconvstats.sample.blank import BlankRows
 from deconvstats.sample.covariates import Covariates
@@ -109,7 +110,8 @@ class Sample(PerRow):
         if isinstance(self.error, Counts):
             return Recording(self.scale)
         limits = self.censoring.mapped(self.to_working) if self.censoring else None
-        return recognise(self.observations, self.error, self.scale, limits)
+        found = recognise(self.observations, self.error, self.scale, limits)
+        return self.error.recorded(found) if isinstance(self.error, LevelMean) else found
 
     @cached_property
     def dependent(self) -> bool:

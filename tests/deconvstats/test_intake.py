@@ -5,7 +5,7 @@ import pytest
 
 import deconvstats as ds
 from deconvstats.errors.reading_power import power_law
-from validation.intake import CASES, LEVELS, box_cox_quantiles
+from validation.intake import CASES, LEVELS, box_cox_quantiles, scored
 
 
 def draw(case, size=1000, seed=0):
@@ -32,17 +32,28 @@ def test_the_law_has_the_readings_spread_in_any_unit_and_with_gaps():
 
 
 @pytest.mark.parametrize("case", ["two peaks", "heavy tail"])
-def test_other_shapes_are_not_forced_into_it(case):
-    x, readings = draw(case)
-    truth, res = np.quantile(x, LEVELS), ds.DeconvMLE.from_replicates(readings).fit()
-    assert res.error.power is None
-    own, baseline = res.quantile(LEVELS), box_cox_quantiles(readings)
-    assert np.linalg.norm(own - truth) < 0.5 * np.linalg.norm(baseline - truth)
+def test_other_shapes_halve_the_error_and_are_covered(case):
+    scores = scored(case, range(200, 204))
+    assert scores["ratio"] < 0.5
+    assert scores["covered"] > 0.9
 
 
-def test_days_of_zero_keep_the_mean_and_lose_the_spread():
+def test_rare_eaters_are_not_taken_for_people_who_never_eat():
     x, readings = draw("days of zero")
     res = ds.DeconvMLE.from_replicates(readings).fit()
     assert res.mean() == pytest.approx(readings.mean(), rel=0.03)
     truth, means = np.quantile(x, LEVELS), np.quantile(readings.mean(axis=1), LEVELS)
-    assert np.linalg.norm(res.quantile(LEVELS) - truth) < 0.6 * np.linalg.norm(means - truth)
+    assert np.linalg.norm(res.quantile(LEVELS) - truth) < 0.4 * np.linalg.norm(means - truth)
+    low, high = res.get_quantile(LEVELS).conf_int().T
+    assert ((low < truth) & (truth < high)).all()
+    summary = str(res.summary())
+    assert "Zero in every reading" in summary
+    assert "Censored" not in summary
+    assert "Fitted variance" not in summary
+
+
+def test_people_who_never_eat_are_an_atom():
+    readings = draw("days of zero")[1]
+    readings[:200] = 0
+    low, high = ds.DeconvMLE.from_replicates(readings).fit().get_prob(upper=0.01).conf_int()[0]
+    assert 0.15 < low < 0.2 < high < 0.3

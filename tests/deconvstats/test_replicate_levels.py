@@ -144,7 +144,8 @@ def test_coarse_rounding_beside_a_limit():
     table = rng.normal(x, 0.9, (3000, 2)).round().clip(1)
     res = ds.DeconvMLE.from_replicates(table, censored=(1, None)).fit()
     error = res.model.error
-    assert error.sd_at(np.array([2.0, 4.0]), error.sd) == pytest.approx(0.9 / 2**0.5, rel=0.06)
+    expected = np.sqrt((0.9**2 + 1 / 12) / 2)
+    assert error.sd_at(np.array([2.0, 4.0]), error.sd) == pytest.approx(expected, rel=0.06)
     assert miss(res, x) < 0.04
 
 

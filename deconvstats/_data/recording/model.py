@@ -52,6 +52,8 @@ class Recording(Savable, saved_as="Recording"):
     is_the_error: bool = False
     #: Whether the kernel formula on the values as given would be noticeably wrong.
     material: bool = False
+    #: Whether the error itself gives zeros, so that those at the lower end need no limit.
+    own_zeros: bool = False
 
     @property
     def exact(self) -> float | None:
@@ -158,6 +160,7 @@ class Recording(Savable, saved_as="Recording"):
         """What was recognised, in the user's units."""
         lowers, uppers = zip(*self.declared, strict=True)
         zeros = "Exact zeros" if self._inner_zeros else "Zeros, exact or censored"
+        zeros = "Zero in every reading" if self.own_zeros else zeros
         rows = {
             "Rounding": words.rounding(self.rounding) + ", which is the error" * self.is_the_error,
             "Censored below": words.limits(self.floors, lowers, self.censored[0], self.scale),
@@ -194,7 +197,8 @@ class Recording(Savable, saved_as="Recording"):
     @property
     def _isolated(self) -> tuple[Pile, ...]:
         limits = (*self.floors, *self.ceilings)
-        return (*self.imputed, *self._inner_zeros, *(limit.pile for limit in limits))
+        zeros = (self.zeros,) if self.zeros and self.own_zeros else self._inner_zeros
+        return (*self.imputed, *zeros, *(limit.pile for limit in limits))
 
     @property
     def _censored_shares(self) -> list[float]:

@@ -1,0 +1,110 @@
+"""Readings that were rounded one by one, and the exact distribution of a mean of readings."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import deconvstats as ds
+from deconvstats._data.recording.lattice import Lattice, Rounding
+from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_two_part import TwoPartLaw
+
+P = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
+DRAWS, KNOTS = 100_000, np.array([0.0, 1.0])
+
+
+def grain(steps, shares):
+    return Grain.of(Rounding(tuple(Lattice(step, 0.0, 0.0) for step in steps), shares, 0.0))
+
+
+def lognormal(sd, **options):
+    theta = np.array([np.log(sd), np.log(sd), -7.0])
+    return ReadingLaw("generalised gamma", KNOTS, theta, np.empty((0, 3)), **options)
+
+
+def distance(law, x, readings):
+    means = np.sort(readings.mean(axis=1))
+    w = means[::1000] + 1e-6
+    found = law.cdf(w, np.array(x), float(readings.shape[1]))
+    return np.abs(found - means.searchsorted(w) / len(means)).max()
+
+
+@pytest.mark.parametrize(("sd", "count"), [(0.8, 3), (1.4, 4)])
+def test_the_mean_of_lognormal_readings(sd, count):
+    readings = np.random.default_rng(0).lognormal(-(sd**2) / 2, sd, (DRAWS, count))
+    law, w = lognormal(sd, convolved=True), np.geomspace(1e-4, 2, 3000)
+    assert distance(law, 1.0, readings) < 0.005 < distance(lognormal(sd), 1.0, readings)
+    mass = np.trapezoid(law.pdf(w, np.array(1.0), float(count)), w)
+    assert mass == pytest.approx(np.mean(readings.mean(axis=1) <= 2), abs=0.004)
+
+
+@pytest.mark.parametrize(("steps", "shares"), [((1.0,), (1.0,)), ((0.1, 0.5, 1), (0.4, 0.3, 0.3))])
+@pytest.mark.parametrize(("x", "sd"), [(0.3, 0.5), (4.0, 0.9), (40.3, 0.005), (60.0, 0.2)])
+def test_the_mean_of_rounded_readings(x, sd, steps, shares):
+    rng = np.random.default_rng(0)
+    step = rng.choice(steps, (DRAWS, 3), p=shares)
+    readings = np.rint(x * rng.lognormal(-(sd**2) / 2, sd, step.shape) / step) * step
+    law = lognormal(sd, grain=grain(steps, shares), convolved=True)
+    assert distance(law, x, readings) < 0.005
+
+
+def test_many_levels_and_counts_at_once_are_as_each_alone():
+    law, rng = lognormal(0.3, grain=grain((1.0,), (1.0,))), np.random.default_rng(0)
+    x, count = rng.uniform(0, 9, (150, 40)), rng.integers(1, 4, (150, 1)).astype(float)
+    w = np.rint(rng.uniform(0, 9, (150, 1)) * count) / count
+    alone = [law.pdf(w[k], x[k], count[k, 0]) for k in range(10)]
+    np.testing.assert_allclose(law.pdf(w, x, count)[:10], alone, atol=2e-3)
+
+
+@pytest.mark.parametrize("count", [1, 2, 6])
+def test_the_mean_of_two_part_readings(count):
+    # Gamma amounts with a cv of 0.5, and a frequency whose log has slope 0.5 and scatter 0.4.
+    theta = np.array([np.log(0.5), np.log(0.5), np.log(0.5), 0.2, 0.0, 0.4])
+    law = TwoPartLaw("two-part", KNOTS, theta, np.empty((0, 6)))
+    rng = np.random.default_rng(0)
+    chance = -np.expm1(-np.exp(rng.normal(0.2 + (np.log(2) - 1) / 2, 0.4, (DRAWS, 1))))
+    amounts = rng.gamma(4, 2 / chance / 4, (DRAWS, count))
+    readings = (rng.random(amounts.shape) < chance) * amounts
+    # Each lump has only the mean and the variance of its kinds of subject.
+    assert distance(law, 2.0, readings) < 0.012
+    assert law.sd(np.array(2.0)) == pytest.approx(readings.std(), rel=0.01)
+
+
+def assert_right(res, truth, within):
+    shares = res.get_prob(upper=truth.ppf(P))
+    low, high = shares.conf_int(alpha=0.01).T
+    assert np.abs(shares.predicted_mean - P).max() < within
+    assert ((low < P) & (high > P)).all()
+
+
+def test_zeros_from_rounding_are_no_atom(tmp_path):
+    rng, truth = np.random.default_rng(0), stats.expon(0, 1.6)
+    table = np.rint(truth.rvs((20_000, 1), rng) * rng.lognormal(-0.08, 0.4, (20_000, 2)))
+    table[:60, 0] = table.mean()
+    res = ds.DeconvMLE.from_replicates(table).fit()
+    assert np.mean(table.sum(axis=1) == 0) > 0.2
+    assert_right(res, truth, 0.015)
+    res.save(tmp_path / "fit")
+    summary = str(ds.load(tmp_path / "fit").summary())
+    assert summary == str(res.summary())
+    assert "60 readings were filled in" in summary
+    assert "Censored" not in summary
+
+
+@pytest.mark.parametrize("sd", [0.3, 0.7])
+def test_a_constant_error_within_one_step(sd):
+    rng, truth = np.random.default_rng(1), stats.norm(20.2, 0.8)
+    table = np.rint(rng.normal(truth.rvs((40_000, 1), rng), sd, (40_000, 3)))
+    table[::3, 2] = np.nan
+    assert_right(ds.DeconvCDF.from_replicates(table).fit(), truth, 0.008)
+
+
+def test_a_limit_in_the_bulk_gives_the_error_no_trend():
+    rng = np.random.default_rng(0)
+    table = np.rint(rng.normal(1.8 + 0.5 * rng.standard_t(4, (4000, 1)), 1, (4000, 2))).clip(1)
+    error = ds.DeconvMLE.from_replicates(table, censored=(1, None)).error
+    sds = error.sd_at(np.array([1.0, 3.0]), error.sd)
+    assert sds[0] == pytest.approx(sds[1], rel=0.02)
+    # Over samples, it scatters by 3.5%.
+    assert sds[0] == pytest.approx(np.sqrt((1 + 1 / 12) / 2), rel=0.1)
