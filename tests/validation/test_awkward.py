@@ -10,17 +10,24 @@ import numpy as np
 import pytest
 
 import deconvstats as ds
-from validation.awkward import checks
+from validation.awkward import checks, sharing, suite
 from validation.awkward.inputs import Awkward
 
 RARE = [26, 483, 912, 1509, 1627, 3487, 5163, 7250, 7816, 8659, 11852, 15913, 17738]
+# Of 40 weighted rows in distant groups.
+PLAIN = 3
 
 
 @pytest.mark.parametrize("name", ["DeconvKDE", "DeconvCDF", "DeconvMLE", "DeconvReg"])
 def test_results_are_sound_or_clearly_refused(name):
-    outcomes = [checks.outcome(name, seed) for seed in [*range(20), *RARE]]
+    outcomes = [suite.outcome(name, seed) for seed in [*range(20), *RARE]]
     assert [reason for kind, reason in outcomes if kind == "failed"] == []
     assert sum(kind == "sound" for kind, _ in outcomes) >= 20
+
+
+@pytest.mark.parametrize("name", list(suite.DEFAULT)[4:])
+def test_the_other_models_and_the_options(name):
+    assert suite.outcome(name, PLAIN) == ("sound", "")
 
 
 class Spoilt:
@@ -40,7 +47,12 @@ class Spoilt:
 
 def plain_case():
     data = ds.simulate.sample("normal", n=300, rng=0)
-    return Awkward("", data.x, data.w, None, lambda cls, *y: cls(*y, data.w, data.error))
+    readings = np.vstack([data.w, data.x + data.error.rvs((2, 300), 1)])
+
+    def model(cls, *y, **options):
+        return cls(*y, data.w, data.error, **options)
+
+    return Awkward("", data.x, data.w, None, model, readings, data.error)
 
 
 def no_interval(prediction):
@@ -65,23 +77,49 @@ MISTAKES = [
     ("DeconvReg", "evaluate", lambda y: np.clip(-1000 * y, -1.2, 1.2), "far from the truth"),
     ("DeconvReg", "evaluate", lambda y: np.clip(1000 * y, -1.2, 1.2), "far from the truth"),
     ("DeconvReg", "evaluate", np.zeros_like, "far from the truth"),
+    ("covariates", "posterior_mean", lambda x: x * np.nan, "groups' answers"),
+    ("DeconvGLM", "params_table", lambda table: table * np.nan, "coefficients are not finite"),
+    ("DeconvGLM", "fittedvalues", lambda y: y * np.inf, "fitted values"),
+    ("DeconvGLM", "tvalues", np.negative, "wrong sign"),
+    ("DeconvJoint", "get_corr", no_interval, "correlation is impossible"),
+    ("DeconvJoint", "get_posterior", no_interval, "positions are not finite"),
 ]
 
 
 def line_that_catches(model, name, mistake, fault):
     case = plain_case()
 
-    def spoilt(*args):
-        return SimpleNamespace(fit=lambda: Spoilt(case.model(*args).fit(), name, mistake))
+    def spoilt(make):
+        def model(*args, **options):
+            return SimpleNamespace(fit=lambda: Spoilt(make(*args, **options).fit(), name, mistake))
+
+        return model
 
     with pytest.raises(checks.UnsoundError, match=fault) as caught:
-        checks.CHECKS[model](dataclasses.replace(case, model=spoilt))
+        suite.CHECKS[model](
+            dataclasses.replace(case, model=spoilt(case.model), built=spoilt(case.built))
+        )
     return traceback.extract_tb(caught.tb)[-2].lineno
 
 
 def test_each_requirement_catches_a_planted_mistake():
     for model in {mistake[0] for mistake in MISTAKES}:
-        checks.CHECKS[model](plain_case())
+        suite.CHECKS[model](plain_case())
     calls = [n for n in ast.walk(ast.parse(inspect.getsource(checks))) if isinstance(n, ast.Call)]
     required = {call.lineno for call in calls if getattr(call.func, "id", "") == "require"}
     assert {line_that_catches(*mistake) for mistake in MISTAKES} == required
+
+
+@pytest.mark.parametrize(
+    ("name", "mistake", "fault"),
+    [
+        ("summary", lambda text: f"{text}.", "another summary"),
+        ("quantile", lambda x: x + 0.1, "other answers"),
+        ("get_mean", lambda _: int("no"), "refuses what the fit answers"),
+    ],
+)
+def test_a_shared_copy_that_differs_is_caught(name, mistake, fault, monkeypatch):
+    load = ds.load
+    monkeypatch.setattr(ds, "load", lambda path: Spoilt(load(path), name, mistake))
+    with pytest.raises(checks.UnsoundError, match=fault):
+        sharing.compared(plain_case().model(ds.DeconvKDE).fit())

@@ -1,1 +1,1 @@
-"""Random awkward inputs through the defaults: each must give a sound result or a clear error."""
+"""Random awkward inputs through every model: each must give a sound result or a clear error."""

@@ -1,4 +1,4 @@
-"""Run awkward inputs through every model's defaults, and list any that fail."""
+"""Run awkward inputs through every model and option, and list any that fail."""
 
 import argparse
 import re
@@ -9,12 +9,12 @@ from collections import Counter
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from validation.awkward.checks import CHECKS, outcome
+from validation.awkward.suite import CHECKS, DEFAULT, outcome
 
 parser = argparse.ArgumentParser(prog="python -m validation.awkward", description=__doc__)
-parser.add_argument("--inputs", type=int, default=10_000)
+parser.add_argument("--inputs", type=int, default=300)
 parser.add_argument("--first", type=int, default=0, help="the first seed")
-parser.add_argument("--models", nargs="+", choices=CHECKS, default=list(CHECKS)[:4])
+parser.add_argument("--models", nargs="+", choices=CHECKS, default=list(DEFAULT))
 parser.add_argument("--jobs", type=int, default=-1, help="worker processes")
 options = parser.parse_args()
 
@@ -27,7 +27,7 @@ def timed(name: str, seed: int) -> tuple[str, str, float]:
 seeds, failures = range(options.first, options.first + options.inputs), 0
 for name in options.models:
     work = Parallel(options.jobs, return_as="generator")(delayed(timed)(name, s) for s in seeds)
-    results = list(tqdm(work, name, len(seeds)))
+    results = list(tqdm(work, name, len(seeds), disable=None))
     seconds, seed = max((result[2], seed) for seed, result in zip(seeds, results, strict=True))
     print(f"{name}: {dict(Counter(r[0] for r in results))}; slowest {seconds:.1f} s (seed {seed})")
     refusals = Counter(

@@ -1,24 +1,23 @@
 """What a sound result is."""
 
-import traceback
-import warnings
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
-from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
 import deconvstats as ds
 from deconvstats._arrays import Floats
-from deconvstats.bandwidth import SELECTORS
-from validation.awkward.inputs import Awkward, awkward
+from validation.awkward.inputs import Awkward
 
 _LEVELS = np.linspace(0.05, 0.95, 19)
 # How much larger than the naive curve's the RMSE may be. A flat curve's RMSE is 0.58.
 _CURVE_SLACK = 0.3
 _LEAST_GIVEN = 0.5
+# In standard errors.
+_CLEAR = 4.0
 
 
 class UnsoundError(Exception):
@@ -85,11 +84,15 @@ def cdf(case: Awkward) -> None:
     require(~np.isnan(res.get_quantile(0.5).summary_frame()), "the median has no interval")
 
 
-def regression(case: Awkward) -> None:
-    # A rising curve between -1 and 1, whatever the scale of X.
-    truth = 2 * (rankdata(case.x) - 0.5) / len(case.x) - 1
+def rising(case: Awkward) -> Floats:
+    """A rising function of X between -1 and 1, whatever the scale of X."""
+    return np.asarray(2 * (rankdata(case.x) - 0.5) / len(case.x) - 1)
+
+
+def regression(case: Awkward, *bw: str) -> None:
+    truth = rising(case)
     y = truth + 0.2 * np.sin(1e3 * np.arange(len(truth)))
-    res = case.model(ds.DeconvReg, y).fit()
+    res = case.model(ds.DeconvReg, y).fit(*bw)
     _common(res)
     for values in (res.predict(), res.fittedvalues):
         require(~(np.abs(values) > 1.21), "the curve leaves the range of the response")
@@ -108,28 +111,54 @@ def regression(case: Awkward) -> None:
     require(miss <= naive_miss + _CURVE_SLACK, "the curve is far from the truth")
 
 
-CHECKS: dict[str, Callable[[Awkward], None]] = {
-    "DeconvKDE": density(ds.DeconvKDE),
-    "DeconvCDF": cdf,
-    "DeconvMLE": density(ds.DeconvMLE),
-    "DeconvReg": regression,
-    **{bw: density(ds.DeconvKDE, bw) for bw in SELECTORS if bw != "pi"},
-}
+def _coefficients(res: Any) -> None:
+    table = res.params_table()
+    require(np.isfinite(table[["coef", "std_err"]]), "coefficients are not finite")
 
 
-def outcome(name: str, seed: int) -> tuple[str, str]:
-    """("sound", ""), ("refused", the message) or ("failed", the reason)."""
-    case = awkward(seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        try:
-            CHECKS[name](case)
-        except Exception as error:
-            where = traceback.extract_tb(error.__traceback__)[-1]
-            ours = Path(where.filename).is_relative_to(Path(ds.__file__).parent)
-            if type(error) is ValueError and ours and (where.line or "").startswith("raise"):
-                return "refused", str(error)
-            place = f"{Path(where.filename).name}:{where.lineno}"
-            return "failed", f"{error!r} at {place} [seed {seed}: {case.description}]"
-    return "sound", ""
+def covariates(case: Awkward) -> None:
+    """One covariate tells much of X, a category tells nothing, and both have awkward units."""
+    rng, n = case.generator("covariates"), len(case.x)
+    told = (rising(case) + rng.normal(0, rng.choice([0.1, 1]), n)) * 10 ** rng.uniform(-6, 6)
+    group = rng.choice(["a", "b", "c"], n, p=[0.6, 0.37, 0.03])
+    res = case.model(ds.DeconvMLE, exog=pd.DataFrame({"told": told, "group": group})).fit()
+    _common(res)
+    _coefficients(res)
+    _plausible(case, res.quantile(_LEVELS))
+    given = res.given(told=told[0], group=group[0]).get_quantile(0.5).predicted_mean
+    answers = [given, res.by_group("group")["estimate"], res.posterior_mean()]
+    require(np.isfinite(np.concatenate(answers)), "groups' answers are not finite")
+
+
+def glm(case: Awkward) -> None:
+    rng, n = case.generator("glm"), len(case.x)
+    family = str(rng.choice(["gaussian", "binomial", "poisson"]))
+    mean = 2 * rising(case)
+    y = {
+        "gaussian": rng.normal(mean),
+        "binomial": rng.logistic(mean) > 0,
+        "poisson": rng.poisson(np.exp(mean)),
+    }[family]
+    truth = np.where(rng.random(n) < 0.4, case.x, np.nan)
+    error = [case.error, case.error, ds.Replicates(case.readings.T), ds.Validation(truth)]
+    exog = pd.DataFrame({"const": 1.0, "x": case.readings[0], "other": rng.normal(size=n)})
+    own = {"x": error[rng.integers(4)]}
+    res = case.built(ds.DeconvGLM, y, exog, own, family, weights=case.weights).fit()
+    _coefficients(res)
+    require(np.isfinite(res.fittedvalues), "fitted values are not finite")
+    if _weights_if_enough(case) is not None:
+        require(res.tvalues["x"] > -_CLEAR, "the slope clearly has the wrong sign")
+
+
+def joint(case: Awkward) -> None:
+    rng, n = case.generator("joint"), len(case.x)
+    noise, unit = rng.choice([0, 0.3, 1]), 10 ** rng.uniform(-6, 6)
+    second = rng.normal(rising(case), np.hypot(0.3, noise)) * unit
+    second[rng.random(n) < rng.choice([0, 0.3])] = np.nan
+    sd = np.column_stack([np.full(n, case.error.sd), np.full(n, noise * unit)])
+    table = np.column_stack([rng.normal(case.x, sd[:, 0]), second])
+    res = case.built(ds.DeconvJoint, table, ds.Normal(sd=sd), weights=case.weights).fit()
+    correlation = res.get_corr().summary_frame()
+    require(np.abs(correlation.drop(columns="mean_se")) <= 1, "the correlation is impossible")
+    require(np.isfinite(res.get_posterior().summary_frame()), "positions are not finite")
+    _plausible(replace(case, w=table[:, 0]), res.marginal(0).quantile(_LEVELS))

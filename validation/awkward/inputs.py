@@ -1,7 +1,8 @@
 """A seeded generator of data that are hard on an estimator."""
 
+import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,19 @@ class Awkward:
     x: Floats
     w: Floats
     weights: Floats | None
-    #: Makes a model from its class, and any leading arguments that the class needs.
+    #: Makes a model from its class, any leading arguments that the class needs, and options.
     model: Callable[..., Any]
+    #: What the data were made from: three readings of each row, some missing, and their error.
+    readings: Floats = field(default_factory=lambda: np.empty((3, 0)))
+    error: ds.ErrorModel = field(default_factory=lambda: ds.Normal(sd=0))
+    unit: float = 1.0
+    origin: float = 0.0
+    seed: int = 0
+    #: Makes a model of other data from its class and all its arguments.
+    built: Callable[..., Any] = operator.call
+
+    def generator(self, purpose: str) -> Generator:
+        return np.random.default_rng([self.seed, *purpose.encode()])
 
 
 def awkward(seed: int) -> Awkward:
@@ -70,14 +82,14 @@ def awkward(seed: int) -> Awkward:
     pure = error.rvs(int(rng.choice([10, 50, 1000])), rng) if kind == "pure errors" else None
     readings[1:][rng.random((2, n)) < 0.3] = np.nan
 
-    def model(cls: Any, *response: Floats) -> Any:
+    def model(cls: Any, *response: Floats, **options: Any) -> Any:
         if kind == "replicates":
-            return cls.from_replicates(readings.T, *response, weights=weights)
+            return cls.from_replicates(readings.T, *response, weights=weights, **options)
         known = error if pure is None else ds.EmpiricalError(pure)
-        return cls(*response, readings[0], known, weights=weights)
+        return cls(*response, readings[0], known, weights=weights, **options)
 
     flags = {"wild value": wild, "rounded": rounded, "weighted": weights is not None}
     description = f"n={n}, {shape}, {kind}, noise {noise:g}, unit {unit:.0e}, origin {origin:.0e}"
     description += "".join(f", {name}" for name, on in flags.items() if on)
     w = np.nanmean(readings, axis=0) if kind == "replicates" else readings[0]
-    return Awkward(description, x, w, weights, model)
+    return Awkward(description, x, w, weights, model, readings, error, unit, origin, seed)
