@@ -15,6 +15,7 @@ from deconvstats._likelihood.family import Family
 from deconvstats._likelihood.glm.constants import MOST_COVARIATES
 from deconvstats.models.base import Model
 from deconvstats.results.glm import DeconvGLMResults
+from deconvstats.sample.limits import Censored
 from deconvstats.sample.long_regression import arrays_per_subject, per_subject
 from deconvstats.sample.regression import RegressionData, checked_regression, from_arrays, read
 from deconvstats.sample.survey_input import Replicated
@@ -37,7 +38,8 @@ class DeconvGLM(Model):
         "const", "x1", "x2" and so on.
     error : dict
         For each mismeasured column, by name or position: an error model such as
-        ``Normal(sd=0.5)``, or `Replicates`, or `Validation`. There may be up to ten.
+        ``Normal(sd=0.5)``, or `Replicates`, or `Validation`. There may be up to ten. An infinite
+        sd marks a value that was not observed.
     family : statsmodels family or str, optional
         Gaussian (the default), Binomial, Poisson, Gamma, InverseGaussian or NegativeBinomial, with
         any link.
@@ -58,6 +60,10 @@ class DeconvGLM(Model):
         Each row's stratum and primary sampling unit, in a survey.
     replicate_weights : array-like or (array-like, scale), optional
         A survey's replicate weights, rows by replicates, in place of strata and clusters.
+    censored : (lower, upper) or dict, optional
+        Detection limits of the mismeasured column: numbers or one per row, with None for an open
+        end. A reading at or past its limit is known only to lie there. With several mismeasured
+        columns, a pair for each that has limits.
     missing : {"raise", "drop"}
         What to do with rows in which any value is missing.
 
@@ -93,6 +99,7 @@ class DeconvGLM(Model):
         strata: ArrayLike | None = None,
         clusters: ArrayLike | None = None,
         replicate_weights: Replicated = None,
+        censored: Censored | Mapping[Any, Censored] = None,
         missing: str = "raise",
     ) -> None:
         numbers: dict[str, Any]
@@ -102,10 +109,12 @@ class DeconvGLM(Model):
         exog = joined(exog)
         if subject is not None or occasion is not None:
             own: dict[str, Any] = {"subject": subject, "endog": endog, "occasion": occasion}
+            own["censored"] = censored
             exog, error, own = arrays_per_subject(exog, error, own | numbers | survey, missing)
-            endog, missing = own["endog"], "drop"
+            endog, censored, missing = own["endog"], own["censored"], "drop"
             numbers, survey = ({name: own.get(name) for name in each} for each in (numbers, survey))
-        data = exog if isinstance(exog, RegressionData) else from_arrays(endog, exog, error, terms)
+        read_already = isinstance(exog, RegressionData)
+        data: Any = exog if read_already else from_arrays(endog, exog, error, terms, censored)
         checked = Family.of(family)
         if len(data.measured) > MOST_COVARIATES:
             raise ValueError(
@@ -167,7 +176,7 @@ class DeconvGLM(Model):
                 data.assign(**used), list(used.columns), error, options | {"missing": missing}
             )
             missing = options.pop("missing")
-        columns: Any = read(formula, data, error, namespace)
+        columns: Any = read(formula, data, error, namespace, options.pop("censored", None))
         return cls(columns.response, columns, error, family, missing=missing, **options)
 
     def fit(self) -> DeconvGLMResults:

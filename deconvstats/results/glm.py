@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,16 @@ from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import column_labels
 from deconvstats._data.requests import check_size, rows_in
+from deconvstats._io.chart import Chart
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
-from deconvstats.sample.mismeasured import aligned
+from deconvstats.results.glm_charts import effect_chart, residual_chart
+from deconvstats.sample.measurements import aligned
 from deconvstats.sample.regression import total_offset
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,8 +79,30 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
     @property
     def fittedvalues(self) -> "Floats | pd.Series[float]":
         """Each row's mean response, averaged over the true values that its readings allow."""
-        values: Floats | pd.Series[float] = self.model.sample.labelled(self.fit.fitted.copy(), None)
-        return values
+        return self._labelled(self.fit.fitted.copy())
+
+    @property
+    def resid_response(self) -> "Floats | pd.Series[float]":
+        """The responses less `fittedvalues`."""
+        return self._labelled(self.model.endog - self.fit.fitted)
+
+    @property
+    def resid(self) -> "Floats | pd.Series[float]":
+        """The same as `resid_response`."""
+        return self.resid_response
+
+    @property
+    def resid_pearson(self) -> "Floats | pd.Series[float]":
+        """Those residuals in sds, which include the errors. They should show no trend."""
+        if self.fit.variance is None:
+            raise ValueError("This file holds no variances of its responses. Fit its model again.")
+        return self._labelled(
+            (self.model.endog - self.fit.fitted) / np.sqrt(self.fit.variance + 1e-300)
+        )
+
+    def _labelled(self, values: Floats) -> "Floats | pd.Series[float]":
+        labelled: Floats | pd.Series[float] = self.model.sample.labelled(values, None)
+        return labelled
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Confidence intervals for the coefficients.
@@ -160,8 +187,64 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         shift = total_offset(*given)
         shift = options["offset"] if exog is None and shift is None else shift
         eta = matrix @ self.fit.params + (0.0 if shift is None else shift)
+        for each in options["covariates"] if exog is None else ():
+            eta = eta if each.blank is None else np.where(each.blank, np.nan, eta)
         values = eta if linear else self.model.family.link.inverse(eta)
         return values if index is None else pd.Series(values, index)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        kind: str = "estimate",
+        band: str | None = "pointwise",
+        alpha: float = 0.05,
+        variable: str | None = None,
+    ) -> "Axes":
+        """Draw the corrected effect over the naive one, or the residuals.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+        kind : {"estimate", "residuals"}
+            The mean response against a true covariate, with the other covariates' terms at their
+            means; or `resid_pearson` against `fittedvalues`.
+        band : {"pointwise", "simultaneous", None}
+            The intervals drawn around the estimate.
+        alpha : float
+            One minus their confidence level.
+        variable : str, optional
+            The mismeasured covariate. The default is the first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
+        return self.chart(kind, band, alpha, variable).draw(ax)
+
+    def chart(
+        self,
+        kind: str = "estimate",
+        band: str | None = "pointwise",
+        alpha: float = 0.05,
+        variable: str | None = None,
+    ) -> Chart:
+        """What `plot` draws, as plain data for any other plotting system.
+
+        Parameters
+        ----------
+        kind, band, alpha, variable
+            As for `plot`.
+
+        Returns
+        -------
+        Chart
+            The axes' labels and limits, and `layers`, each with a `kind`, `x`, `y` and `label`.
+        """
+        if one_of(kind, "kind", ("estimate", "residuals")) == "residuals":
+            return residual_chart(np.asarray(self.fit.fitted), np.asarray(self.resid_pearson))
+        return effect_chart(self, variable, band, alpha)
 
     def _summary_table(self) -> list[list[str]]:
         table = self._coefficients.printed()
@@ -190,6 +273,9 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         rows |= sample.design.summary_rows() if sample.design else {}
         for each, share in zip(options["covariates"], self.fit.reliability, strict=False):
             rows[f"Error of {each.name}"] = each.source
+            if (unseen := each.unseen) is not None:
+                censored, blank = np.count_nonzero(unseen.side), np.count_nonzero(unseen.blank)
+                rows[f"Unseen in {each.name}"] = f"{censored:,} censored, {blank:,} not observed"
             rows[f"Reliability of {each.name}"] = f"{share:.3f}"
         if family.has_scale:
             rows["Scale"] = f"{self.scale:.4g}"

@@ -13,10 +13,11 @@ from deconvstats.errors import ErrorModel
 from deconvstats.errors.base import column_of
 from deconvstats.errors.learnt import Replicates, Validation, column_names
 from deconvstats.sample.columns import MISSING
-from deconvstats.sample.long_table import by_subject, occasion_shifts, usable
-from deconvstats.sample.regression import column_name, named_columns
+from deconvstats.sample.long_table import by_subject, occasion_shifts, subject_limits, usable
+from deconvstats.sample.regression import by_column, named_columns
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.survey_input import with_scale
+from deconvstats.sample.unseen import limits_by_name
 from deconvstats.sample.visits import visit_column, visits_by_order
 
 
@@ -25,8 +26,8 @@ def arrays_per_subject(
 ) -> tuple[pd.DataFrame, dict[str, Any], dict[str, Any]]:
     """As `per_subject`. An array's rows are in the order of the first option that has labels."""
     frame = named_columns(exog)
-    if isinstance(error, Mapping):
-        error = {column_name(key, frame): model for key, model in error.items()}
+    error = by_column(error, frame)
+    options = options | {"censored": by_column(options["censored"], frame)}
     indexes = [index for index in map(index_of, (exog, *options.values())) if index is not None]
     if indexes and len(indexes[0]) == len(frame):
         frame = frame.set_axis(indexes[0])
@@ -61,8 +62,13 @@ def per_subject(
     wide = pd.DataFrame({k: subjects.picked(frame[k], k) for k in used if k not in error})
     wide, repeated = wide.reindex(subjects.index), {}
     errors: dict[str, Any] = {}
+    pairs, limits = limits_by_name(options.pop("censored", None), error), {}
     for name, model in error.items():
-        values = column_of(frame, name, "error")
+        values, pair = column_of(frame, name, "error"), pairs.get(name)
+        if isinstance(pair, tuple | list):
+            pair = [column(end, "censored") for end in pair]
+        if pair is not None:
+            limits[name] = subject_limits(subjects, pair)
         if model is None or (
             isinstance(model, Replicates) and column_names(model.columns) == [name]
         ):
@@ -74,7 +80,7 @@ def per_subject(
         else:
             model = model.for_frame(frame) if isinstance(model, ErrorModel) else model
             wide[name], errors[name], _ = by_subject(
-                values, model, subject, occasion, {"missing": missing}
+                values, model, subject, occasion, {"missing": missing, "censored": pair}
             )
     if occasion is None and repeated:
         when = visits_by_order(subjects, [values for values, _ in repeated.values()])
@@ -90,7 +96,7 @@ def per_subject(
         table = frame[names] if (names := column_names(table)) else table
         options["replicate_weights"] = subjects.constant_table(table, "replicate_weights"), scale
     # A subject with no reading is dropped, and any other gap has been judged already.
-    return wide[used], errors, options | {"missing": "drop"}
+    return wide[used], errors, options | {"missing": "drop", "censored": limits}
 
 
 def _tables(

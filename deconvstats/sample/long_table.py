@@ -106,12 +106,18 @@ def constants(subjects: Subjects, options: dict[str, Any]) -> dict[str, Any]:
         found["covariates"] = _shared_covariates(subjects, options["covariates"])
     if details := options.get("details"):
         found["details"] = details.mapped(subjects.constant)
-    if limits := named_limits(options.get("censored")):
-        found["censored"] = [
-            subjects.constant(_closed(limit, name, end), name) if np.ndim(limit) else limit
-            for (name, limit), end in zip(limits.items(), (-np.inf, np.inf), strict=True)
-        ]
+    if options.get("censored") is not None:
+        found["censored"] = subject_limits(subjects, options["censored"])
     return found
+
+
+def subject_limits(subjects: Subjects, censored: Any) -> list[Any]:
+    return [
+        subjects.constant(_closed(limit, name, end), name) if np.ndim(limit) else limit
+        for (name, limit), end in zip(
+            named_limits(censored).items(), (-np.inf, np.inf), strict=True
+        )
+    ]
 
 
 def _shared_covariates(subjects: Subjects, covariates: Covariates) -> Covariates:

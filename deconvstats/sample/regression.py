@@ -16,7 +16,8 @@ from deconvstats._data.parsing import parsed_sides
 from deconvstats._data.rank import check_rank
 from deconvstats.errors.learnt import column_names
 from deconvstats.sample.columns import MISSING, checked_rows, has_missing
-from deconvstats.sample.mismeasured import Measurement, aligned, helper_columns, measurements
+from deconvstats.sample.measurements import aligned, helper_columns, measurements
+from deconvstats.sample.mismeasured import Measurement
 from deconvstats.sample.survey_input import with_scale
 from deconvstats.sample.terms import ModelColumns, Terms, columns_from, where_defined
 
@@ -37,11 +38,11 @@ class RegressionData:
 
 
 def read(
-    formula: str, frame: pd.DataFrame, error: Any, namespace: Mapping[str, Any]
+    formula: str, frame: pd.DataFrame, error: Any, namespace: Mapping[str, Any], censored: Any
 ) -> RegressionData:
     if len(sides := parsed_sides(formula)) != 2:
         raise ValueError(f"The formula {formula!r} needs a response, as in 'y ~ w + age'.")
-    measured = measurements(error, frame, True)
+    measured = measurements(error, frame, True, censored)
     filled = frame.assign(**{name: each.given for name, each in measured.items()})
     label = response = str(sides[0][0].factors[0].expr)
     if response in frame.columns:
@@ -67,17 +68,19 @@ def read(
     return RegressionData(columns.response.rename(label), regressors, measured, frame)
 
 
-def from_arrays(endog: Any, exog: Any, error: Any, terms: Terms | None) -> RegressionData:
+def from_arrays(
+    endog: Any, exog: Any, error: Any, terms: Terms | None, censored: Any
+) -> RegressionData:
     labelled = index_of(exog) is not None
     frame = named_columns(exog)
     index = index_of(exog if labelled else endog)
     if index is not None and len(index) == len(frame):
         frame, labelled = frame.set_axis(index), True
     if isinstance(error, Mapping):
-        error = {column_name(key, frame): model for key, model in error.items()}
+        error = by_column(error, frame)
     elif len(varying := frame.columns[frame.nunique() > 1]) == 1:
         error = {varying[0]: error}
-    measured = measurements(error, frame, labelled)
+    measured = measurements(error, frame, labelled, by_column(censored, frame))
     variables = frame.drop(columns=list(helper_columns(error)))
     variables = variables.assign(**{name: each.given for name, each in measured.items()})
     if terms is None:
@@ -130,6 +133,7 @@ def checked_regression(
             response=response,
             weights=given.get("weights"),
             replicate_weights=table,
+            censored=each.censored,
             missing=missing,
             **design,
         )
@@ -193,6 +197,13 @@ def named_columns(exog: Any) -> pd.DataFrame:
     constant &= constant.cumsum() == 1
     names = np.where(constant, "const", [f"x{k}" for k in (~constant).cumsum()])
     return pd.DataFrame(matrix, columns=names.tolist())
+
+
+def by_column(given: Any, frame: pd.DataFrame) -> Any:
+    """A mapping's keys may be the columns' positions."""
+    if not isinstance(given, Mapping):
+        return given
+    return {column_name(key, frame): value for key, value in given.items()}
 
 
 def column_name(key: Any, frame: pd.DataFrame) -> str:

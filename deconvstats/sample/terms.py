@@ -69,6 +69,14 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
         moved = np.abs(matrix - self.matrix).max(axis=0) > 1e-12 * np.abs(self.matrix).max(axis=0)
         return np.flatnonzero(moved), matrix
 
+    def is_curved(self, name: str) -> bool:
+        """Whether any column is not linear in this variable."""
+        if self.is_plain([name]):
+            return False
+        x = even(*self.variables[name].quantile([0.0, 1.0]).tolist(), 5)
+        columns = self.with_values(np.zeros(len(x), np.intp), {name: x})
+        return bool((np.abs(np.diff(columns, 2, axis=0)) > 1e-6 * np.ptp(columns, axis=0)).any())
+
     def domain(self, name: str) -> tuple[float, float]:
         """Where the columns are defined, as log(x) is above zero. The true values lie there."""
         if self.is_plain([name]):

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
 import deconvstats as ds
 from deconvstats._likelihood.curve import rows
+from validation.glm.designs import Case
 from validation.regression.curves import CURVES
 
 
@@ -78,3 +80,93 @@ def test_separation_in_a_curve_is_named(formula, culprit, tmp_path):
     assert not ds.load(tmp_path / "fit").converged
     assert "Perfect separation" in str(res.summary())
     assert ds.DeconvReg.from_formula("ill ~ w + z", data, ds.Normal(sd=0.5)).fit().converged
+
+
+def skewed(n=3000):
+    rng = np.random.default_rng(4)
+    z = rng.normal(size=n)
+    x = 0.3 * z + (rng.gamma(2, size=n) - 2) / 2**0.5
+    w, again = rng.normal(x, 0.6, (2, n))
+    y, v = rng.normal(x + 0.5 * z, 0.5), rng.normal(z, 0.3)
+    return pd.DataFrame({"y": y, "x": w, "again": again, "z": z, "v": v, "true": x})
+
+
+D, KNOWN = skewed(), {"x": ds.Normal(sd=0.6)}
+FLOORED = D.assign(x=D.x.clip(-0.5), again=D.again.clip(-0.5), true=D.true[::3])
+LIMITED = {
+    "ceiling": (D.assign(x=D.x.clip(upper=0.7)), KNOWN, (None, 0.7)),
+    "a code for the floor": (D.assign(x=D.x.mask(D.x < -0.5, -99)), KNOWN, (-0.5, None)),
+    "not declared": (FLOORED, KNOWN, None),
+    "by row": (
+        D.assign(low=D.index % 2 - 1.0, x=D.x.clip(D.index % 2 - 1.0)),
+        KNOWN,
+        ("low", None),
+    ),
+    "validated": (FLOORED, {"x": ds.Validation("true")}, {"x": (-0.5, None)}),
+    "replicated": (FLOORED[:1500], {"x": ds.Replicates(["x", "again"])}, (-0.5, None)),
+}
+
+
+@pytest.mark.parametrize("name", LIMITED)
+def test_readings_at_a_limit_leave_the_coefficients_right(name):
+    data, error, censored = LIMITED[name]
+    res = ds.DeconvGLM.from_formula("y ~ x + z", data, error, censored=censored).fit()
+    assert res.bse.max() < 0.05
+    assert ((res.params - [0, 1, 0.5]) / res.bse).abs().max() < 2.5
+    assert "censored" in str(res.summary())
+
+
+def test_limits_are_named_among_several_covariates_and_in_long_tables():
+    error = KNOWN | {"v": ds.Normal(sd=0.3)}
+    res = ds.DeconvGLM.from_formula("y ~ x + v", FLOORED, error, censored={"x": (-0.5, None)}).fit()
+    np.testing.assert_allclose(res.params, [0, 1, 0.5], atol=0.07)
+    with pytest.raises(ValueError, match="must name those"):
+        ds.DeconvGLM.from_formula("y ~ x + v", FLOORED, error, censored=(-0.5, None))
+    with pytest.raises(ValueError, match="censored names 'z'"):
+        ds.DeconvGLM.from_formula("y ~ x + v", FLOORED, error, censored={"z": (0, None)})
+    wide = FLOORED[:300].assign(id=range(300))
+    long = pd.concat([wide, wide.assign(x=wide.again)], ignore_index=True)
+    options = {"censored": (-0.5, None)}
+    one = ds.DeconvGLM.from_formula("y ~ x", wide, {"x": ds.Replicates(["again"])}, **options)
+    other = ds.DeconvGLM(long.y, long[["x"]], subject=long.id, **options)
+    np.testing.assert_allclose(other.sample.values, one.sample.values, atol=0.02)
+
+
+def test_an_infinite_sd_marks_a_value_that_was_not_observed(tmp_path):
+    blank = D.z > 0.3
+    error = {"x": ds.Normal(sd=np.where(blank, np.inf, 0.6))}
+    res, other = (
+        ds.DeconvGLM.from_formula("y ~ x + z", D.assign(x=D.x.mask(blank, junk)), error).fit()
+        for junk in (0, 1e9)
+    )
+    pd.testing.assert_frame_equal(res.summary_frame(), other.summary_frame())
+    assert ((res.params - [0, 1, 0.5]) / res.bse).abs().max() < 2.5
+    np.testing.assert_allclose(res.fittedvalues[blank], 0.8 * D.z[blank], atol=0.15)
+    seen = ds.DeconvGLM.from_formula("y ~ x + z", D[~blank], KNOWN).fit()
+    pd.testing.assert_frame_equal(res.naive.params_table(), seen.naive.params_table())
+    res.save(tmp_path / "fit")
+    assert ds.load(tmp_path / "fit").predict().isna().equals(blank.rename(None))
+
+
+def test_residuals_and_plots_of_corrected_coefficients():
+    res = ds.DeconvGLM.from_formula("y ~ x + z", D, KNOWN).fit()
+    pd.testing.assert_series_equal(res.resid + res.fittedvalues, D.y, check_names=False)
+    assert res.resid_pearson.std() == pytest.approx(1, abs=0.03)
+    assert abs(res.resid_pearson.corr(D.x)) < 0.05
+    band, _, line, naive = res.chart().layers
+    np.testing.assert_allclose(line.y, line.x, atol=0.1)
+    assert np.polyfit(naive.x, naive.y, 1)[0] == pytest.approx(res.naive.params["x"])
+    at = np.array([1, line.x[0], D.z.mean()])
+    half = 1.96 * np.sqrt(at @ res.cov_params() @ at)
+    assert band.upper[0] - line.y[0] == pytest.approx(half, rel=0.03)
+    assert (res.chart(band="simultaneous").layers[0].upper > band.upper).all()
+    assert res.plot(Figure().add_subplot(), "residuals").get_ylabel() == "Pearson residual"
+
+
+def test_a_square_is_not_flattened_by_the_sharp_end_of_x():
+    case = Case("gaussian", "gamma", {"x": 1.0, "I(x ** 2)": -0.5}, noise=0.3)
+    fits = [
+        ds.DeconvGLM.from_formula(case.formula, *case.draw(1000, np.random.default_rng(k))).fit()
+        for k in range(8)
+    ]
+    assert np.mean([res.params["I(x ** 2)"] for res in fits]) == pytest.approx(-0.5, abs=0.04)

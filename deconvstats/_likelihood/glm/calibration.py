@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.posterior import Posterior
-from deconvstats._likelihood.glm.shape import least_squares
-from deconvstats.errors import ErrorModel
+from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
+from deconvstats.errors import ErrorModel, Normal
 from deconvstats.sample.mismeasured import Mismeasured
 
 
@@ -27,6 +27,8 @@ class Calibration:
     #: The functions h. Each row's mean has moved by its `freedom` times a combination of them.
     instruments: Floats
     freedom: Floats
+    #: The slopes of the last of them in the posterior mean.
+    rates: Floats
     #: Each row's weight in the equations.
     precision: Floats
     #: Each row's part in the sampling error of that combination, and of the log of the variances.
@@ -34,30 +36,56 @@ class Calibration:
     #: The same for each independent doubt about an error that was estimated elsewhere.
     doubts: Floats
 
-    def effects(self, by_mean: Floats, by_variance: Floats) -> tuple[Floats, Floats]:
-        """On a sum of scores, from its slopes in each row's mean and log variance.
+    def effects(self, lever: Floats, by_mean: Floats, by_variance: Floats) -> tuple[Floats, Floats]:
+        """On a sum of scores, from each row's slopes in its mean and log variance, over `lever`.
 
         The first part has a line for each row. The second has independent changes: those of an
         estimated error, and of the shape as far as calibration does not undo them.
         """
-        modifiers = self.posterior.shape.modifiers / self.posterior.shape.scale
-        slopes = self.instruments.T @ (by_mean * self.freedom[:, None])
-        slopes[-modifiers.shape[1] :] += modifiers.T @ (by_variance * self.freedom[:, None])
-        slopes = np.vstack([slopes, by_variance.sum(axis=0)])
+        slopes = self.instruments.T @ (lever * (by_mean * self.freedom)[:, None])
+        slopes[-self.rates.shape[1] :] += self.rates.T * (by_variance * self.freedom) @ lever
+        slopes = np.vstack([slopes, by_variance @ lever])
 
         order = np.argsort(self.posterior.readings - self.posterior.shape.centre, kind="stable")
-        count = min(tuned.DRAW_ROWS, len(order))
-        rows = order[((np.arange(count) + 0.5) * (len(order) / count)).astype(np.intp)]
+        count = len(rows := _spaced(order))
         moves, own, freedom = (
             self.posterior.changes(rows),
             self.instruments[rows],
             self.freedom[rows],
         )
         relative = moves / (freedom[:, None] + 1e-12)
+        if (unseen := self.posterior.unseen) is not None:  # No reading checks what lies there.
+            freedom = freedom * (unseen.side[rows] == 0)
         undone = own @ least_squares(own, relative, self.precision[rows] * freedom)
         moves -= freedom[:, None] * undone
-        draws = moves.T @ by_mean[rows] * (len(order) / count / np.sqrt(moves.shape[1]))
+        draws = (
+            (moves.T * by_mean[rows]) @ lever[rows] * (len(order) / count / np.sqrt(moves.shape[1]))
+        )
         return self.influence @ slopes, np.vstack([self.doubts @ slopes, draws])
+
+    def censored_doubt(self) -> Floats | float:
+        """In each censored row, the variance of an error that all their means share."""
+        unseen = self.posterior.unseen
+        if unseen is None or not (rows := np.flatnonzero(unseen.side)).size:
+            return 0.0
+        moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))
+        return np.asarray(np.mean(moves**2) * (unseen.side != 0))
+
+
+def _spaced(order: Indices) -> Indices:
+    count = min(tuned.DRAW_ROWS, len(order))
+    return order[((np.arange(count) + 0.5) * (len(order) / count)).astype(np.intp)]
+
+
+def _instruments(shape: Shape, signal: Floats, curved: bool) -> tuple[Floats, Floats]:
+    """The functions h of a standardised posterior mean, and the slopes of those that it enters."""
+    columns, rates = [shape.columns, shape.modifiers * signal[:, None]], shape.modifiers
+    if curved:  # A square and a cube, which go on straight in the tails.
+        near, powers = signal.clip(-tuned.TERM_REACH, tuned.TERM_REACH)[:, None], np.array([2, 3])
+        slopes = near ** (powers - 1)
+        columns.append(slopes * (signal[:, None] - near + near / powers))
+        rates = np.column_stack([rates, slopes])
+    return np.column_stack(columns), rates / shape.scale
 
 
 def calibrated(
@@ -66,17 +94,34 @@ def calibrated(
     moments: tuple[Floats, Floats],
     weights: Floats,
     shared: dict[int, Floats],
+    curved: bool,
 ) -> Calibration:
-    """`shared` has each row's covariance of its error with a column of the shape's regression."""
+    """`shared` has each row's covariance of its error with a column of the shape's regression.
+
+    A formula that is `curved` in the covariate also leans on the shape's third and fourth moments.
+    Only a normal error or validated rows can check those.
+    """
+    normal = isinstance(posterior.error, Normal) and posterior.error.additive
+    curved = curved and normal and weights.sum() >= tuned.CURVED_ROWS
     (mean, variance), shape, sd = moments, posterior.shape, covariate.sd
-    signal = mean - shape.centre
-    signal = (signal - np.average(signal, weights=weights)) / shape.scale
-    instruments = np.column_stack([shape.columns, shape.modifiers * signal[:, None]])
-    first, size = shape.columns.shape[1], instruments.shape[1]
+    if covariate.truth is not None:
+        curved = curved and np.count_nonzero(~np.isnan(covariate.truth)) >= tuned.CURVED_ROWS
+    middle, read = shape.centre + np.average(mean - shape.centre, weights=weights), posterior
+    if (unseen := posterior.unseen) is not None and covariate.truth is None:
+        # The equations need a reading in every row.
+        censored = dealt(covariate, unseen.side != 0, shape.centre)
+        read, mean, variance = posterior.redrawn(censored), mean.copy(), variance.copy()
+        mean[censored], variance[censored] = read.moments(censored)
+    instruments, rates = _instruments(shape, (mean - middle) / shape.scale, curved)
+    if unseen is not None and covariate.truth is not None:
+        # Validated rows show what lies past each limit.
+        instruments = np.column_stack([unseen.side < 0, unseen.side > 0, instruments])
+    size = instruments.shape[1]
+    first = size - rates.shape[1]
     freedom = sd**2 / (sd**2 + (shape.scale * shape.stretch) ** 2)
     precision = weights / (tuned.SLIGHT_VARIANCE + (sd / shape.scale) ** 2)
     # Each row's sd^2 dh/dW, for the instruments that the reading enters.
-    owed = shape.modifiers * (variance / shape.scale)[:, None]
+    owed = rates * variance[:, None]
     spread, spread_influence, counted = 1.0, np.zeros(len(mean)), precision
 
     if (truth := covariate.truth) is not None:
@@ -89,7 +134,7 @@ def calibrated(
         terms = instruments * gap[:, None]
     else:
         reach = tuned.ERROR_REACH * posterior.error.sd_at(mean, sd)
-        gap = (posterior.readings - posterior.error.mean - mean).clip(-reach, reach)
+        gap = (read.readings - posterior.error.mean - mean).clip(-reach, reach)
         terms, own, rows = instruments * gap[:, None], np.ones(len(mean)), weights.sum()
         if covariate.deviations is not None:
             own, spread, spread_influence = _own_variances(covariate, weights)
@@ -106,7 +151,11 @@ def calibrated(
     shift = freedom * (instruments @ moved)
     terms -= instruments * shift[:, None]
     terms *= counted[:, None] * np.sqrt(rows / max(rows - size, 1))
-    steeper = 1 + freedom * (shape.modifiers @ moved[first:]) / shape.scale
+    if read is not posterior:
+        mean, variance = moments
+        instruments, rates = _instruments(shape, (mean - middle) / shape.scale, curved)
+        shift = freedom * (instruments @ moved)
+    steeper = 1 + freedom * (rates @ moved[first:])
     variance = variance * steeper.clip(tuned.LEAST_SIGNAL)
 
     if truth is not None:
@@ -125,6 +174,7 @@ def calibrated(
         variance * spread,
         instruments,
         freedom,
+        rates,
         precision,
         np.column_stack([terms @ inverse, spread_influence]),
         np.column_stack([doubts @ inverse, wider]),

@@ -37,6 +37,8 @@ SLIGHT_VARIANCE = 0.1
 ERROR_REACH = 8.0
 #: Moments may deny that there is any signal. They shrink the fitted one to no less than this.
 LEAST_SIGNAL = 0.3
+#: Third and fourth moments are calibrated only with this many rows. Fewer would add more noise.
+CURVED_ROWS = 199.5
 #: The effect of the shape's uncertainty is measured at this many rows, for this many draws.
 DRAW_ROWS, SHAPE_DRAWS = 300, 64
 
@@ -57,5 +59,5 @@ MOST_ROUNDS, SETTLED = 20, 1e-4
 LEAST_NOISE = 0.1
 #: The naive fit needs under ten steps, unless a coefficient is infinite.
 NAIVE_STEPS = 30
-#: Values in a block of nodes, and in all the blocks that are kept between passes (200 MB).
-BLOCK, KEPT = 1 << 18, 25_000_000
+#: Values in a block of nodes, and in all the blocks that are kept between passes (40 MB).
+BLOCK, KEPT = 1 << 18, 5_000_000

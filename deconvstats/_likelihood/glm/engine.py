@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -37,10 +38,16 @@ def fit_glm(
     plain = Response(family, sample.response, np.zeros(rows) if offset is None else offset, weights)
     response = replace(plain, noise=0.0 if endog_sd is None else endog_sd**2)
 
-    naive = _naive(regressors, plain)
+    for each in covariates:
+        if each.blank is not None:  # The naive fit can only leave such rows out.
+            plain = replace(plain, weights=effective_weights(plain.weights * ~each.blank))
+    usual, root = _naive(regressors, plain, survey)
     nodes = _nodes(covariates, regressors, weights)
     with np.errstate(all="ignore"):
-        solution = fit_corrected(lambda b: nodes.moments(b, plain.offset, family), naive, response)
+        moments_at = partial(nodes.moments, offset=plain.offset, family=family)
+        solution = fit_corrected(moments_at, usual.params, root, response)
+        if (weighted := _discounted(solution, response, nodes)) is not response:
+            solution = fit_corrected(moments_at, usual.params, root, weighted)
         if (
             family.name == "Binomial"
             and nodes.explained(solution.params, plain.offset, family) > tuned.SEPARATED
@@ -48,12 +55,11 @@ def fit_glm(
             solution = replace(solution, converged=False, unbounded=tuple(nodes.varying.tolist()))
     _warn(solution, regressors.names)
 
-    spread = _spread(solution, response, survey, nodes)
+    spread = _spread(solution, weighted, survey, nodes)
     if family.name == "Binomial" and solution.converged:
         with np.errstate(all="ignore"):
-            solution = _unbiased(solution, response, nodes, spread)
+            solution = _unbiased(solution, weighted, nodes, spread)
     fit = _described(solution, response, survey, spread)
-    usual = _described(naive, plain, survey, _spread(naive, plain, survey))
     truths = nodes.truths
     models = [
         (covariate.name, str(name), float(weight), bool(converged))
@@ -66,9 +72,12 @@ def fit_glm(
     return replace(fit, reliability=reliability, models=models), usual
 
 
-def _naive(regressors: ModelColumns, response: Response) -> Solution:
+def _naive(
+    regressors: ModelColumns, response: Response, survey: SurveyDesign | None
+) -> tuple[GLMFit, Floats]:
+    """With a root of the inverse of its information."""
     try:
-        return fit_naive(regressors.matrix, response)
+        naive = fit_naive(regressors.matrix, response)
     except Separation as found:
         from deconvstats._io.statsmodels import PerfectSeparationError
 
@@ -77,6 +86,7 @@ def _naive(regressors: ModelColumns, response: Response) -> Solution:
             f"Perfect separation: some responses are predicted exactly by {culprits}, so a "
             "coefficient is infinite. Drop that term, or merge its rare categories."
         ) from None
+    return _described(naive, response, survey, _spread(naive, response, survey)), naive.root
 
 
 def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights: Floats) -> Nodes:
@@ -86,8 +96,25 @@ def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights:
     count = tuned.NODES.get(len(names), 2) if plain or len(names) > 1 else tuned.CURVED_NODES
     domains = [regressors.domain(name) for name in names]
     interacting = held[:, :0] if plain else held[:, varying]
-    truths = find_truths(covariates, domains, held, interacting, weights, count)
+    curved = [regressors.is_curved(name) for name in names]
+    truths = find_truths(covariates, domains, held, interacting, weights, count, curved)
     return Nodes(truths, names, regressors, varying)
+
+
+def _discounted(solution: Solution, response: Response, nodes: Nodes) -> Response:
+    """Censored rows weigh less, as far as their shared doubt outweighs their number.
+
+    Their true values are an extrapolation, whose error more rows do not average away.
+    """
+    doubts = [each.censored_doubt() for each in nodes.truths.calibrations]
+    if not any(map(np.any, doubts)):
+        return response
+    weights = response.weights
+    precision = weights / response.working_variance(solution.moments, solution.scale)
+    by_mean = nodes.sensitivities(solution.params, response.offset, response.family)[0]
+    for doubt, slopes in zip(doubts, by_mean, strict=True):
+        weights = weights / (1 + (doubt > 0) * (precision @ (slopes**2 * doubt)))
+    return replace(response, weights=weights)
 
 
 def _spread(
@@ -97,22 +124,22 @@ def _spread(
     moments, root, weights = solution.moments, solution.root, response.weights
     variance = response.working_variance(moments, solution.scale)
     # In these coordinates the information is the identity.
-    slopes = moments.slopes @ root
-    lever = slopes * (weights / variance)[:, None]
-    scores = lever * (response.y - moments.mean)[:, None]
+    lever = moments.slopes @ root
     # A residual lacks this share of its variance, which the model supplies.
-    leverage = np.einsum("ij,ij->i", lever, slopes).clip(0.0, 1.0)
+    leverage = (np.vecdot(lever, lever) * weights / variance).clip(0.0, 1.0)
+    lever *= (weights / variance)[:, None]
     meat = lever.T @ (lever * (leverage * variance)[:, None])
+    scores = lever * (response.y - moments.mean)[:, None]
     if nodes is not None:
         by_mean, by_variance = nodes.sensitivities(
             solution.params, response.offset, response.family
         )
         for each, a, b in zip(nodes.truths.calibrations, by_mean, by_variance, strict=True):
-            own, independent = each.effects(-lever * a[:, None], -lever * b[:, None])
+            own, independent = each.effects(lever, -a, -b)
             scores += own
             meat += independent.T @ independent
     meat += score_variance(survey, scores)
-    if nodes is None and survey is None and not np.ptp(weights):
+    if nodes is None and survey is None and not np.ptp(weights[weights > 0]):
         meat = np.eye(len(root))  # The naive fit is the usual one, with the usual errors.
     return root @ root_of(meat)
 
@@ -139,10 +166,14 @@ def _described(
     moments, weights = solution.moments, response.weights
     rows, family = weights.sum(), response.family
     freedom = max(rows - len(spread), 1.0) if family.has_scale else math.inf
-    noise = solution.scale * moments.within + moments.between + response.noise
+    variance = solution.scale * moments.within + moments.between + response.noise
     # The likelihood of a normal response has the scale that is not corrected for freedom.
-    noise = noise * (freedom / rows if family.name == "Gaussian" else 1.0) + 1e-300
-    llf = weights @ family.log_likelihoods(response.y, moments.mean, noise) / weights.mean()
+    noise = variance * (freedom / rows if family.name == "Gaussian" else 1.0) + 1e-300
+    llf = (
+        weights
+        @ family.log_likelihoods(response.y, moments.mean, noise)
+        / weights[weights > 0].mean()
+    )
     return GLMFit(
         read_only(solution.params),
         read_only(spread @ spread.T),
@@ -151,6 +182,7 @@ def _described(
         float(llf),
         bool(solution.converged),
         read_only(moments.mean),
+        variance=read_only(variance),
     )
 
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, chunks
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.naive import leading, not_converging
 from deconvstats._likelihood.glm.response import Moments, Response, Solution
@@ -18,32 +18,39 @@ from deconvstats._optimiser import maximise
 
 
 def fit_corrected(
-    moments_at: Callable[[Floats], Moments], naive: Solution, response: Response
+    moments_at: Callable[[Floats], Moments], start: Floats, root: Floats, response: Response
 ) -> Solution:
-    """Refit the weights and the coefficients in turn."""
+    """Refit the weights and the coefficients in turn, from the naive ones and their `root`."""
     family, y = response.family, response.y
-    prior = naive.root * (tuned.PRIOR_WIDTH * np.sqrt(response.weights.sum()))
+    prior = root * (tuned.PRIOR_WIDTH * np.sqrt(response.weights.sum()))
     last: dict[bytes, Moments] = {}
 
     def at(theta: Floats) -> Moments:
         if (key := theta.tobytes()) not in last:
             last.clear()
-            last[key] = moments_at(naive.params + prior @ theta)
+            last[key] = moments_at(start + prior @ theta)
         return last[key]
 
     def objective(weights: Floats, theta: Floats) -> tuple[float, Floats, Floats]:
         mean, slopes, *_ = at(theta)
-        slopes = slopes @ prior
-        weighted = slopes.T * (weights / family.variance(mean))
-        value = -family.statsmodels.deviance(y, mean, weights) / 2
-        return value if family.allows(mean) else -np.inf, weighted @ (y - mean), weighted @ slopes
+        value, gradient, information = 0.0, np.zeros(len(prior)), np.zeros(prior.shape)
+        for rows in chunks(len(y), len(prior)):
+            own = slopes[rows] @ prior
+            weighted = own.T * (weights[rows] / family.variance(mean[rows]))
+            value -= family.statsmodels.deviance(y[rows], mean[rows], weights[rows]) / 2
+            gradient += weighted @ (y[rows] - mean[rows])
+            information += weighted @ own
+        return value if family.allows(mean) else -np.inf, gradient, information
+
+    def working_weights(moments: Moments) -> Floats:
+        if not family.allows(moments.mean):
+            raise not_converging(family)
+        variance = response.working_variance(moments, response.scale(moments))
+        return response.weights * family.variance(moments.mean) / variance
 
     theta, identity = np.zeros(len(prior)), np.eye(len(prior))
     for _ in range(tuned.MOST_ROUNDS):
-        if not family.allows((moments := at(theta)).mean):
-            raise not_converging(family)
-        variance = response.working_variance(moments, response.scale(moments))
-        weighted = partial(objective, response.weights * family.variance(moments.mean) / variance)
+        weighted = partial(objective, working_weights(at(theta)))
         mode = maximise(weighted, theta)
         _, gradient, information = weighted(theta := mode.theta)
         step = np.linalg.solve(information + identity, gradient - theta)
@@ -55,10 +62,10 @@ def fit_corrected(
     moments, (values, vectors) = at(theta), np.linalg.eigh(information + identity)
     loose = values[0] * tuned.UNBOUNDED < 1
     return Solution(
-        naive.params + prior @ theta,
+        start + prior @ theta,
         moments,
         response.scale(moments),
         prior @ mode.root.T,
         mode.converged and not mode.steps and not loose,
-        leading(prior @ vectors[:, 0], naive.moments.slopes) if loose else (),
+        leading(prior @ vectors[:, 0], moments_at(start).slopes) if loose else (),
     )

@@ -23,6 +23,8 @@ class GLMFit(Savable, saved_as="GLMFit"):
     reliability: Sequence[float] = ()
     #: The shapes that were averaged: the covariate, the shape, its weight, whether it converged.
     models: Sequence[tuple[str, str, float, bool]] = ()
+    #: Each response's variance, given its readings. Files of version 0.2.0 lack it.
+    variance: Floats | None = None
 
     def rowless_state(self) -> State:
-        return {"fitted": withheld(self.fitted)}
+        return {"fitted": withheld(self.fitted), "variance": withheld(self.variance)}

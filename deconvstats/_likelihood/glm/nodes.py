@@ -105,6 +105,9 @@ class Nodes:
 
     def _standard(self, rows: slice) -> tuple[Floats, Floats]:
         """Covariates by nodes by rows, independent and standardised; and the nodes' weights."""
+        if len(self.names) == 1:  # Views, which take no memory.
+            nodes, weights = self.truths.rules[0]
+            return nodes[rows].T[None], weights[rows].T
         rules = list(zip(self.truths.rules, self.picks, strict=True))
         z = np.array([nodes[rows].T[pick] for (nodes, _), pick in rules])
         return z, np.prod([weights[rows].T[pick] for (_, weights), pick in rules], axis=0)

@@ -1,6 +1,7 @@
 """Each row's true value given its reading, as a mean, a variance and a Gauss rule."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -9,6 +10,8 @@ from deconvstats._arrays import Floats, Indices, chunks, even
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.shape import Shape
 from deconvstats.errors import ErrorModel
+from deconvstats.sample.completed import even_levels
+from deconvstats.sample.unseen import Unseen
 
 _LEVELS = special.ndtr(even(-4.5, 4.5, tuned.PRIOR_EDGES))
 # Out to 11 sds, and closest in the middle.
@@ -16,6 +19,8 @@ _ERRORS = 2.5 * np.sinh(even(-2.2, 2.2, tuned.ERROR_EDGES))
 _CELLS = tuned.PRIOR_EDGES + tuned.ERROR_EDGES
 # In posterior sds. Only nodes of no weight lie further out.
 _FARTHEST = 30.0
+# An error of less than this share of the spread of X is none.
+_EXACT = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +30,16 @@ class Posterior:
     sd: Floats
     error: ErrorModel
     bounds: tuple[float, float]
+    unseen: Unseen | None = None
 
     def rules(self, count: int) -> tuple[Floats, Floats, Floats, Floats]:
         """Means and variances; and rows by `count` standardised nodes, with their weights."""
         centre, w, sd = self.shape.centre, self.readings, self.sd
         table = np.zeros((2 + 2 * count, len(w)))
         table[0], table[2 + count :] = w - centre - self.error.mean, 1 / count
-        noisy = np.flatnonzero(sd > 1e-7 * self.shape.scale)
+        hidden = np.zeros(len(w), bool) if self.unseen is None else self.unseen.rows
+        table[:, hidden] = self._table(np.flatnonzero(hidden), count)
+        noisy = np.flatnonzero((sd > _EXACT * self.shape.scale) & ~hidden)
         sds = np.unique(sd[noisy])
         shared = self.error.additive and np.isinf(self.bounds).all() and len(sds) <= tuned.MOST_SDS
         shared &= not np.ptp(self.shape.stretch)
@@ -53,9 +61,31 @@ class Posterior:
                 line[rows] = values[left] + place * np.diff(values, append=0.0)[left]
         return table[0] + centre, table[1].copy(), table[2 : 2 + count].T, table[2 + count :].T
 
+    def redrawn(self, rows: Indices) -> "Posterior":
+        """As if these censored rows had been read: X is drawn from its posterior, and then W."""
+        assert self.unseen is not None
+        w, levels = self.readings.copy(), even_levels(len(rows))
+        others = even_levels(len(rows), math.sqrt(2))
+        for part in chunks(len(rows), _CELLS):
+            own = rows[part]
+            limit, side, sd = w[own, None], self.unseen.side[own, None], self._sd(own)
+            x = _drawn(*self._cells(own, w[own]), levels[part]) + self.shape.centre[own]
+            x = x[:, None]
+            edges = x + self.error.mean + self.error.sd_at(x, sd) * _ERRORS
+            edges = side * np.maximum(side * edges, side * limit)
+            chances = np.diff(self.error.cdf_at(edges, x, sd)).clip(1e-300)
+            w[own] = _drawn(edges[:, 1:] / 2 + edges[:, :-1] / 2, chances, others[part])
+        return replace(self, readings=w, unseen=None)
+
+    def moments(self, rows: Indices) -> tuple[Floats, Floats]:
+        """These rows' means and variances."""
+        mean, variance = self._table(rows, 1)[:2]
+        return mean + self.shape.centre[rows], variance
+
     def changes(self, rows: Indices) -> Floats:
         """Rows by draws of the shape: how far the posterior mean moves."""
         changes, noisy = np.zeros((len(rows), len(self.shape.masses) - 1)), self.sd[rows] > 0
+        noisy |= self.unseen is not None and self.unseen.rows[rows]
         rows, masses = rows[noisy], self.shape.masses
         x, mass = self._cells(rows, self.readings[rows])
         cells = masses.shape[1]
@@ -77,10 +107,13 @@ class Posterior:
             table[:, part] = _gauss(*self._cells(rows[part], self.readings[rows[part]]), count)
         return table
 
+    def _sd(self, rows: Indices) -> Floats:
+        return np.maximum(self.sd[rows, None], _EXACT * self.shape.scale)
+
     def _cells(self, rows: Indices, w: Floats) -> tuple[Floats, Floats]:
         """If these rows read `w`: each cell's middle less the centre, and its posterior mass."""
         error, shape, w = self.error, self.shape, w[:, None]
-        centre, stretch, sd = (x[rows, None] for x in (shape.centre, shape.stretch, self.sd))
+        centre, stretch, sd = shape.centre[rows, None], shape.stretch[rows, None], self._sd(rows)
         below = np.append(0.0, shape.masses[0].cumsum())
         around = (w - error.mean).clip(*self.bounds)
         edges = np.hstack(
@@ -101,10 +134,19 @@ class Posterior:
             likelihood = -np.diff(error.cdf_at(w, edges, sd)) / (width + 1e-9 * sd)
         else:
             likelihood = error.pdf_at(w, x, sd)
+        if self.unseen is not None and (own := self.unseen.rows[rows]).any():
+            side = self.unseen.side[rows[own], None]
+            likelihood[own] = (side >= 0) - side * error.cdf_at(w[own], x[own], sd[own])
         mass = prior * likelihood.clip(0.0)
         mass[~mass.any(axis=1), 0] = 1.0
         mass *= mass > 1e-10 * mass.max(axis=1, keepdims=True)
         return x - centre, mass / mass.sum(axis=1, keepdims=True)
+
+
+def _drawn(values: Floats, chances: Floats, levels: Floats) -> Floats:
+    """One value of each row."""
+    below = chances.cumsum(axis=1)
+    return values[np.arange(len(values)), (below < levels[:, None] * below[:, -1:]).sum(axis=1)]
 
 
 def _gauss(x: Floats, mass: Floats, count: int) -> Floats:

@@ -2,23 +2,29 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deconvstats._arrays import Floats, effective_size
+from deconvstats._arrays import Floats, Indices, Mask, effective_size
+from deconvstats._data.recording import Censoring
 from deconvstats._data.scale import Scale
+from deconvstats._data.ties import row_order
 from deconvstats._likelihood.engine import fit_distribution
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily
 from deconvstats.priors import Mixtures, Search, SinglePeaks, VagueNormal
 from deconvstats.priors.base import Fitted
 from deconvstats.sample import Sample
+from deconvstats.sample.completed import tobit
 from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.unseen import Unseen
 
 
 class _ClearMixtures(Mixtures):
     """A coefficient hardly feels what a single peak nearly fits, and mixtures take most time."""
+
+    beside_spikes = False
 
     def search(self, search: Search) -> Iterator[Fitted]:
         best = max((fit.score for fit in search.fits), default=-math.inf)
@@ -28,7 +34,13 @@ class _ClearMixtures(Mixtures):
             yield from fits
 
 
-_PRIORS = (VagueNormal(), SinglePeaks(), _ClearMixtures())
+class _SinglePeaks(SinglePeaks):
+    """It hardly feels a spike's sharpness either, so only a normal is tried beside one."""
+
+    beside_spikes = False
+
+
+_PRIORS = (VagueNormal(), _SinglePeaks(), _ClearMixtures())
 # An error that depends on the level is averaged over this many rows' centres.
 _LEVELS = 20
 
@@ -74,10 +86,40 @@ def least_squares(columns: Floats, values: Floats, weights: Floats) -> Floats:
     return np.asarray(np.linalg.lstsq(weighted @ columns, weighted @ values)[0])
 
 
-def fit_shape(covariate: Mismeasured, given: Floats, interacting: Floats, weights: Floats) -> Shape:
-    """`given` is standardised. The formula multiplies the covariate by `interacting`."""
+def completed(
+    covariate: Mismeasured, unseen: Unseen | None, given: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """The readings, with each censored one at its mean; and with a draw. Both are normal theory."""
+    if unseen is None:
+        return covariate.sample.observed, covariate.sample.observed
+    means, draws = unseen.readings.copy(), unseen.readings.copy()
+    rows = dealt(covariate, unseen.side != 0, given @ least_squares(given, means, weights))
+    means[rows], draws[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)
+    return means, draws
+
+
+def dealt(covariate: Mismeasured, chosen: Mask, centre: Floats) -> Indices:
+    """These rows, in an order that does not depend on where they stood."""
+    sample = covariate.sample
+    order = row_order(centre, sample.values, covariate.sd, sample.response)
+    return order[chosen[order]]
+
+
+def fit_shape(
+    covariate: Mismeasured,
+    unseen: Unseen | None,
+    w: Floats,
+    given: Floats,
+    interacting: Floats,
+    weights: Floats,
+    linear: bool = False,
+) -> Shape:
+    """`given` is standardised. The formula multiplies the covariate by `interacting`.
+
+    `w` has draws for the censored readings. A `linear` fit tries no curve or change of spread.
+    """
     sample, sd = covariate.sample, covariate.sd
-    w, tried = sample.observed, given[:, 1:].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
+    tried = given[:, 1 : 1 if linear else None].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
     precision = _precision(given, w, sd, weights)
     # A row's sd may say something of its X, but it may also have been computed from its reading.
     # So it is heeded only if the error is large enough for that to matter.
@@ -109,6 +151,13 @@ def fit_shape(covariate: Mismeasured, given: Floats, interacting: Floats, weight
         else _of_residual(sample.error, centre, stretch, residual)
     )
     own = Sample(residual, error, sample.weights, design=sample.design)
+    if unseen is not None:
+        lower, upper, values = (
+            (each - centre) / stretch
+            for each in (unseen.limits(-1), unseen.limits(1), unseen.readings)
+        )
+        censoring = Censoring(lower, upper) if unseen.side.any() else None
+        own = replace(own, observed=values, weights=weights, censoring=censoring)
     fit = fit_distribution(own, _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS

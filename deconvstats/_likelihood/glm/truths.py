@@ -14,8 +14,15 @@ from deconvstats._arrays import Floats
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.calibration import Calibration, calibrated, error_covariance
 from deconvstats._likelihood.glm.posterior import Posterior
-from deconvstats._likelihood.glm.shape import fit_shape, least_squares, standardised
+from deconvstats._likelihood.glm.shape import (
+    completed,
+    dealt,
+    fit_shape,
+    least_squares,
+    standardised,
+)
 from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.unseen import Unseen
 
 # Noise must not make the joint posterior singular.
 _LEAST_EIGENVALUE = 0.02
@@ -40,9 +47,17 @@ def find_truths(
     interacting: Floats,
     weights: Floats,
     nodes: int,
+    curved: Sequence[bool],
 ) -> Truths:
     exact = standardised(exact, weights)
-    hints = [_hint(each, exact, weights) for each in covariates if len(covariates) > 1]
+    unseen = [each.unseen for each in covariates]
+    # A blank row says nothing of its covariate's distribution.
+    counted = [weights if each is None else weights * ~each.blank for each in unseen]
+    hints = [
+        _hint(covariate, hidden, exact, own)
+        for covariate, hidden, own in zip(covariates, unseen, counted, strict=True)
+        if len(covariates) > 1
+    ]
     calibrations, rules = [], []
     for j, (covariate, domain) in enumerate(zip(covariates, domains, strict=True)):
         others = [k for k in range(len(covariates)) if k != j]
@@ -52,25 +67,51 @@ def find_truths(
             for column, k in enumerate(others, exact.shape[1])
             if (covariance := error_covariance(covariate, covariates[k])) is not None
         }
-        sample = covariate.sample
-        bounds = max(domain[0], sample.bounds[0]), min(domain[1], sample.bounds[1])
-        shape = fit_shape(covariate, given, interacting, weights)
-        posterior = Posterior(shape, sample.observed, covariate.sd, sample.error, bounds)
+        posterior = _posterior(covariate, unseen[j], domain, given, interacting, counted[j])
         mean, variance, *rule = posterior.rules(nodes)
-        calibrations.append(calibrated(covariate, posterior, (mean, variance), weights, shared))
+        calibrations.append(
+            calibrated(covariate, posterior, (mean, variance), counted[j], shared, curved[j])
+        )
         rules.append((rule[0], rule[1]))
 
     mean = np.array([each.mean for each in calibrations])
     sd = np.sqrt([each.variance for each in calibrations])
-    root = _correlation_root(covariates, mean, sd, weights)
+    root = _correlation_root(covariates, mean, sd, weights, unseen)
     _condition(covariates, mean, sd, root @ root)
     return Truths(calibrations, mean, sd, rules, root)
 
 
-def _hint(covariate: Mismeasured, exact: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _posterior(
+    covariate: Mismeasured,
+    unseen: Unseen | None,
+    domain: tuple[float, float],
+    given: Floats,
+    interacting: Floats,
+    weights: Floats,
+) -> Posterior:
+    sample = covariate.sample
+    bounds = max(domain[0], sample.bounds[0]), min(domain[1], sample.bounds[1])
+    readings = sample.observed if unseen is None else unseen.readings
+
+    def fitted(w: Floats, linear: bool = False) -> Posterior:
+        shape = fit_shape(covariate, unseen, w, given, interacting, weights, linear)
+        return Posterior(shape, readings, covariate.sd, sample.error, bounds, unseen)
+
+    if unseen is None or not unseen.side.any():
+        return fitted(readings)
+    # Draws from a normal tail would feign curves and changes of spread, so they only start it.
+    first = fitted(completed(covariate, unseen, given, weights)[1], linear=True)
+    return fitted(first.redrawn(dealt(covariate, unseen.side != 0, first.shape.centre)).readings)
+
+
+def _hint(
+    covariate: Mismeasured, unseen: Unseen | None, exact: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
     """What a reading adds to the exact covariates, shrunk by its noise; and its slope in it."""
-    w, noise = covariate.sample.observed, covariate.sd**2
+    w, noise = completed(covariate, unseen, exact, weights)[0], covariate.sd**2
     residual = w - exact @ least_squares(exact, w, weights)
+    if unseen is not None:
+        residual[unseen.blank] = 0.0
     total = np.average(residual**2, weights=weights)
     signal = max(total - np.average(noise, weights=weights), tuned.SLIGHT_VARIANCE * total)
     slope = 1 / (signal + noise)
@@ -79,7 +120,11 @@ def _hint(covariate: Mismeasured, exact: Floats, weights: Floats) -> tuple[Float
 
 
 def _correlation_root(
-    covariates: Sequence[Mismeasured], mean: Floats, sd: Floats, weights: Floats
+    covariates: Sequence[Mismeasured],
+    mean: Floats,
+    sd: Floats,
+    weights: Floats,
+    unseen: Sequence[Unseen | None],
 ) -> Floats:
     """Errors covary as their posterior means do, plus as they do given the readings."""
     correlation = np.eye(len(covariates))
@@ -93,6 +138,8 @@ def _correlation_root(
         else:
             shared = error_covariance(covariates[j], covariates[k])
             products, counted = (0.0 if shared is None else shared) - gaps[j] * gaps[k], weights
+            for each in filter(None, (unseen[j], unseen[k])):
+                counted = counted * ~each.rows
         found = counted @ products / (counted @ (sd[j] * sd[k]) + 1e-300)
         correlation[j, k] = correlation[k, j] = np.clip(found, -1.0, 1.0)
     values, vectors = np.linalg.eigh(correlation)

@@ -1,0 +1,83 @@
+"""Readings that lie past a detection limit, or that say nothing since their sd is infinite."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Mask
+from deconvstats._data.recording import Censoring
+from deconvstats._wording import say
+from deconvstats.errors import ErrorModel
+from deconvstats.sample.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """One covariate's rows whose measurement is not known."""
+
+    #: For every row: -1 if it lies below its entry of `readings`, 1 if above, and otherwise 0.
+    side: Floats
+    blank: Mask
+    #: The readings, with a limit in place of whatever was filled in past it.
+    readings: Floats
+    declared: Censoring | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, blank: Mask | None, recognised: bool) -> Self | None:
+        """From declared limits and, if they are to be `recognised`, from the pile-ups of others."""
+        w = sample.values
+        blank = np.zeros(len(w), bool) if blank is None else blank
+        if not (recognised or sample.censoring):
+            return cls(np.zeros(len(w)), blank, w) if blank.any() else None
+        low, high = sample.recording.intervals(w)
+        below, above = np.isinf(low), np.isinf(high)
+        if not (below | above | blank).any():
+            return None
+        blank = blank | (below & above)
+        side = (1.0 * above - below) * ~blank
+        return cls(side, blank, np.select([side < 0, side > 0], [high, low], w), sample.censoring)
+
+    @property
+    def rows(self) -> Mask:
+        return self.blank | (self.side != 0)
+
+    def limits(self, side: int) -> Floats:
+        """Every row's on this side. One that was only recognised is shared by all the rows."""
+        own, declared = self.side == side, self.declared or Censoring()
+        given = np.broadcast_to(declared.lower if side < 0 else declared.upper, own.shape)
+        shared = side * np.min(side * self.readings[own & np.isinf(given)], initial=np.inf)
+        return np.where(own, self.readings, np.where(np.isinf(given), shared, given))
+
+
+def limits_by_name(censored: Any, error: Any) -> dict[str, Any]:
+    """The `censored` argument as a pair for each covariate that has limits."""
+    names = list(error) if isinstance(error, Mapping) else []
+    if censored is None or not names:
+        return {}
+    if not isinstance(censored, Mapping):
+        if len(names) > 1:
+            raise ValueError(
+                f"With several mismeasured covariates, censored must name those that have limits: "
+                f"{say('{name: (lower, upper)}')}."
+            )
+        return {names[0]: censored}
+    if unknown := [name for name in censored if name not in names]:
+        raise ValueError(f"censored names {unknown[0]!r}, but error has only {names}.")
+    return dict(censored)
+
+
+def without_infinities(given: Floats, error: ErrorModel) -> tuple[Floats, Floats, ErrorModel, Mask]:
+    """Placeholders for blank rows: a typical reading for a formula, and others' for the engine.
+
+    Those rows get no weight wherever a reading is used, so the values only have to look ordinary.
+    """
+    blank = np.broadcast_to(np.isinf(error.sd), given.shape) & ~np.isnan(given)
+    seen = np.flatnonzero(np.isfinite(error.sd + given))
+    if not len(seen):
+        raise ValueError("Too few observations: every sd is infinite, so no reading says anything.")
+    like = np.where(np.isinf(error.sd), np.resize(seen, len(given)), np.arange(len(given)))
+    error = error.with_row_columns({k: np.asarray(v)[like] for k, v in error.row_columns().items()})
+    typical = np.where(blank, np.median(given[seen]), given)
+    return typical, np.where(blank, given[like], given), error, blank
