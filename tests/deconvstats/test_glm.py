@@ -120,8 +120,10 @@ def test_standard_errors_include_a_small_validation_sample():
     d = linear(5000, 5)
     d.loc[100:, "true"] = np.nan
     res, line = fit("y ~ x + z", d, {"x": ds.Validation("true")}), smf.ols("true ~ x + z", d).fit()
-    relative = line.bse["x"] / line.params["x"]
-    assert res.bse["x"] / res.params["x"] == pytest.approx(relative, rel=0.3)
+    # The other rows' slope is as uncertain as the calibration's. Validated rows give a second.
+    calibrated = res.params["x"] * line.bse["x"] / line.params["x"]
+    validated = smf.ols("y ~ true + z", d).fit().bse["true"]
+    assert res.bse["x"] == pytest.approx((calibrated**-2 + validated**-2) ** -0.5, rel=0.15)
 
 
 def test_standard_errors_include_an_error_from_a_sample_of_errors():

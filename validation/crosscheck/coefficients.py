@@ -93,6 +93,15 @@ CHECKS = [
         _LINEAR,
     ),
     Check(
+        "mecor-efficient",
+        "mecor",
+        '`mecor(method = "efficient")` with a reference, against `Validation`',
+        _mecor("MeasError(w, reference = truth)", "efficient"),
+        _validated,
+        SAME_COEFFICIENTS,
+        _LINEAR,
+    ),
+    Check(
         "mecor-validation",
         "mecor",
         '`mecor(method = "valregcal")` with a reference, against `Validation`',
@@ -101,7 +110,7 @@ CHECKS = [
         {_mecor("MeasError(w, reference = truth)", "valregcal", "diag(se^2)")}""",
         _validated,
         SAME_COEFFICIENTS,
-        _LINEAR[:1],
+        _LINEAR[:1],  # The other sample is among the faults.
     ),
     Check(
         "simex-glm",
@@ -117,4 +126,32 @@ CHECKS = [
         SAME_COEFFICIENTS,
         [_sample(family, 2000, 0.3) for family in ("gaussian", "binomial", "poisson")],
     ),
+]
+
+# X given the reading is normal in these samples, so the likelihood has a closed form.
+_LIKELIHOOD = """seen <- !is.na(d$truth)
+    loss <- function(p) {
+      level <- p[4] + p[5] * d$w + p[6] * d$z
+      line <- p[1] + p[2] * ifelse(seen, d$truth, level) + p[3] * d$z
+      spread <- sqrt(exp(2 * p[7]) + ifelse(seen, 0, p[2]^2 * exp(2 * p[8])))
+      -sum(stats::dnorm(d$y, line, spread, log = TRUE),
+           stats::dnorm(d$truth, level, exp(p[8]), log = TRUE)[seen])
+    }
+    best <- stats::optim(c(0, 1, 0, 0, 1, 0, 0, 0), loss, method = "BFGS", hessian = TRUE,
+                         control = list(reltol = 1e-12, maxit = 1000))"""
+
+FAULTS = [
+    Check(
+        "fault-mecor-valregcal",
+        "mecor",
+        '`"valregcal"` weighs calibrated rows like validated ones, though they are noisier and '
+        "share the calibration's error. The slope, against maximum likelihood",
+        f"""peer <- local({{{_mecor("MeasError(w, reference = truth)", "valregcal", "diag(3)")}}})
+        {_LIKELIHOOD}
+        list(peer = peer$corrected[2], independent = best$par[2],
+             se = sqrt(solve(best$hessian)[2, 2]))""",
+        lambda d, theirs: {"independent": _validated(d, theirs)["corrected"]["w"]},
+        SAME_COEFFICIENTS,
+        _LINEAR[1:],
+    )
 ]

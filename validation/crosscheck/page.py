@@ -29,7 +29,7 @@ def write(outcomes: Outcomes, folder: Path) -> Path:
     }
     for package in {check.package for check in checks} - {None}:
         fields[str(package)] = _agreement(outcomes, package)
-    for package in ("deconvolve", "decon"):
+    for package in ("deconvolve", "decon", "mecor"):
         fields[f"{package}_faults"] = _faults(outcomes, package)
     (folder / "images").mkdir(parents=True, exist_ok=True)
     plots.draw(outcomes, folder / "images")

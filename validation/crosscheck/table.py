@@ -22,5 +22,5 @@ AGREEMENTS = [
     *effects.CHECKS,
     *coefficients.CHECKS,
 ]
-FAULTS = faults.CHECKS
+FAULTS = [*faults.CHECKS, *coefficients.FAULTS]
 CHECKS = {check.name: check for check in AGREEMENTS + FAULTS}

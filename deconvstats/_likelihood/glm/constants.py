@@ -55,6 +55,8 @@ SEPARATED = 0.7
 MOST_BIAS = 0.5
 #: Weights and coefficients are refitted in turn, until those move by 0.01 standard errors.
 MOST_ROUNDS, SETTLED = 20, 1e-4
+#: Validated rows and the others are weighed anew this often. A further step hardly moves.
+REWEIGHTINGS = 3
 #: Weights take the response's own variance to be at least this share of what X's doubt adds.
 LEAST_NOISE = 0.1
 #: The naive fit needs under ten steps, unless a coefficient is infinite.

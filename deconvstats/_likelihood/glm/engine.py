@@ -17,7 +17,7 @@ from deconvstats._likelihood.glm.naive import Separation, fit_naive
 from deconvstats._likelihood.glm.nodes import Nodes
 from deconvstats._likelihood.glm.response import Response, Solution
 from deconvstats._likelihood.glm.truths import find_truths
-from deconvstats._likelihood.sandwich import root_of, score_variance
+from deconvstats._likelihood.glm.uncertainty import Equations, discounted, reweighted, unbiased
 from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.survey import SurveyDesign
 from deconvstats.sample.terms import ModelColumns
@@ -46,7 +46,7 @@ def fit_glm(
     with np.errstate(all="ignore"):
         moments_at = partial(nodes.moments, offset=plain.offset, family=family)
         solution = fit_corrected(moments_at, usual.params, root, response)
-        if (weighted := _discounted(solution, response, nodes)) is not response:
+        if (weighted := discounted(solution, response, nodes)) is not response:
             solution = fit_corrected(moments_at, usual.params, root, weighted)
         if (
             family.name == "Binomial"
@@ -55,10 +55,10 @@ def fit_glm(
             solution = replace(solution, converged=False, unbounded=tuple(nodes.varying.tolist()))
     _warn(solution, regressors.names)
 
-    spread = _spread(solution, weighted, survey, nodes)
+    solution, spread = _with_spread(solution, weighted, nodes, covariates)
     if family.name == "Binomial" and solution.converged:
         with np.errstate(all="ignore"):
-            solution = _unbiased(solution, weighted, nodes, spread)
+            solution = unbiased(solution, weighted, nodes, spread)
     fit = _described(solution, response, survey, spread)
     truths = nodes.truths
     models = [
@@ -86,7 +86,9 @@ def _naive(
             f"Perfect separation: some responses are predicted exactly by {culprits}, so a "
             "coefficient is infinite. Drop that term, or merge its rare categories."
         ) from None
-    return _described(naive, response, survey, _spread(naive, response, survey)), naive.root
+    return _described(
+        naive, response, survey, Equations(naive, response).spread(survey)
+    ), naive.root
 
 
 def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights: Floats) -> Nodes:
@@ -101,63 +103,15 @@ def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights:
     return Nodes(truths, names, regressors, varying)
 
 
-def _discounted(solution: Solution, response: Response, nodes: Nodes) -> Response:
-    """Censored rows weigh less, as far as their shared doubt outweighs their number.
-
-    Their true values are an extrapolation, whose error more rows do not average away.
-    """
-    doubts = [each.censored_doubt() for each in nodes.truths.calibrations]
-    if not any(map(np.any, doubts)):
-        return response
-    weights = response.weights
-    precision = weights / response.working_variance(solution.moments, solution.scale)
-    by_mean = nodes.sensitivities(solution.params, response.offset, response.family)[0]
-    for doubt, slopes in zip(doubts, by_mean, strict=True):
-        weights = weights / (1 + (doubt > 0) * (precision @ (slopes**2 * doubt)))
-    return replace(response, weights=weights)
-
-
-def _spread(
-    solution: Solution, response: Response, survey: SurveyDesign | None, nodes: Nodes | None = None
-) -> Floats:
-    """A root of the sandwich over the rows' scores, each with its part in the first stage."""
-    moments, root, weights = solution.moments, solution.root, response.weights
-    variance = response.working_variance(moments, solution.scale)
-    # In these coordinates the information is the identity.
-    lever = moments.slopes @ root
-    # A residual lacks this share of its variance, which the model supplies.
-    leverage = (np.vecdot(lever, lever) * weights / variance).clip(0.0, 1.0)
-    lever *= (weights / variance)[:, None]
-    meat = lever.T @ (lever * (leverage * variance)[:, None])
-    scores = lever * (response.y - moments.mean)[:, None]
-    if nodes is not None:
-        by_mean, by_variance = nodes.sensitivities(
-            solution.params, response.offset, response.family
-        )
-        for each, a, b in zip(nodes.truths.calibrations, by_mean, by_variance, strict=True):
-            own, independent = each.effects(lever, -a, -b)
-            scores += own
-            meat += independent.T @ independent
-    meat += score_variance(survey, scores)
-    if nodes is None and survey is None and not np.ptp(weights[weights > 0]):
-        meat = np.eye(len(root))  # The naive fit is the usual one, with the usual errors.
-    return root @ root_of(meat)
-
-
-def _unbiased(solution: Solution, response: Response, nodes: Nodes, spread: Floats) -> Solution:
-    """Less the part of the bias of order 1 / n that the error causes (Cox and Snell, 1968).
-
-    Blurring flattens a steep curve, so a slightly steeper sample implies a far steeper truth.
-    """
-    family, (mean, slopes, variance, _) = response.family, solution.moments
-    eta = family.link(mean)
-    usual = family.link.inverse_deriv2(eta) / family.link.inverse_deriv(eta) ** 2
-    bends = nodes.bends(solution.params, response.offset, family, spread)
-    bends -= usual * ((slopes @ spread) ** 2).sum(axis=1)
-    step = np.nan_to_num(response.weights * bends / variance) @ slopes @ solution.root / 2
-    step /= max(1.0, float(np.linalg.norm(step)) / tuned.MOST_BIAS)
-    params = solution.params + solution.root @ step
-    return replace(solution, params=params, moments=nodes.moments(params, response.offset, family))
+def _with_spread(
+    solution: Solution, response: Response, nodes: Nodes, covariates: Sequence[Mismeasured]
+) -> tuple[Solution, Floats]:
+    unvalidated = [np.isnan(each.truth) for each in covariates if each.truth is not None]
+    if unvalidated and solution.converged:
+        equations = reweighted(solution, response, nodes, np.logical_or.reduce(unvalidated))
+    else:
+        equations = Equations(solution, response, nodes)
+    return equations.solution, equations.spread(covariates[0].sample.design)
 
 
 def _described(
