@@ -30,9 +30,8 @@ def effect_chart(results: Any, variable: str | None, band: str | None, alpha: fl
     weights = weights if covariate.blank is None else weights * ~covariate.blank
     w, offset = sample.observed, np.zeros(len(y)) if offset is None else offset
 
-    x = even(
-        *np.quantile(w[weights > 0], [_TAIL, 1 - _TAIL]).clip(*regressors.domain(name)), _POINTS
-    )
+    low, high = np.quantile(w[weights > 0], [_TAIL, 1 - _TAIL]).clip(*regressors.domain(name))
+    x = even(low, high, _POINTS)
     order = np.lexsort((y, fit.fitted))
     shares = weights[order].cumsum() / weights.sum()
     rows = order[shares.searchsorted(np.arange(0.5, _AVERAGED) / _AVERAGED)]

@@ -73,7 +73,7 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
         """Whether any column is not linear in this variable."""
         if self.is_plain([name]):
             return False
-        x = even(*self.variables[name].quantile([0.0, 1.0]).tolist(), 5)
+        x = even(self.variables[name].min(), self.variables[name].max(), 5)
         columns = self.with_values(np.zeros(len(x), np.intp), {name: x})
         return bool((np.abs(np.diff(columns, 2, axis=0)) > 1e-6 * np.ptp(columns, axis=0)).any())
 

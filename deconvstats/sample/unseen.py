@@ -41,7 +41,7 @@ class Unseen:
 
     @property
     def rows(self) -> Mask:
-        return self.blank | (self.side != 0)
+        return np.asarray(self.blank | (self.side != 0))
 
     def limits(self, side: int) -> Floats:
         """Every row's on this side. One that was only recognised is shared by all the rows."""

@@ -27,8 +27,8 @@ def occasion_offsets(subjects: Subjects, values: Floats, when: Floats) -> Floats
 
 def visits_by_order(subjects: Subjects, readings: Sequence[Floats]) -> Floats:
     """Each row's place among its subject's, if the readings shift with it. Otherwise zeros."""
-    place = pd.Series(subjects.number).groupby(subjects.number).cumcount().to_numpy(np.float64)
-    place = np.minimum(place, _MOST_VISITS - 1)
+    counts = pd.Series(subjects.number).groupby(subjects.number).cumcount()
+    place: Floats = counts.clip(upper=_MOST_VISITS - 1).to_numpy(np.float64)
     return place * _are_visits(subjects, readings, place)
 
 

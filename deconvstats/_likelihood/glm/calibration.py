@@ -105,7 +105,7 @@ def calibrated(
     curved = curved and normal and weights.sum() >= tuned.CURVED_ROWS
     (mean, variance), shape, sd = moments, posterior.shape, covariate.sd
     if covariate.truth is not None:
-        curved = curved and np.count_nonzero(~np.isnan(covariate.truth)) >= tuned.CURVED_ROWS
+        curved = curved and int((~np.isnan(covariate.truth)).sum()) >= tuned.CURVED_ROWS
     middle, read = shape.centre + np.average(mean - shape.centre, weights=weights), posterior
     if (unseen := posterior.unseen) is not None and covariate.truth is None:
         # The equations need a reading in every row.

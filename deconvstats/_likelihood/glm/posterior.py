@@ -146,7 +146,8 @@ class Posterior:
 def _drawn(values: Floats, chances: Floats, levels: Floats) -> Floats:
     """One value of each row."""
     below = chances.cumsum(axis=1)
-    return values[np.arange(len(values)), (below < levels[:, None] * below[:, -1:]).sum(axis=1)]
+    chosen = (below < levels[:, None] * below[:, -1:]).sum(axis=1)
+    return np.asarray(values[np.arange(len(values)), chosen])
 
 
 def _gauss(x: Floats, mass: Floats, count: int) -> Floats:
