@@ -38,6 +38,10 @@ def observed(results: Any) -> Any:
     return sample.labelled(np.asarray(values if sample.response is None else sample.response), None)
 
 
+def on_link(results: ds.DeconvGLMResults, means: Any) -> Any:
+    return results.model.family.link(means)
+
+
 def likelihood(results: Any) -> dict[str, float] | None:
     """With the number of parameters: for an average of models, their weighted mean."""
     if not hasattr(results, "converged"):
@@ -74,5 +78,5 @@ def statistics(results: Any) -> dict[str, Any]:
 
 QUESTIONS = {
     f".{question.__name__}": question
-    for question in (describe, minus, save, rows, observed, likelihood, statistics)
+    for question in (describe, minus, save, rows, observed, on_link, likelihood, statistics)
 }

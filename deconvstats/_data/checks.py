@@ -113,7 +113,7 @@ def name_of(values: Any) -> str | None:
 
 def positive(value: Any, name: str, below: float = math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {type(value).__name__}.")
+        raise TypeError(f"{name} must be a number, not {say(type(value).__name__)}.")
     if not 0 < float(value) < below:
         wanted = "positive and finite" if below == math.inf else f"between 0 and {below:g}"
         raise ValueError(f"{name} must be {wanted}, but is {value}.")
@@ -123,7 +123,7 @@ def positive(value: Any, name: str, below: float = math.inf) -> float:
 def whole(value: Any, name: str, least: int, most: int) -> int:
     """A count. Floats such as 3.0 pass, because R's numbers are floats."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a whole number, not {type(value).__name__}.")
+        raise TypeError(f"{name} must be a whole number, not {say(type(value).__name__)}.")
     number = float(value)
     if not (least <= number <= most and number.is_integer()):
         raise ValueError(f"{name} must be a whole number from {least} to {most:,}, but is {value}.")

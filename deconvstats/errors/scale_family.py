@@ -10,6 +10,7 @@ from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import index_of
 from deconvstats._data.frames import column_labels
 from deconvstats._data.scale import Scale
+from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.errors.computed_sds import sd_function
 from deconvstats.errors.level import LevelSd, SdFunction, tabulate
@@ -49,7 +50,7 @@ class ScaleFamily(ErrorModel):
         given = [keyword for keyword, value in keywords.items() if value is not None]
         if len(given) != 1:
             choices = " and ".join(f"{keyword}=" for keyword in keywords)
-            raise TypeError(f"{type(self).__name__} takes exactly one of {choices}.")
+            raise TypeError(f"{say(type(self).__name__)} takes exactly one of {choices}.")
         self._set(_keyword=given[0])
         self._set(**self._state_for(keywords[given[0]]))
 

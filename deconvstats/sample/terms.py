@@ -14,6 +14,7 @@ from deconvstats._data.checks import as_floats
 from deconvstats._data.design import Design
 from deconvstats._io.storage import Savable, State, fields_of
 from deconvstats._io.withheld import PerRow
+from deconvstats._wording import say
 
 T = TypeVar("T")
 Terms = Callable[[pd.DataFrame], Any]
@@ -37,8 +38,8 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
             return np.asarray(self.design.matrix(data), np.float64)
         if self.coded and self.terms is None:
             raise ValueError(
-                "A saved fit holds no code, so it cannot apply `terms` or R's formula to new data. "
-                "Use from_formula, or keep the fit with pickle or saveRDS."
+                "A saved fit holds no code, so it cannot apply a function that made its columns to "
+                f"new data. Use {say('from_formula')}, or keep the fit with {say('pickle')}."
             )
         if absent := [name for name in self.variables if name not in data.columns]:
             raise ValueError(f"The new data lack the columns {absent}.")

@@ -83,6 +83,7 @@ true_names <- function(values, names, slots, call) {
 
 kind_of <- function(value) {
   if (inherits(value, "formula")) return("formula")
+  if (is.environment(value)) return("data")
   if (!is.list(value)) return("")
   if (is.data.frame(value)) return("data")
   if (is_error_model(value) || is_error_list(value)) "error" else ""

@@ -103,15 +103,21 @@ row_option <- function(value, name, data) {
   if (name %in% label_options && inherits(value, "formula")) {
     return(evaluate_in(value[[length(value)]], data, environment(value)))
   }
-  if (name == "censored" && (is.list(value) || is.character(value))) {
-    return(unname(lapply(value,
-                         function(end) if (!identical(end, NA_character_)) column_of(end, data))))
-  }
+  if (name == "censored") return(limits_in(value, data))
   # Replicate weights may come with their scale.
   if (name == "replicate_weights" && is.list(value) && !is.object(value) && length(value) == 2) {
     return(list(columns_of(value[[1]], data), value[[2]]))
   }
   if (name == "replicate_weights") columns_of(value, data) else column_of(value, data)
+}
+
+# A pair, whose ends may be columns. A GLM may have a pair for each variable, by its name.
+limits_in <- function(value, data) {
+  if (setequal(names(value), c("lower", "upper"))) value <- unname(value[c("lower", "upper")])
+  if (!is.list(value) && !is.character(value)) return(value)
+  by_variable <- !is.data.frame(value) && !is.null(names(value)) && all(lengths(value) == 2)
+  if (by_variable) return(lapply(value, limits_in, data))
+  unname(lapply(value, function(end) if (!identical(end, NA_character_)) column_of(end, data)))
 }
 
 subset_rows <- function(subset, total) {

@@ -49,7 +49,13 @@ fit_glm <- function(input, formula, family) {
   errors <- Map(function(error, name) {
     error_in_units(error, list(x = design$units[[name]], error = design$units[[name]]))
   }, input$errors, names)
-  if (input$action == "fail" && is.null(input$rows$domain)) refuse_missing(input)
+  limits <- input$options[["censored"]]
+  input$options$censored <- if (is.list(limits) && !is.null(names(limits))) {
+    Map(function(pair, name) in_unit(pair, design$units[[name]], "censored"), limits, names(limits))
+  } else {
+    in_unit(limits, design$units[[names[1]]], "censored")
+  }
+  if (!all(complete) && input$action == "fail" && is.null(input$rows$domain)) refuse_missing(input)
   model <- step("DeconvGLM", as_labels(if (is.logical(y)) y + 0 else bare(y), label, label),
                 as_table(list2DF(c(list(.row = rows), lapply(input$variables[names], bare))),
                          "data"),
@@ -64,6 +70,14 @@ complete_rows <- function(input, names) {
   terms <- lapply(as.list(attr(input$terms, "predvars"))[-1], free_variables)
   mismeasured <- vapply(terms, function(variables) any(variables %in% names), NA)
   variables <- input$variables[only(unlist(terms[mismeasured]), names(input$variables))]
+  # An infinite sd marks a value that was not observed, whose row still counts.
+  for (name in names) {
+    options <- input$errors[[name]]$options
+    spread <- options[["sd"]] %||% options[["var"]]
+    if (is.numeric(spread)) {
+      variables[[name]] <- replace(bare(variables[[name]]), is.infinite(spread), 0)
+    }
+  }
   stats::complete.cases(as_frame(c(input$columns[!mismeasured], variables)))
 }
 

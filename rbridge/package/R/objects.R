@@ -48,7 +48,10 @@ error_mvnormal <- function(..., cov = NULL) {
 
 error_poisson <- function(exposure = 1, ...) error_model("Poisson")
 
-error_binomial <- function(trials, ...) error_model("Binomial")
+error_binomial <- function(trials, ...) {
+  if (missing(trials)) refuse("Give the number of trials, as in error_binomial(trials = 20).")
+  error_model("Binomial")
+}
 
 error_unknown <- function(sd = NULL, ...) error_model("UnknownError")
 

@@ -25,7 +25,7 @@ python <- function(target, steps, options = list(), wording = NULL) {
   }
   if (!is.null(reply$failed_in_r)) stop(session$failure)
   if (!is.null(reply$lacking) && inherits(target, "deconv") && entry_point() != "deconv_call") {
-    refuse(entry_point(), "() does not apply to this fit, which is a ", lower_first(target$title),
+    refuse(entry_point(), "() does not apply to this fit, which is a ", tolower(target$title),
            ". See ?", class(target)[1], ".", class = reply$error$class)
   }
   if (!is.null(reply$error)) refuse(reply$error$message, class = reply$error$class)
@@ -46,8 +46,6 @@ large_columns <- function(request) {
 
 # A shorter column is copied faster than it is lent.
 fewest_lent <- 2^14
-
-lower_first <- function(text) paste0(tolower(substr(text, 1, 1)), substring(text, 2))
 
 # The name of the function that the user called.
 entry_point <- function() {

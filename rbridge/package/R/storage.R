@@ -31,13 +31,7 @@ deconv_load <- function(path) {
   if (!nzchar(text)) return(fit)
   fields <- eval(str2lang(text), list(quote = quote, "~" = function(...) sys.call()),
                  plain_functions())
-  home <- plain_functions()
-  lapply(fields[["unkept"]], function(name) {
-    home[[name]] <- function(...) {
-      refuse("A saved file holds no code, so it cannot evaluate ", name, "() at new data. Compute ",
-             "that as a column before fitting, or keep the fit with saveRDS().")
-    }
-  })
+  home <- plain_functions(fields[["unkept"]])
   as_formula <- function(call) structure(call, class = "formula", .Environment = home)
   if (any(c("formula", "term") %in% names(fields))) {
     fields$formula <- as_formula(fields[["formula"]] %||% call("~", fields[["term"]]))
@@ -71,11 +65,17 @@ plain_names <- list(
   splines = c("ns", "bs")
 )
 
-plain_functions <- function() {
+plain_functions <- function(unkept = NULL) {
   home <- new.env(parent = emptyenv())
   for (package in names(plain_names)) {
     for (name in plain_names[[package]]) home[[name]] <- getExportedValue(package, name)
   }
+  lapply(unkept, function(name) {
+    home[[name]] <- function(...) {
+      refuse("A saved file holds no code, so it cannot evaluate ", name, "() at new data. Compute ",
+             "that as a column before fitting, or keep the fit with saveRDS().")
+    }
+  })
   home$`::` <- function(package, name) get(as.character(substitute(name)), home)
   home
 }

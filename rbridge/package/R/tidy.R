@@ -90,9 +90,11 @@ regression_columns <- function(fit, newdata, level, ..., type.predict = "link", 
   if (is.null(newdata)) {
     no_others(...)
     if (se_fit || interval != "none") refuse("Standard errors and intervals need newdata=.")
-    on_link <- glm && one_of(type.predict, "type.predict", c("link", "response")) == "link"
-    return(list(.fitted = if (on_link) predicted() else fitted.deconv(fit),
-                .resid = stats::residuals(fit)))
+    fitted <- fitted.deconv(fit)
+    if (glm && one_of(type.predict, "type.predict", c("link", "response")) == "link") {
+      fitted <- ask(fit, step(".on_link", as_array(fitted, "fitted")))
+    }
+    return(list(.fitted = fitted, .resid = residuals.deconv(fit)))
   }
   if (!se_fit && interval == "none") return(list(.fitted = predicted(...)))
   found <- predicted(..., interval = "confidence", level = level, se.fit = TRUE)

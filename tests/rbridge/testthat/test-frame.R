@@ -131,6 +131,14 @@ test_that("new data give the formula's variables, and change none of its constan
   expect_error(predict(curve, 1, type = "link"), "Unknown argument 'type'")
 })
 
+test_that("limits are columns too, and follow the subset", {
+  d$lod <- 5 + (d$k == 1)
+  expected <- deconv_mle(w[1:99], normal, censored = list(d$lod[1:99], NA))
+  expect_same_fit(deconv_mle(~w, d, normal, censored = list(upper = NA, lower = lod),
+                             subset = 1:99),
+                  expected)
+})
+
 test_that("names are kept", {
   at <- c(low = 7, high = 11)
   for (answer in list(predict(fit, at), prob(fit, at), posterior_mean(fit, at), bw_at(fit, at),

@@ -47,6 +47,11 @@ test_that("a log is taken of the true value, though readings are negative", {
   expect_equal(coef(fit)[[2]], 0.5, tolerance = 0.2)
 })
 
+test_that("a GLM's augmented columns add up to its response", {
+  table <- generics::augment(deconv_glm(y ~ w + s, d, list(w = normal)))
+  expect_equal(table$.fitted + table$.resid, d$y)
+})
+
 test_that("deconv_glm names what is wrong", {
   normal <- list(first = error_normal(sd = 0.8))
   expect_error(deconv_glm(ill ~ first, people, normal$first), "must name each")

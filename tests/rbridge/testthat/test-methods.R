@@ -107,5 +107,7 @@ test_that("errors speak R", {
                fixed = TRUE)
   expect_error(deconv_kde(round(w), error_poisson()), "Use deconv_mle()", fixed = TRUE)
   expect_error(deconv_kde(w, normal, bounds = 1), "c(lower, upper). Use NA", fixed = TRUE)
+  expect_error(deconv_kde(w, normal, bw = 1:2), "not a vector")
+  expect_error(deconv_kde(w, error_laplace()), "error_laplace() takes exactly one", fixed = TRUE)
   expect_error(nobs(fit, typo = 1), "Unknown argument 'typo' in nobs()", fixed = TRUE)
 })

@@ -52,9 +52,11 @@ test_that("without_data leaves no row in the fit or in its environments", {
     length(grepRaw(bytes, serialize(fit, NULL, xdr = FALSE), fixed = TRUE)) > 0
   }
   bare <- without_data(curve)
+  loaded <- without_data(suppressWarnings(again(curve)))
   for (secret in list(writeBin(d$y[7], raw()), writeBin(w[7], raw()), charToRaw("person7"))) {
     expect_true(holds(curve, secret))
     expect_false(holds(bare, secret))
+    expect_false(holds(loaded, secret))
   }
   expect_identical(predict(unserialize(serialize(bare, NULL)), d[1:2, ]), predict(curve, d[1:2, ]))
   expect_error(residuals(bare), "without_data")
