@@ -81,12 +81,8 @@ def _drawn(fourier: Deconvolution, rng: np.random.Generator) -> tuple[Floats, Fl
 
 def simulated(problem: Problem, reps: int, depth: int) -> Iterator[tuple[Deconvolution, ...]]:
     """Each repetition's `depth` samples: W*, W** and so on."""
-    data, rng = problem.fourier.data, problem.rng
-    values, sd = data.rows.values, data.levels.row_sd
-    order = row_order(values, sd, data.rows.multiplier)
-    if reuse := len(values) > _MANY_ROWS:
-        rng.shuffle(order)
-    start = _sample(problem.fourier, values, sd, order)
+    rng, reuse = problem.rng, len(problem.fourier.data.rows.values) > _MANY_ROWS
+    start = _in_fixed_order(problem.fourier, rng if reuse else None)
     sources = [(_passed_on(start, rng, reps) if reuse else None) for _ in range(depth)]
     for _ in range(reps):
         samples = [start]
@@ -94,6 +90,15 @@ def simulated(problem: Problem, reps: int, depth: int) -> Iterator[tuple[Deconvo
             drawn = next(source) if source else _drawn(samples[-1], rng)
             samples.append(contaminated(samples[-1], *drawn))
         yield tuple(samples[1:])
+
+
+def _in_fixed_order(fourier: Deconvolution, rng: np.random.Generator | None) -> Deconvolution:
+    """Sorted, so that the rows' own order has no say, and then shuffled if there is an `rng`."""
+    rows, sd = fourier.data.rows, fourier.data.levels.row_sd
+    if rng and isinstance(sd, float) and isinstance(rows.multiplier, float):
+        return _sample(fourier, rng.permutation(np.sort(rows.values)), sd)
+    order = row_order(rows.values, sd, rows.multiplier)
+    return _sample(fourier, rows.values, sd, rng.permutation(order) if rng else order)
 
 
 def _passed_on(
