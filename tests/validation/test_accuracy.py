@@ -13,6 +13,7 @@ from validation.accuracy.measure import measure
 from validation.accuracy.random_shapes import TUNING_SEED, kind, random_shapes
 from validation.accuracy.trials import REPORT_SEED, Trial, trials
 from validation.crosscheck.session import CrosscheckError
+from validation.tables import fill
 
 RUN = pd.DataFrame(
     {
@@ -76,6 +77,6 @@ def test_the_record_belongs_to_the_samples_that_are_drawn():
 def test_only_marked_tables_are_replaced(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("| kept |\n\n<!-- table: new -->\n\n| old |\n| --- |\n\nText\n")
-    tables.fill(page, {"new": pd.DataFrame({"gain": [0.126]}, ["MLE"])})
+    fill(page, {"new": pd.DataFrame({"gain": [0.126]}, ["MLE"])})
     table = "|  | gain |\n| --- | ---: |\n| MLE | 0.13 |"
     assert page.read_text() == f"| kept |\n\n<!-- table: new -->\n\n{table}\n\nText\n"

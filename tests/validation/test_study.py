@@ -10,7 +10,7 @@ import pytest
 import deconvstats as ds
 from deconvstats.bandwidth import SELECTORS
 from validation.study import run, summary
-from validation.study.__main__ import main
+from validation.study.__main__ import PAGE, main
 from validation.study.run import Case
 
 STORED = Path(__file__).parents[2] / "docs/evidence/images/study/summary.csv.gz"
@@ -82,4 +82,7 @@ def test_figures_are_redrawn_from_the_stored_summary(tmp_path, capsys):
     (tmp_path / STORED.name).write_bytes(STORED.read_bytes())
     main(["--redraw", "--output", str(tmp_path)])
     assert sorted(path.stem for path in tmp_path.glob("*.png")) == [f"figure{k}" for k in "123456"]
-    assert "Worst samples" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    rows = [line for line in printed.splitlines() if line.startswith("|")]
+    assert len(rows) > 40
+    assert set(rows) <= set(PAGE.read_text().splitlines())

@@ -10,9 +10,9 @@ from joblib import Memory
 from validation.accuracy import peers, shapes, tables
 from validation.accuracy.measure import STATEMENTS, TRUE_ERROR, measure
 from validation.accuracy.random_shapes import TUNING_SEED, random_shapes
-from validation.accuracy.timing import timings
 from validation.accuracy.trials import REPORT_SEED, SETTINGS, Trial, trials
 from validation.crosscheck.session import CrosscheckError
+from validation.tables import fill, markdown
 
 PAGE = Path(__file__).parents[2] / "docs" / "evidence" / "estimators.md"
 #: Samples for each density and setting.
@@ -47,7 +47,7 @@ def main(arguments: list[str] | None = None) -> None:
         return pd.DataFrame(cached(options.develop, reps, n, told, options.jobs))
 
     if options.develop:
-        print(tables.markdown(tables.gains(run(MAIN_REPS))))
+        print(markdown(tables.gains(run(MAIN_REPS))))
         return
     try:
         if options.live:
@@ -74,9 +74,8 @@ def main(arguments: list[str] | None = None) -> None:
         "peers": tables.with_peers(usual, recorded),
         "wrong": tables.by_condition(right | wrong),
         "coverage": tables.coverage(settings | large | wrong),
-        "speed": tables.speed(memory.cache(timings)()),
     }
-    tables.fill(PAGE, found)
+    fill(PAGE, found)
     print(f"Wrote {PAGE}.")
 
 

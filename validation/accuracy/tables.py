@@ -1,9 +1,5 @@
 """The tables of the estimators page. A gain is a median over samples, averaged over settings."""
 
-import re
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -78,24 +74,3 @@ def coverage(runs: dict[str, pd.DataFrame]) -> pd.DataFrame:
         each = run.groupby("density")[list(_COVERAGE)].mean().rename(columns=_COVERAGE)
         rows[name] = {c: f"{each[c].mean():.0%} ({each[c].min():.0%})" for c in each}
     return pd.DataFrame(rows).T
-
-
-def speed(milliseconds: pd.DataFrame) -> pd.DataFrame:
-    small, large = (milliseconds[n] for n in milliseconds)
-    table = milliseconds.map("{:.0f} ms".format).rename(columns="n = {:,}".format)
-    return table.assign(Ratio=(large / small).map("{:.1f}".format))
-
-
-def markdown(table: pd.DataFrame) -> str:
-    def text(value: Any) -> str:
-        return value if isinstance(value, str) else "" if np.isnan(value) else f"{value:z.2f}"
-
-    rows = [["", *table.columns], ["---"] + ["---:"] * table.shape[1], *table.itertuples()]
-    return "\n".join(f"| {' | '.join(map(text, row))} |" for row in rows)
-
-
-def fill(page: Path, tables: dict[str, pd.DataFrame]) -> None:
-    """Replace the table that follows each comment of the form <!-- table: name -->."""
-    marked = re.compile(r"(<!-- table: (\w+) -->\n\n)(?:\|.*\n)+")
-    text = marked.sub(lambda m: f"{m[1]}{markdown(tables[m[2]])}\n", page.read_text("utf-8"))
-    page.write_text(text, "utf-8")

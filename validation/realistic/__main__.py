@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from validation.accuracy.tables import fill, markdown
 from validation.realistic import summary
 from validation.realistic.scenarios import SEEDS, Scenario, choose
 from validation.realistic.scoring import DEFAULT_MODELS, MODELS, run
+from validation.tables import fill, markdown
 
 PAGE = Path(__file__).parents[2] / "docs" / "evidence" / "realistic.md"
 _ROWS_ON_PAGE = 10
