@@ -1,84 +1,108 @@
-"""Best times and peak memory, in Python and in each kind of R process."""
+"""Runs the timers, each in a process of its own, and says what is installed."""
 
+import importlib.util
 import os
+import platform
+import shutil
 import subprocess
 import sys
-import time
-import tracemalloc
-from collections.abc import Callable
-from functools import cache, lru_cache
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 import deconvstats as ds
 from rbridge import PACKAGE
 from validation.benchmark import data
+from validation.benchmark.timer import cost
 
-#: Code and a sample size.
-Task = tuple[str, int]
-
-
-def best_seconds(call: Callable[[], Any]) -> float:
-    """The same rule as in measure.R."""
-    times: list[float] = []
-    while sum(times) < 4 and (len(times) < 2 or sum(times[1:]) < 0.25):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def peak_megabytes(call: Callable[[], Any]) -> float:
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+PYTHON, RPY2, PLAIN_R, BASELINE, BOVY = (
+    "Python",
+    "rpy2",
+    "Plain R",
+    "0.1.0",
+    "extreme_deconvolution",
+)
+R_PEERS = ("decon", "deconvolve", "deconvolveR", "ashr", "ebnm", "metafor", "mecor", "simex")
+#: Memory is measured from this many rows. Below that it is slight.
+TRACED_ROWS = 100_000
+_HERE = Path(__file__).parent
 
 
-_columns = lru_cache(maxsize=1)(data.columns)
+class Task(NamedTuple):
+    #: One of our interfaces, the baseline, or a peer's package.
+    runner: str
+    code: str
+    n: int
 
 
-def in_python(tasks: list[Task], folder: Path) -> tuple[dict[Task, float], dict[Task, float]]:
-    """Seconds and megabytes."""
-    seconds, megabytes = {}, {}
-    for code, n in tqdm(sorted(set(tasks), key=lambda task: task[::-1]), "Python"):
-        scope = {"ds": ds, "np": np, "normal": ds.Normal(sd=data.SD), "path": folder / "saved"}
-        call = eval(f"lambda: {code}", scope | _columns(n))
-        seconds[code, n], megabytes[code, n] = best_seconds(call), peak_megabytes(call)
-    return seconds, megabytes
+class Cost(NamedTuple):
+    seconds: float = np.nan
+    megabytes: float = np.nan
 
 
-def in_r(interface: str, tasks: list[Task], folder: Path) -> dict[Task, float]:
-    """Seconds through "rpy2", in plain "R" with our package, or for the "peers"."""
-    print(f"Timing {interface}", file=sys.stderr)
-    for n in {n for _, n in tasks}:
-        data.write(n, folder)
-    pd.DataFrame(sorted(set(tasks)), columns=["code", "n"]).to_csv(folder / "jobs.csv", index=False)
-    script = [str(Path(__file__).with_name("measure.R")), str(folder)]
-    commands = {
-        "rpy2": [sys.executable, "-m", "rbridge", *script],
-        "R": ["Rscript", *script, "deconvstats"],
-        "peers": ["Rscript", *script, *sorted({code.split("::")[0] for code, _ in tasks})],
-    }
-    environment = dict(os.environ)
-    if interface == "R":
-        environment |= {"R_LIBS": str(_installed(folder)), "RETICULATE_PYTHON": sys.executable}
-    subprocess.run(commands[interface], check=True, stdout=subprocess.DEVNULL, env=environment)
-    times = pd.read_csv(folder / "times.csv")
-    return dict(zip(zip(times["code"], times["n"], strict=True), times["seconds"], strict=True))
+def installed(baseline: Path | None) -> dict[str, str]:
+    """The runners that can be used, with their versions."""
+    found = {PYTHON: f"{platform.python_version()}, with NumPy {np.__version__}"}
+    if baseline:
+        found[BASELINE] = "a checkout"
+    if importlib.util.find_spec(BOVY):
+        found[BOVY] = "Bovy's C code"
+    if shutil.which("Rscript"):
+        code = "p <- installed.packages(); cat(paste(p[, 'Package'], p[, 'Version']), sep = '\\n')"
+        lines = subprocess.check_output(["Rscript", "-e", code], text=True).splitlines()
+        packages = dict(line.split() for line in reversed(lines))
+        found |= {name: packages[name] for name in R_PEERS if name in packages}
+        if importlib.util.find_spec("rpy2"):
+            found[RPY2] = f"R {packages['base']}"
+        if "reticulate" in packages:
+            found[PLAIN_R] = f"R {packages['base']}, with reticulate {packages['reticulate']}"
+    return found
 
 
-@cache
-def _installed(folder: Path) -> Path:
-    (library := folder / "library").mkdir()
-    command = ["R", "CMD", "INSTALL", f"--library={library}", str(PACKAGE)]
-    subprocess.run(command, check=True, capture_output=True)
-    return library
+def run(
+    tasks: Collection[Task], folder: Path, workers: int = 1, baseline: Path | None = None
+) -> dict[Task, Cost]:
+    """A task that fails has a cost of NaN."""
+    for n in {task.n for task in tasks}:
+        data.write(n, [task.code for task in tasks if task.n == n], folder)
+    # The longest come first, so that the workers end together.
+    order = dict.fromkeys(["deconvolve", PYTHON, BOVY, RPY2, PLAIN_R, *R_PEERS, BASELINE])
+    groups = [own for name in order if (own := [task for task in tasks if task.runner == name])]
+    with ThreadPoolExecutor(workers) as pool:
+        parts = pool.map(lambda own: _timed(own, folder, baseline), groups)
+        return dict(item for part in parts for item in part.items())
+
+
+def _timed(tasks: list[Task], folder: Path, baseline: Path | None) -> dict[Task, Cost]:
+    runner, tasks = tasks[0].runner, sorted(tasks, key=lambda task: (task.n, task.code))
+    print(f"Timing {runner}: {len(tasks)} tasks", file=sys.stderr)
+    table, frame = folder / f"{runner}.csv", pd.DataFrame(tasks)
+    frame.assign(traced=(frame["n"] >= TRACED_ROWS) & (runner == PYTHON)).to_csv(table, index=False)
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
+
+    def put_first(variable: str, path: Path) -> None:
+        env[variable] = os.pathsep.join(filter(None, [str(path), env.get(variable)]))
+
+    put_first("PYTHONPATH", baseline if baseline and runner == BASELINE else _HERE.parents[1])
+    command: list[str | Path] = ["Rscript", _HERE / "timer.R", table, runner]
+    if runner in (PYTHON, BASELINE, BOVY):
+        command = [sys.executable, _HERE / "timer.py", table]
+    elif runner == RPY2:
+        command = [sys.executable, "-m", "rbridge", _HERE / "timer.R", table]
+    elif runner == PLAIN_R:
+        (library := folder / "library").mkdir()
+        install = ["R", "CMD", "INSTALL", f"--library={library}", str(PACKAGE)]
+        subprocess.run(install, capture_output=True, env=env)
+        env["RETICULATE_PYTHON"] = sys.executable
+        put_first("R_LIBS", library)
+        command[-1] = "deconvstats"
+    subprocess.run(command, stdout=subprocess.DEVNULL, env=env)
+    costs = pd.read_csv(table).reindex(columns=Cost._fields).to_numpy(np.float64).tolist()
+    return {task: Cost(*row) for task, row in zip(tasks, costs, strict=True)}
 
 
 def import_ratio(folder: Path) -> float:
@@ -93,8 +117,8 @@ def import_ratio(folder: Path) -> float:
     return float(np.median([float(run) for run in runs[1:]]))
 
 
-def mapped_fit(n: int, folder: Path) -> tuple[float, float]:
-    """Seconds and megabytes for a default fit of a memory-mapped array."""
+def mapped_fit(n: int, folder: Path) -> Cost:
+    """A default fit of a memory-mapped array."""
     values = np.memmap(folder / "mapped", np.float64, "w+", shape=n)
     rng = np.random.default_rng(n)
     for part in np.split(values, n // 1_000_000):
@@ -103,4 +127,4 @@ def mapped_fit(n: int, folder: Path) -> tuple[float, float]:
     def fit() -> Any:
         return ds.DeconvKDE(values, ds.Normal(sd=data.SD)).fit().density
 
-    return best_seconds(fit), peak_megabytes(fit)
+    return Cost(*cost(fit, traced=True))

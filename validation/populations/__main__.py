@@ -1,4 +1,4 @@
-"""python -m validation.populations [coverage | time | slopes FILE]"""
+"""python -m validation.populations [coverage | slopes FILE]"""
 
 import argparse
 
@@ -7,7 +7,6 @@ import pandas as pd
 import deconvstats as ds
 from validation.populations.coverage import coverage
 from validation.populations.scenarios import SCENARIOS, SHAPES
-from validation.populations.timing import seconds
 
 
 def slopes(path: str) -> dict[str, dict[str, float]]:
@@ -22,9 +21,7 @@ def slopes(path: str) -> dict[str, dict[str, float]]:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "what", nargs="?", default="coverage", choices=["coverage", "time", "slopes"]
-    )
+    parser.add_argument("what", nargs="?", default="coverage", choices=["coverage", "slopes"])
     parser.add_argument("file", nargs="?", help="for slopes: meta-analyses, as CSV")
     parser.add_argument("--set", default="report", choices=list(SHAPES))
     parser.add_argument("--samples", type=int, default=50)
@@ -32,8 +29,6 @@ def main(arguments: list[str] | None = None) -> None:
     args = parser.parse_args(arguments)
     if args.what == "coverage":
         table = {name: coverage(name, args.set, args.samples) for name in args.only}
-    elif args.what == "time":
-        table = {f"{n:,}": seconds(n, 1 + 40_000 // n) for n in (10_000, 100_000, 1_000_000)}
     else:
         table = slopes(args.file or parser.error("slopes needs a file"))
     print(pd.DataFrame(table).T.to_string(float_format="{:.3g}".format))
