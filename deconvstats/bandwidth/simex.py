@@ -158,7 +158,8 @@ def global_choices(
 class LocalSIMEX(LocalSelector):
     """Achilleos and Delaigle's local simulation-extrapolation selector.
 
-    Its simulation has a fixed seed, unless `fit` is given `rng`.
+    Its simulation has a fixed seed, unless `fit` is given `rng`. Above 20,000 rows, the simulated
+    samples deal the same pseudo-errors to different rows.
 
     Parameters
     ----------
