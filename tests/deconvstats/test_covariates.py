@@ -461,3 +461,14 @@ def test_a_category_with_no_used_rows_is_as_if_it_were_absent(data, lost, how, f
         res.given(age=40, town=lost)
     with pytest.raises(ValueError, match="collinear with age"):
         fitted(formula + " + I(2 * age)", data, ds.Normal(sd="sd"), weights="weight")
+
+
+def test_exposures_that_follow_the_rate_do_not_bias_it():
+    data, rng = people(1500, 21)
+    e = rng.gamma(3, 1 / 3, 1500)
+    data["years"] = 3 * e * rng.lognormal(0, 0.3, 1500)
+    data["w"] = rng.poisson(data.years * np.exp(0.02 * data.age) * e)
+    res = fitted("w ~ age", data, ds.Poisson(exposure="years"))
+    assert_near(
+        res.given(age=50).get_quantile(0.5), np.e * stats.gamma(3, scale=1 / 3).median(), 0.1
+    )

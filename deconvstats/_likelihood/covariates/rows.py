@@ -58,6 +58,7 @@ class RowModel(BinnedModel):
         stands = self._stand_ins(rows, column, weights)
         self.numbers, self._own_masses = np.unique(number[stands], return_inverse=True)
         self.shares = np.bincount(self._own_masses, self._counts) / self._counts.sum()
+        self.sds = np.interp(self.numbers, list(sds), list(sds.values()))
         self.dependent = len(self.numbers) > 1
 
         matrix = self._matrix(self.error)
