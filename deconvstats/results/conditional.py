@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from deconvstats._arrays import Indices, Mask
 from deconvstats._data.frames import as_pandas
 from deconvstats._data.requests import WITH_INTERVAL, requested
 from deconvstats._io.chart import Chart, Layer
-from deconvstats._likelihood.covariates.departures import Departures
 from deconvstats._likelihood.covariates.fit import ConditionalFit
 from deconvstats._likelihood.covariates.mixture import mixture, over_rows
 from deconvstats._likelihood.covariates.terms import described
@@ -27,6 +26,9 @@ from deconvstats.results.posterior import Posterior
 from deconvstats.results.unit_priors import ConditionalPosterior, OwnUnits
 from deconvstats.results.units import Units
 from deconvstats.sample.covariates import Covariates
+
+if TYPE_CHECKING:
+    from deconvstats._likelihood.covariates.departures import Departures
 
 # The log likelihood takes an integral for each row, which a summary of more would wait for.
 _QUICK_ROWS = 10_000
@@ -196,7 +198,9 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
         return self._part(over_rows(self.conditional, self._sample, rows, departure), values)
 
     @cached_property
-    def _departures(self) -> Departures | None:
+    def _departures(self) -> "Departures | None":
+        from deconvstats._likelihood.covariates.departures import Departures  # It loads scipy.
+
         return Departures(self.conditional, self._sample) if self.conditional.solution else None
 
     def _part(self, fit: LikelihoodFit, values: Mapping[str, Any]) -> SubgroupResults:
