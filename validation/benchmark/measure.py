@@ -108,7 +108,7 @@ def _timed(tasks: list[Task], folder: Path, baseline: Path | None) -> dict[Task,
 def import_ratio(folder: Path) -> float:
     """`import deconvstats` over importing what a default fit needs, which is no part of scipy."""
     code = (
-        "from time import perf_counter as now; a = now(); import numpy, pandas; b = now(); "
+        "from time import process_time as now; a = now(); import numpy, pandas; b = now(); "
         "import deconvstats; print((now() - a) / (b - a))"
     )
     # As when installed, modules load from bytecode, which the first run writes.
