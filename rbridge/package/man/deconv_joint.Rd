@@ -51,7 +51,9 @@ marginal(object, name)
   \item{newdata}{Points at which to evaluate the density, one per row.}
   \item{nsim}{The number of draws.}
   \item{seed}{A seed, in place of \code{set.seed}.}
-  \item{...}{For estimates, \code{interval}, \code{level} and \code{se.fit}, as in
+  \item{...}{For \code{deconv_joint}, a long table's \code{subject} and \code{occasion}, and a
+    survey's \code{strata}, \code{clusters} or \code{replicate_weights}, as in
+    \code{\link{deconv_mle}}. For estimates, \code{interval}, \code{level} and \code{se.fit}, as in
     \code{\link{prob}}. For plots, graphical parameters.}
 }
 \details{

@@ -63,3 +63,11 @@ test_that("a covariate may have any name", {
   expect_identical(given(named, o = 50, object = "f")$y, given(named, list(o = 50, object = "f"))$y)
   expect_identical(among(object = named, o = c(20, 50))$y, among(named, list(o = c(20, 50)))$y)
 })
+
+test_that("a category whose rows are all dropped gets no coefficient", {
+  rows <- data.frame(town = rep(c("a", "b", "c"), 30), w = rnorm(90))
+  rows$w[rows$town == "a"] <- NA
+  fit <- deconv_mle(w ~ town, rows, error_normal(sd = 0.3), na.rm = TRUE)
+  expect_equal(coef(fit), coef(lm(w ~ town, rows)), tolerance = 0.02)
+  expect_error(given(fit, town = "a"))
+})

@@ -55,3 +55,15 @@ test_that("replicates keep their rows, and are plotted in pairs", {
 test_that("a misspelt name does not give one variable's sd to another", {
   expect_error(deconv_joint(both, error_normal(sd = c(b = 0.7, A = 0.4))), "has the names b, A")
 })
+
+test_that("a joint fit takes a survey's design and a long table", {
+  copies <- data.frame(both[rep(1:200, 4), ], person = rep(paste0("p", 1:200), 4))
+  clustered <- deconv_joint(~ a + b, error_normal(sd = c(0.4, 0.7)), data = copies,
+                            clusters = "person")
+  expect_equal(mean(clustered, se.fit = TRUE)$se.fit, mean(joint, se.fit = TRUE)$se.fit,
+               tolerance = 0.15)
+  again <- read(c(0.4, 0.7))
+  long <- deconv_joint(~ a + b, data = data.frame(rbind(both, again), id = 1:200), subject = "id")
+  wide <- deconv_joint(list(a = cbind(both[, 1], again[, 1]), b = cbind(both[, 2], again[, 2])))
+  expect_equal(covariance(long), covariance(wide), tolerance = 1e-3)
+})
