@@ -62,7 +62,7 @@ def sd_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | No
 def _power_law(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
     """A constant ratio to the observation or its root, which a few rows are enough to show."""
     size = np.abs(observed).astype(np.float64)
-    if len(np.unique(size[size > 0])) < 3 or np.ptp(sd) < _VARIED * np.max(sd):
+    if len(np.unique(size[size > 0])) < 3 or np.ptp(sd) <= _VARIED * np.max(sd):
         return None
     for power in (1.0, 0.5):
         ratio = float(np.sum(sd) / np.sum(size**power))

@@ -140,3 +140,8 @@ def test_other_sds_are_left_alone(kind, n):
     }[kind]
     w = (w / 10).round() * 10 if kind == "rounded" else w
     np.testing.assert_array_equal(ds.DeconvMLE(w, ds.Normal(sd=sd)).error.sd, sd)
+
+
+def test_a_few_sds_that_are_all_zero_are_no_formula():
+    model = ds.DeconvMLE([1.5, 2, 3, 4.7], ds.Normal(sd=np.zeros(4)))
+    assert model.error.additive
