@@ -70,14 +70,6 @@ complete_rows <- function(input, names) {
   terms <- lapply(as.list(attr(input$terms, "predvars"))[-1], free_variables)
   mismeasured <- vapply(terms, function(variables) any(variables %in% names), NA)
   variables <- input$variables[only(unlist(terms[mismeasured]), names(input$variables))]
-  # An infinite sd marks a value that was not observed, whose row still counts.
-  for (name in names) {
-    options <- input$errors[[name]]$options
-    spread <- options[["sd"]] %||% options[["var"]]
-    if (is.numeric(spread)) {
-      variables[[name]] <- replace(bare(variables[[name]]), is.infinite(spread), 0)
-    }
-  }
   stats::complete.cases(as_frame(c(input$columns[!mismeasured], variables)))
 }
 

@@ -30,6 +30,7 @@ error_validation(column)
     \code{inverse.gaussian}, with any of their usual links.}
   \item{...}{For \code{deconv_glm}, any other option of the Python model, as values or the name of
     a column: \code{endog_sd} (the response's own error), \code{offset}, \code{exposure},
+    \code{censored} (a pair of limits, or a list of pairs named by variable),
     \code{strata}, \code{clusters} and \code{replicate_weights}. For a long table, \code{subject} and
     \code{occasion}, with \code{error = list(w = error_replicates("w"))} to learn the error.}
   \item{columns}{The names of the columns of repeated readings, or a matrix of them. The covariate
@@ -44,7 +45,7 @@ error_validation(column)
 }
 \value{
 A fit, which also has methods for \code{vcov}, \code{confint}, \code{summary}, \code{logLik},
-\code{fitted}, \code{residuals} and
+\code{fitted}, \code{residuals}, \code{plot} and
 \code{as.data.frame}. \code{deconv_call(fit, "scale")} is the dispersion: with \code{endog_sd}, the
 variance of the intrinsic scatter.
 }

@@ -13,7 +13,7 @@
   \item{x}{A fit.}
   \item{kind}{\code{"estimate"} shows the estimate over the naive one, \code{"criterion"} the
     selector's criterion, \code{"bandwidth"} h(x), and \code{"error"} the spread of replicates
-    against their level.}
+    against their level. A GLM has \code{"residuals"}, and takes the \code{variable} to plot against.}
   \item{...}{Graphical parameters. \code{col}, \code{lty}, \code{lwd}, \code{type}, \code{pch} and
     \code{cex} apply to the main curve, and others such as \code{log} to the frame.}
   \item{band}{\code{"pointwise"}, \code{"simultaneous"} or \code{"none"}.}

@@ -52,6 +52,21 @@ test_that("a GLM's augmented columns add up to its response", {
   expect_equal(table$.fitted + table$.resid, d$y)
 })
 
+test_that("a GLM has plots and Pearson residuals, and takes limits and unobserved values", {
+  line <- deconv_glm(y ~ w + s, d, list(w = normal))
+  expect_equal(sd(residuals(line, "pearson")), 1, tolerance = 0.05)
+  expect_length(drawn({ plot(line); plot(line, add = TRUE) })$C_polygon, 2)
+  expect_length(ggplot2::ggplot_build(ggplot2::autoplot(line, "residuals"))$data[[1]]$y, 150)
+  d$lod <- 6
+  limited <- function(...) {
+    coef(deconv_glm(y ~ w + s, transform(d, w = pmax(w, 6)), list(w = normal), ...))
+  }
+  expect_identical(limited(censored = list(w = list(lod, NA))), limited(censored = c(6, NA)))
+  expect_false(identical(limited(censored = c(8, NA)), limited()))
+  unseen <- transform(d, s = replace(s, 1:9, Inf))
+  expect_identical(nobs(deconv_glm(y ~ w + k, unseen, list(w = error_normal(sd = s)))), 150)
+})
+
 test_that("deconv_glm names what is wrong", {
   normal <- list(first = error_normal(sd = 0.8))
   expect_error(deconv_glm(ill ~ first, people, normal$first), "must name each")
