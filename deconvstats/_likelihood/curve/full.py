@@ -98,6 +98,20 @@ class NormalNoise(Family):
             [level, _TREND_SD * position.clip(-FARTHEST, FARTHEST), _BUMP_SD * bumps(position)]
         )
 
+    def departure(self, block: Block, theta: Floats) -> float:
+        """At a constant normal's fit, the larger z of the noise's skewness and its kurtosis."""
+        variance = (self.typical * np.exp(_LEVEL_SD * theta[-1])) ** 2 + self.blur
+        variance = variance + block.known[:, None]
+        z = (block.y[:, None] - self.predictor(block, theta[:-1])) / np.sqrt(variance)
+        squares = z * z
+        joint = block.posterior * np.exp(-np.minimum(squares, 200.0) / 2) / np.sqrt(variance)
+        hermite = z * (squares - 3), squares * (squares - 6) + 3
+        scores = np.array([np.vecdot(joint, each) for each in hermite]) / joint.sum(axis=1)
+        # One wild row inflates the scores' own variance, so it is held to that of seen noise.
+        spread = np.minimum(scores**2 @ block.weights, np.array([6, 24]) * block.weights.sum())
+        skewness, kurtosis = scores @ block.weights / np.sqrt(spread + 1e-300)
+        return float(max(abs(skewness), kurtosis))
+
     def terms(self, moments: Moments, own: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         block, features = moments.block, self._features
         effects = (

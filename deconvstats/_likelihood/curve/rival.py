@@ -23,6 +23,8 @@ _MOST_TIED = 0.08
 _ROUNDS, _TOLERANCE = 4, 2.0
 #: A node stands for a stretch with this sd, in steps between nodes. Less would leave ripples.
 _BLUR = 0.7
+#: Mixtures take the most time, and gain no evidence unless the noise departs from normal by this z.
+_HINT = 1.5
 #: A mode is only where the likelihood is expanded, so it need not be found closely.
 _ROUGHLY = 0.25
 #: The most weight that the rival gets, and how far it lies from the base when it has half that:
@@ -42,6 +44,11 @@ def best_rival(base: Estimate, rows: Rows, penalties: Penalties) -> Estimate | N
         # The richest family is tried only if a simpler one has beaten the first.
         if len(fits) == len(families) - 1 > 0 and best == fits[0][2].log_evidence:
             break
+        if isinstance(family, NormalNoise) and family.mixed and not family.varying:
+            plain, at, _ = fits[0]
+            assert isinstance(plain, NormalNoise)
+            if plain.departure(block, at) < _HINT:
+                break
         start = np.zeros(count + family.size(block.covariates.shape[1]))
         start[: count + 1] = np.append(theta, 0.0)[: count + 1]
         fits.append((family, *_mode(family, block, root, start, best)))

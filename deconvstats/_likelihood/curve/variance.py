@@ -15,6 +15,8 @@ _BLUR = 0.7
 _STEEP = 1.0
 #: Quantiles are read between this many points for each knot.
 _FINER = 3
+#: One draw in so many is enough for a variance.
+_THINNED = 3
 
 
 class Totals:
@@ -106,7 +108,7 @@ def edge_shifts(masses: Masses, knots: Floats, sd: float) -> Floats:
     fine = np.interp(
         even(0, len(knots) - 1, _FINER * (len(knots) - 1) + 1), range(len(knots)), knots
     )
-    below = masses.cdf(fine).T
+    below = masses.cdf(fine).T[::_THINNED]
     levels, density = below[0, ::_FINER], np.gradient(below[0], fine)[::_FINER]
     tail = np.minimum(levels, 1 - levels) / (_STEEP * sd * density.clip(0.0) + 1e-100)
     shifts = np.array([np.interp(levels, each, fine) for each in below])
