@@ -12,6 +12,7 @@ PHRASES = {
     "bool": "TRUE or FALSE",
     "True or False": "TRUE or FALSE",
     "(lower, upper)": "c(lower, upper)",
+    "{name: (lower, upper)}": "list(name = c(lower, upper))",
     "(0.25, 2)": "c(0.25, 2)",
     "missing='drop'": "na.rm = TRUE",
     "raw=True": "raw = TRUE",

@@ -59,7 +59,7 @@ def limits_by_name(censored: Any, error: Any) -> dict[str, Any]:
     if not isinstance(censored, Mapping):
         if len(names) > 1:
             raise ValueError(
-                f"With several mismeasured covariates, censored must name those that have limits: "
+                "With several mismeasured covariates, censored must name those that have limits: "
                 f"{say('{name: (lower, upper)}')}."
             )
         return {names[0]: censored}

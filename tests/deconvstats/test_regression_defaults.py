@@ -170,3 +170,16 @@ def test_a_square_is_not_flattened_by_the_sharp_end_of_x():
         for k in range(8)
     ]
     assert np.mean([res.params["I(x ** 2)"] for res in fits]) == pytest.approx(-0.5, abs=0.04)
+
+
+def test_exact_zeros_have_no_error_in_a_coefficient():
+    x = (D.true + 2) * (D.index % 2)
+    data = D.assign(x=(D.x + 2) * (D.index % 2), y=D.y - D.true + x)
+    res = ds.DeconvGLM.from_formula("y ~ x + z", data, KNOWN).fit()
+    np.testing.assert_allclose(res.params, [0, 1, 0.5], atol=0.03)
+
+
+def test_rounded_readings_may_have_a_limit_too():
+    data = D.assign(x=D.x.round().clip(-1))
+    res = ds.DeconvGLM.from_formula("y ~ x + z", data, KNOWN, censored=(-1, None)).fit()
+    np.testing.assert_allclose(res.params, [0, 1, 0.5], atol=0.07)

@@ -150,14 +150,16 @@ def fit_shape(
         if alone and not spreading.size
         else _of_residual(sample.error, centre, stretch, residual)
     )
-    own = Sample(residual, error, sample.weights, design=sample.design)
+    own = Sample(
+        residual, error, sample.weights if weights.all() else weights, design=sample.design
+    )
     if unseen is not None:
         lower, upper, values = (
             (each - centre) / stretch
             for each in (unseen.limits(-1), unseen.limits(1), unseen.readings)
         )
         censoring = Censoring(lower, upper) if unseen.side.any() else None
-        own = replace(own, observed=values, weights=weights, censoring=censoring)
+        own = replace(own, observed=values, censoring=censoring)
     fit = fit_distribution(own, _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS

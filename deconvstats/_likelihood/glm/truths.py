@@ -51,8 +51,8 @@ def find_truths(
 ) -> Truths:
     exact = standardised(exact, weights)
     unseen = [each.unseen for each in covariates]
-    # A blank row says nothing of its covariate's distribution.
-    counted = [weights if each is None else weights * ~each.blank for each in unseen]
+    told = map(Mismeasured.informative, covariates, unseen)
+    counted = [weights if rows.all() else weights * rows for rows in told]
     hints = [
         _hint(covariate, hidden, exact, own)
         for covariate, hidden, own in zip(covariates, unseen, counted, strict=True)
