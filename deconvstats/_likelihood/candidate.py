@@ -41,7 +41,6 @@ class Candidate:
 
     def __init__(self, search: "Candidates", prior: Prior, start: Floats) -> None:
         self.likelihood, self.cells, self.layers = search.likelihood, search.cells, search.layers
-        self._search = search
         self.prior, log_weight = prior, math.log(prior.weight) + search.log_weight
         self._ends = np.cumsum([prior.size, *(len(layer.start) for layer in self.layers)]).tolist()
         self.mode = mode = maximise(self._objective, start, search.best - REACH - log_weight)
@@ -61,7 +60,8 @@ class Candidate:
     @cached_property
     def shortfall(self) -> float:
         """The largest z statistic for the need of more mass in a cell."""
-        return float(self._search.shortfall(self.mass).max())
+        own = [self.mode.theta[self.of_layer(k)] for k in range(len(self.layers))]
+        return float(_shortfall(self.likelihood, self.layers, own, self.mass).max())
 
     def of_layer(self, number: int) -> slice:
         """Where a layer's parameters stand."""
@@ -181,25 +181,32 @@ class Candidates:
                 self.best = max(self.best, fit.score)
 
     def llf(self, masses: Floats) -> Floats:
-        return self.likelihood(self._layered(masses))
+        return self.likelihood(_layered(self.layers, self.starts, masses))
 
     def shortfall(self, mass: Floats) -> Floats:
-        if not self.layers:
-            return self.likelihood.shortfall(mass)
-        matrix = self.likelihood.chance(self._layered(np.eye(len(mass))))
-        return Likelihood(matrix, self.likelihood.counts, self.likelihood.exposure).shortfall(mass)
+        return _shortfall(self.likelihood, self.layers, self.starts, mass)
 
     def room(self, fit: Candidate, cell: int) -> float:
         """The largest share that could be added in one cell, if the fit's parameters adapt."""
         more = np.vstack([fit.mass, np.arange(len(fit.mass)) == cell])
-        before, after = self.likelihood.chance(self._layered(more))
+        before, after = self.likelihood.chance(_layered(self.layers, self.starts, more))
         score, information = fit.profiled(after - before)
         return max(score, 0.0) / information + 2 / math.sqrt(information)
 
-    def _layered(self, masses: Floats) -> Floats:
-        for layer, theta in zip(self.layers, self.starts, strict=True):
-            masses = layer.apply(theta[None], masses)
-        return masses
+
+def _layered(layers: Sequence[Layer], parameters: list[Floats], masses: Floats) -> Floats:
+    for layer, theta in zip(layers, parameters, strict=True):
+        masses = layer.apply(theta[None], masses)
+    return masses
+
+
+def _shortfall(
+    likelihood: Likelihood, layers: Sequence[Layer], parameters: list[Floats], mass: Floats
+) -> Floats:
+    if layers:
+        matrix = likelihood.chance(_layered(layers, parameters, np.eye(len(mass))))
+        likelihood = Likelihood(matrix, likelihood.counts, likelihood.exposure)
+    return likelihood.shortfall(mass)
 
 
 @lru_cache(maxsize=256)

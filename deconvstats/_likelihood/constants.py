@@ -92,6 +92,8 @@ SLAB_ROWS = 249.5
 SHARP = 0.4
 #: No more slabs are tried once no cell lacks mass by this many standard errors.
 ADEQUATE = 1.5
+#: Below this many, the gain of half its square would not pay for a richer shape's parameters.
+NOT_WORTH_MORE = 2.2
 #: With no error, a value that this share of the rows has is an atom, up to this many of them.
 PILE_SHARE, MOST_PILES = 0.02, 12
 #: The prior odds that a peak which is narrow beside the error is a spike.
@@ -107,6 +109,8 @@ NULL_ROWS, NEAR_ZERO = 199.5, 0.75
 #: A spike at zero enters the estimate only with this lead over the smooth shapes. If the effects
 #: are merely tiny, it would shrink their intervals to nothing.
 NULL_LEAD = 1.0
+#: A slab that is centred on zero and leads the free shapes by this would leave them little weight.
+SLAB_LEAD = 2.0
 #: A stray row within this many error sds of a declared spike belongs to it.
 NULL_REACH = 3.0
 #: A spike is tried if it may have this share, and one on a bound counts if it surely has.

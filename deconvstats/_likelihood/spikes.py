@@ -63,13 +63,21 @@ def _bound_near(problem: Problem, place: float) -> int | None:
 
 
 def add_beside_nulls(
-    search: Candidates, centred: Sequence[PriorFamily], others: Sequence[PriorFamily]
+    search: Candidates,
+    centred: Sequence[PriorFamily],
+    others: Sequence[PriorFamily],
+    enough: float = math.inf,
 ) -> None:
-    """Where most rows are null, the others' centre and spread come from the centred slabs."""
+    """Where most rows are null, the others' centre and spread come from the centred slabs.
+
+    The others are spared if a slab fits, and its score is `enough`.
+    """
     search.add(centred)
     if search.fits:
         best, atoms = max(search.fits, key=lambda fit: fit.score), search.layers[0]
         assert isinstance(atoms, Atoms)
+        if best.score > enough and best.shortfall < tuned.NOT_WORTH_MORE:
+            return
         if atoms.shares(best.mode.theta[None, best.of_layer(0)])[0, -1] < 1 - tuned.NULL_SHARE:
             search.cells = _measured_from(replace(search.cells, null=None), best.mass)
     search.add(others)
@@ -98,9 +106,12 @@ def _spiked(
     for family in priors:
         search.add([family])
         best = max(search.fits, key=lambda fit: fit.score)
-        # The smooth fits already vary the shape, so one slab that leads and fits will do.
-        fits = best.score >= smooth.best and best.shortfall < tuned.ADEQUATE
-        if fits or search.nobs < tuned.SLAB_ROWS:
+        # The smooth fits already vary the shape, so a slab that fits will do.
+        if family is priors[0]:
+            enough = best.score >= smooth.best and best.shortfall < tuned.ADEQUATE
+        else:
+            enough = best.shortfall < tuned.NOT_WORTH_MORE
+        if enough or search.nobs < tuned.SLAB_ROWS:
             break
     least = _least_shares(best, atoms)
     clear = best.score > smooth.best + tuned.SPIKE_LEAD * max(len(free), 1)
@@ -123,7 +134,7 @@ def _spiked(
     ]
     around.best = max(fit.score for fit in [best, *null.fits])
     # Few effects can fix only simple shapes, and many have led the fits above to theirs.
-    add_beside_nulls(around, centred, priors[:2])
+    add_beside_nulls(around, centred, priors[:2], around.best + tuned.SLAB_LEAD)
     nulls = null.fits + around.fits
     clear = max(fit.score for fit in nulls) > smooth.best + tuned.NULL_LEAD
     for fit in nulls:
