@@ -21,6 +21,9 @@ from deconvstats.errors.reading_two_part import TwoPartLaw
 _MOST_POOLED = 1.5
 #: Means whose lattice divides the readings' step more finely than this count as unrounded.
 _MOST_PARTS = 100
+#: Means within this many error sds of a limit hang on the readings that were filled in. With this
+#: many censored means, their counts would show the faults of that as detail of X.
+_POOLED, _MANY_CENSORED = 0.5, 2000
 
 
 class LevelMean(MeanError, saved_as="LevelMean"):
@@ -97,6 +100,12 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         Recording
         """
         law, zeros = self._law, found.zeros
+        many = np.array(found.censored) * len(self.readings.count) > _MANY_CENSORED
+        if many.any() and found.classes is None:
+            ends = np.where(many, found.declared[0], found.extent)
+            width = _POOLED * self.sd_at(ends, float(np.min(self.sd)))
+            lower, upper = many * np.minimum(width, np.ptp(found.extent) / 4)
+            found = replace(found, pooled=(float(lower), float(upper)))
         if has_zeros := zeros is not None and isinstance(law, TwoPartLaw):
             others = tuple(floor for floor in found.floors if floor.pile != zeros)
             found = replace(found, floors=others, own_zeros=True)
@@ -108,7 +117,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         step = law.grain.step / math.lcm(*np.unique(self._counts()).tolist())
         lattice = Lattice(step, law.grain.origin, 1e-6 * step)
         fine = step < law.grain.step / _MOST_PARTS
-        ends = [*found.extent, *(pile.value for pile in found.piles if pile != zeros)]
+        values = [*found.extent, *(pile.value for pile in found.piles if pile != zeros)]
         return replace(
             found,
             rounding=Rounding() if fine else Rounding((lattice,), (1.0,), 0.0),
@@ -117,7 +126,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
             imputed=(),
             spikes=(),
             zeros=zeros,
-            extent=(min(ends), max(ends)),
+            extent=(min(values), max(values)),
         )
 
     def cf_given(self, t: Floats, sd: float | Floats) -> Numbers:

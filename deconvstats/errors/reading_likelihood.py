@@ -18,6 +18,8 @@ from deconvstats.errors.reading_two_part import TwoPartLaw
 
 #: A subject's nodes are this many sds of a mean apart, and this many lie on either side.
 _NODE_GAP, _NODES_ASIDE = 0.7, 8
+#: They move outwards by this many, times the share of the subject's readings that are censored.
+_NODES_PAST = 6
 #: The knots are the subjects' quantiles at these normal scores.
 _SCORES = even(-2.2, 2.2, 9)
 #: Prior sds of the log spread's Hermite terms in the score: a trend is likelier than a bend.
@@ -90,7 +92,8 @@ class ReadingLikelihood:
         self.prior_law = kind(shape.name, knots, centre, np.empty((0, len(centre))), grain=grain)
         pilot = np.concatenate([pilot, np.zeros(len(centre))])
         pilot_law = self.prior_law.moved(pilot @ self.basis)
-        self._lay_nodes(level, pilot_law)
+        past = (table >= limits[1]).sum(axis=1) - (table <= limits[0]).sum(axis=1)
+        self._lay_nodes(level, pilot_law, np.rint(_NODES_PAST * past / self.count))
 
         self.start = np.concatenate([pilot, self._first_rises(weights)])
         #: The subjects that are computed, and which of those stands for each.
@@ -115,15 +118,15 @@ class ReadingLikelihood:
         self.offset = np.ascontiguousarray(readings.T)[:, :, None] - self.levels[self.node]
         self.jacobian = float(weights @ (np.log(shape.scale.slope(readings)) * exact).sum(axis=1))
 
-    def _lay_nodes(self, level: Floats, pilot: ReadingLaw) -> None:
+    def _lay_nodes(self, level: Floats, pilot: ReadingLaw, shift: Floats) -> None:
         """Subjects share a lattice that is even in error sds, and each uses its nearest nodes."""
-        reach = _NODES_ASIDE * pilot.spread(np.array([level.min(), level.max()]))
+        reach = (_NODES_ASIDE + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
         marks = np.quantile(level, even(0.0, 1.0, 201))
         marks = np.concatenate([marks[:1] - reach[0], marks, marks[-1:] + reach[1]])
         gap = _NODE_GAP * pilot.spread(marks[1:] / 2 + marks[:-1] / 2) / self.count.mean() ** 0.5
         # A wild level gets a stretched lattice, rather than numbers too large to count in.
         place = np.append(0.0, np.minimum(np.diff(marks) / gap, 1e9).cumsum())
-        nearest = np.rint(np.interp(level, marks, place))
+        nearest = np.rint(np.interp(level, marks, place)) + shift
         used, node = np.unique(
             nearest[:, None] + np.arange(-_NODES_ASIDE, _NODES_ASIDE + 1), return_inverse=True
         )

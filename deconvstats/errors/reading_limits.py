@@ -32,6 +32,8 @@ _COMMON, _TIED = 0.01, 1e-6
 _FEWEST_FILLED, _NEAR_MEAN = 3, 0.2
 #: A draw is sought within this many sds of its level, by halving this many times.
 _REACH, _HALVINGS = 30.0, 16
+#: With more draws than this at each level, they come from this many even quantiles.
+_QUANTILES = 512
 
 
 def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) -> Limits:
@@ -50,6 +52,12 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
             for limits, found in zip((recording.floors, recording.ceilings), piles, strict=True)
         )
         lower, upper = floors.max(initial=lower), ceilings.min(initial=upper)
+        # Float noise, as from a transform and back, must not put a pile just inside its limit.
+        at = scale.forward(np.array([lower, upper])) + recording.margin * np.array([1, -1])
+        if len(floors):
+            lower = np.max(table, where=readings.table <= at[0], initial=least)
+        if len(ceilings):
+            upper = np.min(table, where=readings.table >= at[1], initial=most)
         # Half a limit is followed by the limit itself, however common the error makes that value.
         following = np.min(table, where=table > least + 1e-6 * abs(least), initial=np.inf)
         if len(floors) == 1 and math.isclose(following, 2 * least, rel_tol=1e-6):
@@ -113,13 +121,9 @@ def completed(table: Floats, limits: Limits, law: ReadingLaw, fitted: Subjects) 
         rows = _in_order(table, past, past.any(axis=1) & (past.sum(axis=1) < count))
         donors = _in_order(fitted.table, donated, donated.sum(axis=1) > 0)
         if len(rows) and len(donors):
-            margin = law.grain.step / 1000 if law.grain else 0.0
-            draws = _draws(law, fitted, donors, limit - side * margin, side)
-            draws = law.grain.snapped(draws) if law.grain else draws
-            # In a large table, only some subjects were fitted. Each stands for those like it.
-            turn = (past[rows].cumsum(axis=1) - 1) % draws.shape[1]
-            like = np.arange(len(rows)) * len(donors) // len(rows)
-            result[rows] = np.where(past[rows], draws[like[:, None], turn], result[rows])
+            # In a large table, only some subjects were fitted. Each has the level of those like it.
+            like = donors[np.arange(len(rows)) * len(donors) // len(rows)]
+            result[rows] = _drawn(result[rows], past[rows], law, fitted, like, limit, side)
     return result
 
 
@@ -131,14 +135,38 @@ def _in_order(table: Floats, past: Mask, chosen: Mask) -> Indices:
     return rows[row_order(share, np.nanmean(table[rows], axis=1), np.nanstd(table[rows], axis=1))]
 
 
-def _draws(law: ReadingLaw, fitted: Subjects, rows: Indices, limit: float, side: int) -> Floats:
-    """Readings past the limit, at levels from the subjects' posteriors. The draws are even."""
-    steps = np.sqrt([2.0, 3, 5, 7, 11, 13, 17, 19, 23])[: fitted.table.shape[1] + 1]
-    uniform = (np.outer(np.arange(1, len(rows) + 1), steps) + 0.5) % 1
-    node = (fitted.posterior[rows].cumsum(axis=1)[:, :-1] < uniform[:, :1]).sum(axis=1)
-    x = fitted.levels[rows, node][:, None]
+def _drawn(
+    table: Floats,
+    past: Mask,
+    law: ReadingLaw,
+    fitted: Subjects,
+    like: Indices,
+    limit: float,
+    side: int,
+) -> Floats:
+    """With readings past the limit, at levels from the subjects' posteriors. The draws are even."""
+    steps = np.sqrt([2.0, 3, 5, 7, 11, 13, 17, 19, 23])
+    number, row = np.arange(1, len(table) + 1), past.nonzero()[0]
+    uniform = (number * steps[0] + 0.5) % 1
+    node = sum(column[like] < uniform for column in fitted.posterior.cumsum(axis=1).T[:-1])
+    x, turn = fitted.levels[like, node][row], (past.cumsum(axis=1)[past] - 1) % (len(steps) - 1)
+    uniform = (number[row] * steps[1 + turn] + 0.5) % 1
+    levels, which = np.unique(x, return_inverse=True)
+    limit -= side * law.grain.step / 1000 if law.grain else 0.0
+    if len(x) > _QUANTILES * len(levels):
+        middles = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        quantiles = _quantiles(law, levels[:, None], middles, limit, side)
+        draws = quantiles[which, (uniform * _QUANTILES).astype(np.intp)]
+    else:
+        draws = _quantiles(law, x, uniform, limit, side)
+    table[past] = law.grain.snapped(draws) if law.grain else draws
+    return table
+
+
+def _quantiles(law: ReadingLaw, x: Floats, chance: Floats, limit: float, side: int) -> Floats:
+    """Of a reading past the limit, at the level `x`."""
     below = law.below(np.array(limit), x)
-    wanted = uniform[:, 1:] * below if side < 0 else 1 - uniform[:, 1:] * (1 - below)
+    wanted = chance * below if side < 0 else 1 - chance * (1 - below)
     far = side * np.maximum(side * x, side * limit) + side * _REACH * law.sd(x)
     low, high = np.sort([np.maximum(far, 0.0) if law.positive else far, far * 0 + limit], axis=0)
     for _ in range(_HALVINGS):

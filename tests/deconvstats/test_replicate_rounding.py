@@ -108,3 +108,24 @@ def test_a_limit_in_the_bulk_gives_the_error_no_trend():
     assert sds[0] == pytest.approx(sds[1], rel=0.02)
     # Over samples, it scatters by 3.5%.
     assert sds[0] == pytest.approx(np.sqrt((1 + 1 / 12) / 2), rel=0.1)
+
+
+@pytest.mark.parametrize("limit", [0.35, 7.0146353729979, 9.0])
+def test_a_limit_that_a_log_does_not_give_back_exactly(limit):
+    rng = np.random.default_rng(0)
+    table = limit * rng.lognormal(0.6, 0.8, (500, 1)) * rng.lognormal(0, 0.4, (500, 2))
+    model = ds.DeconvMLE.from_replicates(table.clip(limit), transform="log")
+    assert model.sample.censoring.lower == limit
+    assert model.error.sd_at(np.log([2 * limit]), model.error.reading_sd) == pytest.approx(
+        0.42, rel=0.1
+    )
+
+
+def test_many_readings_past_a_limit_give_no_false_peak():
+    rng, truth = np.random.default_rng(0), stats.norm(2.24, 1.1)
+    table = np.rint(rng.normal(truth.rvs((120_000, 1), rng), 1.15, (120_000, 4)))
+    res, x = (
+        ds.DeconvMLE.from_replicates(table.clip(1), censored=(1, None)).fit(),
+        np.arange(1.1, 4, 0.2),
+    )
+    np.testing.assert_allclose(res.evaluate(x), truth.pdf(x), rtol=0.1)

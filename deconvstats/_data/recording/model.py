@@ -54,6 +54,8 @@ class Recording(Savable, saved_as="Recording"):
     material: bool = False
     #: Whether the error itself gives zeros, so that those at the lower end need no limit.
     own_zeros: bool = False
+    #: How far inside the lower and the upper limit values still share the censored ones' bin.
+    pooled: tuple[float, float] = (0.0, 0.0)
 
     @property
     def exact(self) -> float | None:
@@ -211,6 +213,7 @@ class Recording(Savable, saved_as="Recording"):
         lower, upper = zip(*self.declared, strict=True)
         low = max(min(lower), with_open_end(self.floors, -1)[-1].at)
         high = min(max(upper), with_open_end(self.ceilings, 1)[-1].at)
+        low, high = low + self.pooled[0], high - self.pooled[1]
         return self._beside(low, 1).item(), self._beside(high, -1).item()
 
     @property
