@@ -23,9 +23,9 @@ CASES: dict[str, tuple[Any, Any, float]] = {
 }
 #: The integrated squared errors of deconvolve 0.1.0's deconvolve(w, xx = points), by sample.
 RECORDED: dict[str, list[float]] = {
-    "chi-square(3), normal error": [0.008545],
-    "gamma(4), Laplace error": [0.001076],
-    "lognormal(0.6), logistic error": [0.009621],
+    "chi-square(3), normal error": [0.008545, 0.011122, 0.010688, 0.011294],
+    "gamma(4), Laplace error": [0.001076, 0.001524, 0.0041, 0.001559],
+    "lognormal(0.6), logistic error": [0.009621, 0.030799, 0.026938, 0.014685],
 }
 
 

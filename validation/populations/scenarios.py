@@ -47,7 +47,7 @@ def arched(p: Any, age: Any, male: Any, shapes: tuple[Any, Any], by: float = 1.0
 
 
 def bent(p: Any, age: Any, male: Any, shapes: tuple[Any, Any]) -> Any:
-    """So slightly that a test on 1,000 rows mostly misses it, which is the worst case."""
+    """So slightly that a test on 1,000 rows may miss it."""
     return arched(p, age, male, shapes, 0.15)
 
 
