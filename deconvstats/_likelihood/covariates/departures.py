@@ -93,12 +93,11 @@ class Effect:
         believed = prior / (prior + variance + 1e-300)
         noise = self._noise(scores - step * self._precision * inside, inside)
         noise *= math.sqrt(believed) / total
-        steps = believed * step + np.append(0.0, np.column_stack([noise, -noise]))
+        steps: Floats = believed * step + np.append(0.0, np.column_stack([noise, -noise]))
         if not curvature:
             return steps
-        return (
-            np.log1p((curvature * steps).clip(1 / _MOST_FACTOR - 1, _MOST_FACTOR - 1)) / curvature
-        )
+        changes = (curvature * steps).clip(1 / _MOST_FACTOR - 1, _MOST_FACTOR - 1)
+        return np.asarray(np.log1p(changes) / curvature)
 
     def _noise(self, scores: Floats, inside: Floats) -> Floats:
         """Of the part of the subgroup's score that the model's draws do not hold already."""
