@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask, read_only
-from deconvstats._data.ties import rises, run_means, run_numbers
+from deconvstats._data.ties import rises
 from deconvstats.errors.stable_cf import without_blunders
 
 FEWEST_REPEATED = 3
+#: This many subjects settle most questions about a larger table.
+_SCREENED = 50_000
 #: Weights that leave fewer repeated subjects in effect would add more noise than they remove bias.
 _FEWEST_WEIGHTED = 9.5
 # With many readings per subject, pairs this many columns apart add nothing.
@@ -48,13 +50,16 @@ class Readings:
         # Sums over a few columns are several times faster if each column is contiguous.
         table = np.asfortranarray(table)
         self.table, self.exact_zeros = read_only(table), exact_zeros
-        missing = np.isnan(table)
-        self.count = table.shape[1] - missing.sum(axis=1)
+        missing, self.count = np.isnan(table), np.full(len(table), table.shape[1])
+        if missing.any():
+            self.count -= missing.sum(axis=1)
         # Averaging the offsets from one reading leaves equal readings exactly equal to their mean.
         largest = np.fmax.reduce(table, axis=1)
         work = table - largest[:, None]
         work[missing] = 0.0
-        self.mean = largest + work.sum(axis=1) / np.maximum(self.count, 1)
+        self.mean = work.sum(axis=1)
+        np.divide(self.mean, self.count, out=self.mean, where=self.count > 0)
+        self.mean += largest
         informative = self.count > 1
         if exact_zeros:
             informative &= (largest != 0) | (self.mean != 0)
@@ -97,8 +102,11 @@ class Readings:
     @property
     def _size(self) -> float:
         """The magnitude of the readings, which sets their float noise."""
-        some = self.repeated[:: len(self.repeated) // 10_000 + 1]
-        return float(np.median(np.abs(self.mean[some])))
+        return float(np.median(np.abs(self.mean[self.repeated[self._some]])))
+
+    @property
+    def _some(self) -> slice:
+        return slice(None, None, len(self.repeated) // _SCREENED + 1)
 
     def differences(self) -> tuple[Floats, Floats | None]:
         """Between pairs of readings of one subject, with their weights if those differ."""
@@ -113,7 +121,7 @@ class Readings:
     @property
     def tied_share(self) -> float:
         """Of the pairs of a subject's neighbouring readings, the share that are equal."""
-        gaps = np.abs(np.diff(packed(self.of_repeated(self.table)), axis=1))
+        gaps = np.abs(np.diff(packed(self.table[self.repeated[self._some]]), axis=1))
         pairs = int(np.count_nonzero(~np.isnan(gaps)))
         return int(np.count_nonzero(gaps <= 1e-6 * self.sd)) / max(pairs, 1)
 
@@ -127,9 +135,12 @@ class Readings:
         sizes = [len(part) for part in np.array_split(order, groups)]
         starts = np.cumsum([0, *sizes[:-1]])
         # Subjects who tie count alike, on whichever side of a group's edge they fall.
+        edges = np.append(starts, len(order))
+        around = np.union1d(run[run.searchsorted(edges)], run[run.searchsorted(edges, "right") - 1])
         squares, freedom = (
-            np.add.reduceat(run_means(run, (self.weights * each)[order]), starts)
+            np.diff(np.interp(edges, around, np.append(0.0, sums.cumsum())))
             for each in (self.squares, self.freedom)
+            for sums in [np.add.reduceat((self.weights * each)[order], around[:-1])]
         )
         levels = np.add.reduceat(self.of_repeated(self.mean)[order], starts) / sizes
         return levels, np.sqrt(squares / freedom)
@@ -155,38 +166,38 @@ class Readings:
         """
         if not self.sd:
             return False
+        if len(self.repeated) > _SCREENED:
+            screened = self._trends(self._some)
+            if all(size + 2 * _CLEAR * se < noticeable for size, se, noticeable in screened):
+                return False
+        trends = self._trends(slice(None))
+        return any(size > max(_CLEAR * se, noticeable) for size, se, noticeable in trends)
+
+    def _trends(self, rows: slice) -> list[tuple[float, float, float]]:
+        """The slope and the bend: their sizes, standard errors, and least sizes that matter."""
+        level, freedom = self.mean[self.repeated[rows]], self.freedom[rows]
         # Levels are clipped well past their bulk, so that a wild one cannot hide a trend.
-        level = np.array(self.of_repeated(self.mean))
         rank = len(level) // 50 + 1
-        level.partition(rank)
-        low = level[rank]
-        level.partition(-1 - rank)
-        high = level[-1 - rank]
-        self.of_repeated(self.mean).clip(low - (high - low) / 2, high + (high - low) / 2, out=level)
-        level /= self.sd
-        root_n = math.sqrt(self.weights.sum())
-        share = self.weights / root_n**2
+        low, high = np.partition(level, [rank, -1 - rank])[[rank, -1 - rank]]
+        level = level.clip(low - (high - low) / 2, high + (high - low) / 2) / self.sd
+        root_n = math.sqrt(self.weights[rows].sum())
+        share = self.weights[rows] / root_n**2
 
         def centred(values: Floats) -> tuple[float, float]:
             """In place. The mean and the sd."""
             values -= (mean := float(share @ values))
-            return mean, math.sqrt(np.einsum("i,i,i", share, values, values))
+            return mean, math.sqrt(share @ values**2)
 
-        level_sd, variance = centred(level)[1], self.squares / self.freedom
-        variance /= self.sd**2
+        level_sd, variance = centred(level)[1], self.squares[rows] / freedom / self.sd**2
         usual, scatter = centred(spread := np.sqrt(variance))
-        slope = float(np.einsum("i,i,i", share, level, spread)) / (level_sd or math.inf)
-        if abs(slope) > max(_CLEAR * scatter / root_n, _NOTICEABLE_SLOPE * usual):
-            return True
+        slope = float(share @ (level * spread)) / (level_sd or math.inf)
         # A valley has no slope. This estimates X squared, less the noise that shares the spread's.
-        count = self.freedom + 1.0
-        products = np.square(level, out=level)
-        products -= np.divide(variance, count, out=spread)
-        centred(products)
-        products *= np.subtract(variance, 1, out=spread)
-        products += np.divide(2, np.multiply(count, self.freedom, out=count), out=count)
-        bend, scatter = centred(products)
-        return abs(bend) > max(_CLEAR * scatter / root_n, 2 * _NOTICEABLE_BEND * level_sd**2)
+        centred(square := level**2 - variance / (freedom + 1))
+        bend, noise = centred((variance - 1) * square + 2 / ((freedom + 1) * freedom))
+        return [
+            (abs(slope), scatter / root_n, _NOTICEABLE_SLOPE * usual),
+            (abs(bend), noise / root_n, 2 * _NOTICEABLE_BEND * level_sd**2),
+        ]
 
 
 def _usable(weights: Floats | None, informative: Mask) -> Floats | None:
@@ -196,12 +207,12 @@ def _usable(weights: Floats | None, informative: Mask) -> Floats | None:
 
 
 def _runs(values: Floats) -> tuple[Indices, Indices]:
-    """The order that sorts them, and each sorted value's run of ties."""
+    """The order that sorts them, and the bounds of the runs of ties in that order."""
     order = np.argsort(values)
-    return order, run_numbers(rises(values[order]))
+    return order, np.flatnonzero(np.concatenate([[True], rises(values[order]), [True]]))
 
 
 def _centred_ranks(order: Indices, run: Indices) -> Floats:
     ranks = np.empty(len(order))
-    ranks[order] = run_means(run, np.arange(len(order), dtype=float) - (len(order) - 1) / 2)
+    ranks[order] = ((run[1:] + run[:-1] - len(order)) / 2).repeat(np.diff(run))
     return ranks

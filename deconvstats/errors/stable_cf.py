@@ -22,6 +22,8 @@ def without_blunders(size: Floats, level: float) -> Mask:
 
     They are differences of numbers about as large as `level`, and carry its float noise.
     """
+    if np.count_nonzero(size > size.max() / 12) > len(size) / 10 + 3:  # Clean data need no sort.
+        return np.ones(len(size), bool)
     usual = np.quantile(size, min(0.9, 1 - 2 / max(len(size), 4)), method="lower")
     # The factor grows as the sample shrinks, because the quantile then falls and scatters.
     limit = usual * (12 + 400 / len(size)) * JUST_OVER
