@@ -20,8 +20,8 @@ from deconvstats._io.storage import Computed, State
 _GRID_NODES, _GRID_STEP = np.arange(-3, 5), 0.25
 
 # A stratum keeps enough of its levels to bound the error in any row's variance by this share of
-# the largest. Over the rows the errors mostly cancel, to about 1e-4 of a standard error.
-_TOLERANCE = 5e-3
+# the largest. Over the rows the errors mostly cancel, to about 1e-6 of a standard error.
+_TOLERANCE = 3e-5
 #: Some of a stratum's nodes, and the matrix that interpolates all of them from those.
 _Subset = tuple[list[int], Floats]
 

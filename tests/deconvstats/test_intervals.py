@@ -146,4 +146,4 @@ def test_standard_error_with_one_sd_per_row_matches_quadrature(orders):
     centred = terms - cf**2 / (cf**2).sum(axis=0) * terms.sum(axis=0)
     waves = ((1 - (h * t) ** 2) ** 3 * dt / np.pi)[:, None] * np.exp(-1j * np.outer(t, X))
     found = ds.DeconvKDE(w, ds.Normal(sd=sd)).fit(h).get_prediction(X).se_mean
-    np.testing.assert_allclose(found, np.linalg.norm((centred @ waves).real, axis=0), rtol=3e-3)
+    np.testing.assert_allclose(found, np.linalg.norm((centred @ waves).real, axis=0), rtol=1e-5)

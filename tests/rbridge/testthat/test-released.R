@@ -8,10 +8,10 @@ test_that("the first release's fits give the estimates and intervals that they g
 })
 
 # An answer of NULL is a question that the release refused. Names have been added since.
-expect_answers <- function(fit, questions, answers, rough = FALSE) {
+expect_answers <- function(fit, questions, answers, refitted = "") {
   for (k in which(lengths(answers) > 0)) {
     label <- deparse1(questions[[k]])
-    tolerance <- if (rough && grepl("interval|posterior", label)) 1e-3 else 1e-5
+    tolerance <- if (label == refitted) 1e-4 else 1e-5
     expect_equal(eval(questions[[k]]), answers[[k]], tolerance = tolerance, ignore_attr = "names",
                  label = label)
   }
@@ -21,9 +21,10 @@ second <- readRDS(test_path("saved", "0.2.0.rds"))
 for (kind in names(second)) {
   test_that(paste("a", kind, "fit of 0.2.0 gives the answers that it gave"), {
     saved <- second[[kind]]
-    # saveRDS did not store a kernel fit's intervals and posteriors. With one sd per row, they are
-    # now computed from fewer levels of the sd, which moves them by about 1e-4.
-    expect_answers(saved$fit, saved$questions, saved$answers, rough = kind == "kde")
+    # saveRDS did not store the likelihood fit behind a kernel fit's posteriors. It is made again
+    # with today's priors, which differ for few rows.
+    expect_answers(saved$fit, saved$questions, saved$answers,
+                   refitted = if (kind == "kde") "posterior_mean(fit)" else "")
     if (!is.null(saved$file)) {
       writeBin(saved$file, path <- tempfile())
       expect_answers(deconv_load(path), saved$questions, saved$loaded)
