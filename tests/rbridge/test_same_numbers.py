@@ -159,6 +159,7 @@ CASES = {
     "simulate(fit, 5, seed = 2)": lambda: kde().rvs(5, rng=2),
     "as.data.frame(fit)": lambda: kde().to_frame(),
 }
+SPLINES = [k for k, code in enumerate(CASES) if "deconv_reg" in code and "bw =" not in code]
 
 
 def flat(value):
@@ -172,12 +173,24 @@ def in_python():
     return [flat(case()) for case in CASES.values()]
 
 
+def write_splines():
+    """Called in the Python that R has started."""
+    for number in SPLINES:
+        flat(list(CASES.values())[number]()).tofile(f"beside {number}")
+
+
 def test_r_matches_python(transport, run_r, tmp_path, in_python):
     np.ascontiguousarray(DATA, float).tofile(tmp_path / "data")
-    run_r(transport, SETUP + "\n".join(f"keep({i}, {code})" for i, code in enumerate(CASES)))
+    lines = [SETUP, *(f"keep({i}, {code})" for i, code in enumerate(CASES))]
+    if transport == "Rscript":
+        lines.append("reticulate::py_run_file(commandArgs(TRUE))$write_splines()")
+    run_r(transport, "\n".join(lines), __file__)
     for number, (code, expected) in enumerate(zip(CASES, in_python, strict=True)):
+        if transport == "Rscript" and number in SPLINES:
+            # Beside R's own libraries, NumPy's eigh differs in its last bits. A spline magnifies
+            # those, to 2e-10 between CPUs. So R is held to Python's numbers in the same process.
+            beside = np.fromfile(tmp_path / f"beside {number}")
+            np.testing.assert_allclose(beside, expected, 1e-9, 1e-9, err_msg=code, strict=True)
+            expected = beside
         found = np.fromfile(tmp_path / str(number))
-        # Beside R's own libraries, NumPy's eigh differs in its last bits, which a spline magnifies.
-        spline = transport == "Rscript" and "deconv_reg" in code and "bw =" not in code
-        tolerances = (1e-9, 1e-9) if spline else (1e-12, 1e-14)
-        np.testing.assert_allclose(found, expected, *tolerances, err_msg=code, strict=True)
+        np.testing.assert_allclose(found, expected, 1e-12, 1e-14, err_msg=code, strict=True)
