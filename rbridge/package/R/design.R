@@ -117,7 +117,8 @@ design_matrix <- function(design, values) {
   frame <- tryCatch({
     frame <- stats::model.frame(terms, values, xlev = design$levels, na.action = stats::na.pass)
     stats::.checkMFClasses(attr(terms, "dataClasses"), frame)
-    as_frame(lapply(frame, bare), terms)
+    # The design has the contrasts. A column's own could name any function, in a loaded fit.
+    as_frame(lapply(lapply(frame, bare), `attr<-`, "contrasts", NULL), terms)
   }, error = function(problem) {
     refuse("The covariates do not fit: ", conditionMessage(problem), class = "deconv_value_error")
   })

@@ -31,6 +31,16 @@ test_that("a file runs no code of the user's", {
   expect_false(file.exists(marker))
 })
 
+test_that("a file cannot name a function as a factor's contrasts", {
+  line <- deconv_glm(y ~ w + g, d, list(w = normal))
+  deconv_call(line, ".save", path <- tempfile(), 'list(design = list(
+    variables = c("w", "g"),
+    terms = list(formula = quote(~ w + g), dataClasses = c(w = "numeric", g = "factor"),
+                 predvars = quote(list(w, structure(factor(g), contrasts = "stop"))))
+  ))')
+  expect_equal(predict(deconv_load(path), d[1:3, ]), predict(line, d[1:3, ]))
+})
+
 test_that("a kernel fit from saveRDS gives its intervals", {
   for (kernel in list(deconv_kde(w, normal, 0.9), deconv_cdf(w, normal),
                       deconv_reg(d$y, w, normal, 1))) {
