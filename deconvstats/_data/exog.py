@@ -1,6 +1,6 @@
 """Covariates that are given as columns, rather than by a formula."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,29 @@ import pandas as pd
 
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.design import Columns, read_formula
-from deconvstats._data.frames import as_pandas
+from deconvstats._data.frames import as_pandas, frame_columns
 
 
-def covariate_frame(given: Any, role: str) -> pd.DataFrame:
-    """Unnamed columns are x1, x2 and so on."""
+def covariate_frame(given: Any, role: str, needed: Collection[str] | None = None) -> pd.DataFrame:
+    """Unnamed columns are x1, x2 and so on. Only those that are `needed` need be read."""
     if isinstance(given, str):
         raise TypeError(f"{role} must hold values. To name {given!r}, use from_formula.")
-    given = as_pandas(given)
+    if needed is not None:
+        needed = [name for name in frame_columns(given) or () if _quotable(str(name)) in needed]
+    given = as_pandas(given, needed)
     if not isinstance(given, Mapping) and np.ndim(given) not in (1, 2):
         raise ValueError(f"{role} must be rows by covariates, but has shape {np.shape(given)}.")
     frame = as_frame(given) if isinstance(given, Mapping) else pd.DataFrame(given)
     if not frame.shape[1]:
         raise ValueError(f"{role} has no columns. Leave it out for a fit without covariates.")
     names = [f"x{name + 1}" if isinstance(name, int) else str(name) for name in frame.columns]
-    return frame.set_axis([name.replace("`", "'") for name in names], axis=1)
+    return frame.set_axis([_quotable(name) for name in names], axis=1)
+
+
+def _quotable(name: str) -> str:
+    """Even between backticks, a formula takes 1 for the intercept and a dot for all the columns."""
+    name = name.replace("`", "'")
+    return f"'{name}'" if name in ("", "1", ".") or name.endswith("\\") else name
 
 
 def as_terms(frame: pd.DataFrame, most_levels: int) -> Columns:

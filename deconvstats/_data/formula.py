@@ -17,10 +17,16 @@ from deconvstats._data.variables import formula_names
 
 #: A longer list holds a value for each row, rather than the names of columns.
 _MOST_PARTS = 10_000
+#: The options that may name one column, and those that may name several.
+_ONE_COLUMN = (
+    *("subject", "occasion", "strata", "clusters"),
+    *("weights", "endog_sd", "offset", "exposure"),
+)
+_SEVERAL_COLUMNS = ("censored", "replicate_weights")
 
 
 def formula_data(
-    formula: str, data: Any, namespace: Mapping[str, Any], *arguments: Any
+    formula: str, data: Any, namespace: Mapping[str, Any], error: Any, options: Mapping[str, Any]
 ) -> pd.DataFrame:
     """Any frame as pandas', with the columns that the formula and the other arguments name.
 
@@ -29,8 +35,7 @@ def formula_data(
     if (offered := frame_columns(data)) is None:
         data = pd.DataFrame(data)  # Records, for one.
         offered = list(data)
-    parts = list(_parts(arguments))
-    texts = {part for part in parts if isinstance(part, str)}
+    parts, texts = list(_parts([error, *options.values()])), _column_texts(error, options)
     expressions = {text: _read_by(text) for text in sorted(texts.difference(offered))}
     expressions = {text: read for text, read in expressions.items() if read.intersection(offered)}
     if not isinstance(data, pd.DataFrame):
@@ -41,6 +46,12 @@ def formula_data(
     computed = {text: formula_columns(f"I({text})", data, 1, namespace)[0] for text in expressions}
     frame: pd.DataFrame = data
     return frame.assign(**{k: v.array for k, v in computed.items()}) if computed else frame
+
+
+def _column_texts(error: Any, options: Mapping[str, Any]) -> set[str]:
+    """Only these may be evaluated. Other text is a label of a row, or a choice such as a kernel."""
+    nested = _parts([error, *map(options.get, _SEVERAL_COLUMNS)])
+    return {text for text in (*nested, *map(options.get, _ONE_COLUMN)) if isinstance(text, str)}
 
 
 def _parts(argument: Any, deep: bool = True) -> Iterator[Any]:

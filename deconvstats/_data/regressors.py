@@ -17,7 +17,7 @@ from deconvstats._data.design import (
     read_formula,
 )
 from deconvstats._data.exog import as_terms, check_width, covariate_frame
-from deconvstats._data.frames import as_pandas, column_labels
+from deconvstats._data.frames import column_labels
 from deconvstats._data.parsing import has_operator, parsed_sides
 from deconvstats._io.storage import Savable
 
@@ -43,7 +43,7 @@ class Regressors(Savable, saved_as="Regressors"):
         """From the covariates alone, by name or else in the order of the model's variables."""
         own = () if self.variable is None else self.design.sources[1]
         needed = {name for source in self.design.sources[1 + bool(own) :] for name in source}
-        frame = covariate_frame(as_pandas(given, needed), "covariates")
+        frame = covariate_frame(given, "covariates", needed)
         if column_labels(given) is None:
             names = [name for name in self.design.variables if name in needed]
             frame = frame.T if np.ndim(given) == 1 and len(names) > 1 else frame

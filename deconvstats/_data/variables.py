@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Mapping
-from types import FunctionType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +91,12 @@ def held_columns(
 def keeping_rows(context: Mapping[str, Any], labels: "pd.Index[Any]") -> dict[str, Any]:
     """formulaic takes a function's result by position, but pandas sorts what it has matched."""
 
-    def in_place(function: Any) -> Any:
+    def in_place(function: Any, name: str) -> Any:
+        if isinstance(function, ModuleType):
+            return _Holder(function, lambda member: in_place(member, f"A function of {name}"))
+        if not isinstance(function, FunctionType | MethodType | functools.partial):
+            return function
+
         @functools.wraps(function)
         def call(*arguments: Any, **options: Any) -> Any:
             result = function(*arguments, **options)
@@ -102,14 +107,14 @@ def keeping_rows(context: Mapping[str, Any], labels: "pd.Index[Any]") -> dict[st
                 return result if order is None else result.iloc[order]
             if order is not None:
                 raise ValueError(
-                    f"{function.__name__} gives rows numbered from 0, which may be their labels or "
-                    "their positions. Let it return an array, or keep the index of its argument."
+                    f"{name} gives rows numbered from 0, which may be their labels or their "
+                    "positions. Let it return an array, or keep the index of its argument."
                 )
             return result.set_axis(labels)
 
         return call
 
-    return {name: in_place(x) if isinstance(x, FunctionType) else x for name, x in context.items()}
+    return {name: in_place(value, name) for name, value in context.items()}
 
 
 class _Holder:

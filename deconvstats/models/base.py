@@ -73,8 +73,9 @@ class Model:
         if is_dask(data):
             return cls._from_dask(formula, data, error, weights, missing=missing, **options)
         namespace = callers_names()
-        data = formula_data(formula, data, namespace, error, weights, *options.values())
-        options = with_columns(options | {"weights": weights, "missing": missing}, data)
+        options = {"weights": weights, "missing": missing} | options
+        data = formula_data(formula, data, namespace, error, options)
+        options = with_columns(options, data)
         if options.get("subject") is not None:
             data = filled_by_subject(formula, data, cls._formula_sides - 1, options["subject"])
         columns = cls._formula_columns(formula, data, namespace, options)

@@ -167,7 +167,7 @@ class DeconvGLM(Model):
             Ready to fit.
         """
         namespace = callers_names()
-        data = formula_data(formula, data, namespace, error, *options.values())
+        data = formula_data(formula, data, namespace, error, options)
         if options.get("terms") is not None:
             raise ValueError("Give the terms in the formula or as terms=, but not both.")
         if options.get("subject") is not None or options.get("occasion") is not None:

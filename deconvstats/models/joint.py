@@ -141,9 +141,10 @@ class DeconvJoint:
             )
         check_variables(len(terms), "the formula")
         namespace = callers_names()
-        data = formula_data(formula, data, namespace, error, weights, *options.values())
+        options = {"weights": weights, "missing": missing} | options
+        data = formula_data(formula, data, namespace, error, options)
         columns = [formula_columns(factor.expr, data, 1, namespace)[0] for (factor,) in terms]
-        options = with_columns(options | {"weights": weights, "missing": missing}, data)
+        options = with_columns(options, data)
         error = error.for_frame(data) if isinstance(error, Normal) else error
         return cls(pd.concat(columns, axis=1), error, **options)
 

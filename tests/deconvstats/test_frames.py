@@ -2,7 +2,8 @@
 
 import subprocess
 import sys
-from types import SimpleNamespace
+from functools import partial
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,37 @@ def test_categories_from_outside_are_matched_by_label():
     assert_array_equal(made.sample.covariates.matrix[:, 1], DATA.sex == "m")
 
 
+@pytest.mark.parametrize("function", ["method", "bound", "module.plus_age"])
+def test_any_kind_of_function_may_sort_its_rows(function):
+    data, age = DATA.rename(lambda k: k + 1), SORTED.age.rename(lambda k: k + 1)
+    method, bound, module = age.add, partial(pd.Series.add, age), ModuleType("module")  # noqa: F841
+    module.plus_age = lambda w: w + age
+    made = ds.DeconvKDE.from_formula(f"{function}(w)", data, NORMAL)
+    assert_array_equal(made.endog, DATA.w + DATA.age)
+
+
+@every_model
+def test_labels_are_never_evaluated(model):
+    labels, formula = [f"age-group{k % 9}" for k in range(N)], FORMULAS[model].format("k")
+    made = model.from_formula(formula, DATA, error_for(model), clusters=labels)
+    assert_array_equal(numbers(made), expected(model))
+
+
+def test_a_choice_is_never_evaluated():
+    made = ds.DeconvKDE.from_formula("w", DATA.assign(top=1), NORMAL, kernel="flat-top")
+    assert_array_equal(made.endog, DATA.w)
+
+
+@pytest.mark.parametrize("name", ["1", "", ".", "a\\", "a`b", "k) + I(v"])
+def test_a_covariate_may_have_any_name(name):
+    exog = DATA[["age", "v"]].rename(columns={"age": name})
+    made = ds.DeconvMLE(DATA.w, NORMAL, exog=exog)
+    assert_array_equal(made.sample.covariates.matrix[:, 1:], exog)
+    curve = ds.DeconvReg(DATA.y, DATA.w, NORMAL, covariates=exog).fit()
+    right = ds.DeconvReg(DATA.y, DATA.w, NORMAL, covariates=DATA[["age", "v"]]).fit()
+    assert_allclose(curve.predict(DATA.w, as_arrow(exog)), right.predict(DATA.w, DATA))
+
+
 def test_a_functions_new_numbering_is_not_taken_for_labels():
     def twice(k):
         return pd.Series(2 * k.to_numpy())
@@ -145,8 +177,7 @@ def test_repeated_labels_are_not_looked_up_in_a_column_as_long():
 
 @every_model
 def test_a_frame_without_labels_is_matched_by_position(model):
-    data, k = FRAMES["polars"](DATA), DATA.k * 9  # noqa: F841
-    outside = DATA.k * 9  # noqa: F841
+    data, outside = FRAMES["polars"](DATA), DATA.k * 9  # noqa: F841
     error = ds.Normal(sd=DATA.s)
     made = model.from_formula(FORMULAS[model].format("outside"), data, error_for(model, error))
     assert_array_equal(numbers(made), expected(model, DATA.k * 9, error))
