@@ -147,6 +147,7 @@ def checked_regression(
     if "endog_sd" in given and given["endog_sd"].min() < 0:
         raise ValueError(f"endog_sd must not be negative, but one is {given['endog_sd'].min():g}.")
     check_rank(regressors.matrix[given.get("weights", kept + 1) > 0], regressors.names)
+    regressors.check_row_by_row(list(data.measured))
     return {
         "covariates": tuple(covariates),
         "regressors": regressors,

@@ -19,6 +19,11 @@ from deconvstats._wording import say
 T = TypeVar("T")
 Terms = Callable[[pd.DataFrame], Any]
 
+_ROW_BY_ROW = (
+    "must be computed from each row alone, since the fit tries other true values in it. Put any "
+    "other column that it needs in the data, and give any mean or sd as a number."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
@@ -48,7 +53,33 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
 
     def with_values(self, rows: Indices, values: Mapping[str, Any]) -> Floats:
         """The columns at these rows, if some variables had other values."""
-        return self.at(self.variables.iloc[rows].reset_index(drop=True).assign(**values))
+        columns = self.at(self.variables.iloc[rows].reset_index(drop=True).assign(**values))
+        if self.design is None:
+            return columns
+        # The others may have been made from all the rows, as I(age - age.mean()) is.
+        entered = [not set(sources).isdisjoint(values) for sources in self.design.sources]
+        return columns if all(entered) else np.where(entered, columns, self.matrix[rows])
+
+    def check_row_by_row(self, mismeasured: Sequence[str]) -> None:
+        """A term that reads other rows, or a column from outside, is wrong at the true values."""
+        if self.is_plain(mismeasured):
+            return
+        # The rows change places, and each variable loses its extremes and its centre.
+        readings = self.variables[list(mismeasured)].to_numpy(np.float64)
+        ends = np.argsort(readings, axis=0)[[0, -2, -1]]
+        rows = np.delete(np.arange(len(readings)), ends.ravel())[::-1]
+        try:
+            again = self.with_values(rows, dict(zip(mismeasured, readings[rows].T, strict=True)))
+            wrong = self._changed(again, rows, 1e-9)
+        except (ValueError, LookupError) as error:
+            raise ValueError(f"Each term {_ROW_BY_ROW} On fewer rows: {error}") from error
+        if len(wrong) and len(wrong := np.intersect1d(wrong, self.held(mismeasured)[0])):
+            raise ValueError(f"{self.names[wrong[0]]} {_ROW_BY_ROW}")
+
+    def _changed(self, columns: Floats, rows: Indices, tolerance: float) -> Indices:
+        """Which columns are undefined, or not what they are at these rows' readings."""
+        close = np.abs(columns - self.matrix[rows]) <= tolerance * np.abs(self.matrix).max(axis=0)
+        return np.flatnonzero(~close.all(axis=0))
 
     def is_plain(self, mismeasured: Sequence[str]) -> bool:
         """Whether each of these variables is a column, and enters no other."""
@@ -66,9 +97,8 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
             return varying, np.delete(self.matrix, varying, axis=1)
         # Off centre, where neither center(x) nor I(x > 0) is likely to vanish.
         levels = {name: self.variables[name].quantile(0.8) for name in mismeasured}
-        matrix = self.with_values(np.arange(len(self.matrix)), levels)
-        moved = np.abs(matrix - self.matrix).max(axis=0) > 1e-12 * np.abs(self.matrix).max(axis=0)
-        return np.flatnonzero(moved), matrix
+        matrix = self.with_values(rows := np.arange(len(self.matrix)), levels)
+        return self._changed(matrix, rows, 1e-12), matrix
 
     def is_curved(self, name: str) -> bool:
         """Whether any column is not linear in this variable."""

@@ -53,6 +53,34 @@ def test_replicates_are_named_or_given_and_terms_stand_for_a_formula():
     np.testing.assert_allclose(res.summary_frame(), expected.summary_frame(), rtol=1e-6)
 
 
+@pytest.mark.parametrize("data", [DATA, DATA.reset_index(drop=True)], ids=["named", "numbered"])
+@pytest.mark.parametrize(
+    "term", ["times_z(x)", "x:times_z(sd)", "I(x * data.z)", "I(x / x.std())", "I(x - x.min())"]
+)
+def test_a_term_that_reads_beyond_its_row_is_refused(term, data):
+    def times_z(values):
+        return values * data.z
+
+    with pytest.raises(ValueError, match="must be computed from each row alone"):
+        ds.DeconvGLM.from_formula(f"y ~ {term}", data, NORMAL)
+
+
+def test_a_function_for_the_terms_must_go_row_by_row():
+    with pytest.raises(ValueError, match="x must be computed from each row alone"):
+        ds.DeconvGLM(DATA.y, DATA[["x"]], NORMAL, terms=lambda d: d - d.mean())
+
+
+def test_an_exact_term_may_read_beyond_its_row():
+    def times_z(values):
+        return values * DATA.z
+
+    res = ds.DeconvGLM.from_formula("y ~ x + I(x**2) + times_z(sd)", DATA, NORMAL).fit()
+    expected = fit("y ~ x + I(x**2) + product", data=DATA.assign(product=DATA.sd * DATA.z))
+    np.testing.assert_allclose(res.params, expected.params)
+    for found, layer in zip(res.chart().layers, expected.chart().layers, strict=True):
+        np.testing.assert_allclose(found.y, layer.y)
+
+
 def test_incomplete_rows_are_dropped_or_refused():
     gaps = DATA.convert_dtypes()
     for row, column in enumerate(["x", "g", "ill", "sd"]):
