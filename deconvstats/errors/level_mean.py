@@ -15,7 +15,6 @@ from deconvstats._io.withheld import Withheld
 from deconvstats._wording import say
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_two_part import TwoPartLaw
 
 #: A pooled sd more than this many times that of the middle subject is not typical of the subjects.
 _MOST_POOLED = 1.5
@@ -106,7 +105,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
             width = _POOLED * self.sd_at(ends, float(np.min(self.sd)))
             lower, upper = many * np.minimum(width, np.ptp(found.extent) / 4)
             found = replace(found, pooled=(float(lower), float(upper)))
-        if has_zeros := zeros is not None and isinstance(law, TwoPartLaw):
+        if has_zeros := zeros is not None and law.gives_zeros:
             others = tuple(floor for floor in found.floors if floor.pile != zeros)
             found = replace(found, floors=others, own_zeros=True)
         if law.grain is None:

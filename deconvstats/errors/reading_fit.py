@@ -13,6 +13,7 @@ from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import (
     Amounts,
     GeneralisedGamma,
+    Hurdle,
     NormalInverseGaussian,
     Shape,
 )
@@ -32,6 +33,8 @@ _TOLERANCE = 0.1
 _VALLEY = 0.3
 #: With more zeros, a shape that reaches below zero would no longer have the readings' mean.
 _FEW_ZEROS = 0.03
+#: Readings are as good as yes or no if this share of the positive ones are equal.
+_ONE_PORTION = 0.95
 #: The prior log odds of a steady spread.
 _STEADY_ODDS = 2.0
 #: Those of true zeros, where rounding or a skewed error could have given them instead.
@@ -110,9 +113,11 @@ def _shapes(
     if values[0] < 0 or plain:
         return [NormalInverseGaussian()]
     zeros, cut_at_zero = np.mean(values == 0), limits[0] == 0
+    # Two parts need amounts that vary: otherwise they are a spike, which the levels cannot follow.
+    one_portion = np.mean(values == np.median(values[values > 0])) > _ONE_PORTION * (1 - zeros)
     possible = [
         (GeneralisedGamma(), grain or not (zeros or cut_at_zero)),  # Rounding alone may give zeros.
-        (Amounts(), zeros and not cut_at_zero),
+        (Hurdle() if one_portion else Amounts(), zeros and not cut_at_zero),
         (NormalInverseGaussian(), zeros < _FEW_ZEROS or cut_at_zero),
     ]
     return [shape for shape, allowed in possible if allowed]

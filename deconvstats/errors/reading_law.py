@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import Savable
 from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.reading_shapes import SHAPES, Counts, Shape, by_count
+from deconvstats.errors.reading_shapes import SHAPES, Amounts, Counts, Hurdle, Shape, by_count
 from deconvstats.errors.reading_sums import corrected
 
 # Past the end knots, a falling spread stops at this share of its last value.
@@ -35,6 +36,8 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
     grain: Grain | None = None
     #: Whether a mean of positive readings is convolved. Otherwise only its variance is matched.
     convolved: bool = False
+    #: Whether the readings are counts. X is then their own mean, not that before any rounding.
+    counts: bool = False
 
     @property
     def shape(self) -> Shape:
@@ -48,6 +51,11 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
     def positive(self) -> bool:
         """Whether only positive levels and readings are possible."""
         return self.shape.scale.name == "log"
+
+    @property
+    def gives_zeros(self) -> bool:
+        """Whether a reading may be zero before any rounding."""
+        return isinstance(self.shape, Amounts | Hurdle)
 
     @property
     def constant(self) -> bool:
@@ -85,14 +93,40 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
 
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         """Of the mean of `count` readings at the level `x`, in the readings' units."""
-        return self.grain.cdf(self.unrounded, w, x, count) if self.grain else self._cdf(w, x, count)
+        return (
+            self.grain.cdf(self.unrounded, w, self._level(x), count)
+            if self.grain
+            else self._cdf(w, x, count)
+        )
 
     def pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        return self.grain.pdf(self.unrounded, w, x, count) if self.grain else self._pdf(w, x, count)
+        return (
+            self.grain.pdf(self.unrounded, w, self._level(x), count)
+            if self.grain
+            else self._pdf(w, x, count)
+        )
 
     def sd(self, x: Floats) -> Floats:
         """Of one reading."""
-        return np.hypot(self._sd(x), math.sqrt(self.grain.variance)) if self.grain else self._sd(x)
+        return (
+            np.hypot(self._sd(self._level(x)), math.sqrt(self.grain.variance))
+            if self.grain
+            else self._sd(x)
+        )
+
+    def _level(self, x: Floats) -> Floats:
+        """The mean before rounding that gives this X."""
+        if not self.counts:
+            return x
+        means, levels = self._count_means
+        return np.asarray(np.interp(x, means, levels) + np.maximum(x - means[-1], 0.0))
+
+    @cached_property
+    def _count_means(self) -> tuple[Floats, Floats]:
+        """Mean counts, and the levels that give them. Above those, rounding has no bias."""
+        levels = np.append(0.0, np.geomspace(1e-4, 4, 120))
+        means = (1 - self._cdf(np.arange(200) + 0.5, levels[:, None], 1.0)).sum(axis=1)
+        return np.maximum.accumulate(means), levels
 
     def moved(self, change: Floats) -> Self:
         return replace(self, theta=self.theta + change)

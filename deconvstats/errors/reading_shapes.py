@@ -212,7 +212,7 @@ class Hurdle(Shape):
     """A reading is zero as often as in a Poisson sum of gamma amounts, else generalised gamma.
 
     The spread is the cv. The form is the log of one amount's squared cv, and that of how far the
-    power is above its least. Only fits that were saved in format 2 have this shape.
+    power is above its least.
     """
 
     name, scale = "zero or generalised gamma", Log()

@@ -57,3 +57,10 @@ def test_people_who_never_eat_are_an_atom():
     readings[:200] = 0
     low, high = ds.DeconvMLE.from_replicates(readings).fit().get_prob(upper=0.01).conf_int()[0]
     assert 0.15 < low < 0.2 < high < 0.3
+
+
+def test_readings_of_yes_or_no_keep_their_mean():
+    rng = np.random.default_rng(0)
+    readings = 1.0 * (rng.random((200, 5)) < rng.beta(8, 0.6, (200, 1)))
+    mean = ds.DeconvMLE.from_replicates(readings).fit().mean()
+    assert mean == pytest.approx(readings.mean(), rel=0.04)

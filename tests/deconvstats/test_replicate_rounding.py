@@ -129,3 +129,11 @@ def test_many_readings_past_a_limit_give_no_false_peak():
         np.arange(1.1, 4, 0.2),
     )
     np.testing.assert_allclose(res.evaluate(x), truth.pdf(x), rtol=0.1)
+
+
+def test_counts_are_not_rounded_measurements():
+    rng = np.random.default_rng(1)
+    table = rng.poisson(rng.gamma(2, 0.08, (1500, 1)), (1500, 4))
+    res = ds.DeconvMLE.from_replicates(table).fit()
+    assert res.mean() == pytest.approx(table.mean(), rel=0.04)
+    assert res.std() == pytest.approx(0.08 * 2**0.5, abs=0.04)
