@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices
+from deconvstats._arrays import Floats, Indices, even
 from deconvstats._io.storage import Savable
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import SHAPES, Amounts, Counts, Hurdle, Shape, by_count
@@ -125,7 +125,7 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
     def _count_means(self) -> tuple[Floats, Floats]:
         """Mean counts, and the levels that give them. Above those, rounding has no bias."""
         levels = np.append(0.0, np.geomspace(1e-4, 4, 120))
-        means = (1 - self._cdf(np.arange(200) + 0.5, levels[:, None], 1.0)).sum(axis=1)
+        means = (1 - self._cdf(even(0.5, 199.5, 200), levels[:, None], 1.0)).sum(axis=1)
         return np.maximum.accumulate(means), levels
 
     def moved(self, change: Floats) -> Self:
