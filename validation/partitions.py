@@ -18,7 +18,7 @@ PARTITION = SIDE**2
 def normal_rows(block_id: tuple[int]) -> Floats:
     """All sums of two sets of draws. Drawing each row would take longer than fitting it."""
     first, second = np.random.default_rng(block_id).normal(0, 0.5**0.5, (2, SIDE))
-    return np.add.outer(first, second).ravel()
+    return np.asarray(np.add.outer(first, second)).ravel()
 
 
 def peak_megabytes() -> float:

@@ -85,7 +85,7 @@ class BaseResults(ABC):
         Returns
         -------
         results
-            Of this class. It takes a few megabytes at most, however many rows there were.
+            Of this class. Its file usually takes about a megabyte, at any number of rows.
         """
         if isinstance(self.model.sample.observed, Withheld):
             return self

@@ -37,6 +37,7 @@ def long_table(case: Awkward) -> Awkward:
     error = (
         case.error.for_rows(sd[row]) if isinstance(sd := case.error.sd, np.ndarray) else case.error
     )
+    given: dict[str, Any]
     given = {"error": error if rng.random() < 0.5 else None, "subject": [f"{k:06}" for k in row]}
     given |= {"occasion": visit if rng.random() < 0.5 else None}
     given |= {"weights": None if case.weights is None else case.weights[row]}
