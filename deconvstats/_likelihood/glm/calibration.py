@@ -33,8 +33,11 @@ class Calibration:
     precision: Floats
     #: Each row's part in the sampling error of that combination, and of the log of the variances.
     influence: Floats
-    #: The same for each independent doubt about an error that was estimated elsewhere.
+    #: The same for each independent doubt about an error that was estimated elsewhere, and
+    #: for the part of the move that a ridge withheld.
     doubts: Floats
+    #: The share of the square's and the cube's move that it withheld.
+    withheld: float
 
     def effects(self, lever: Floats, by_mean: Floats, by_variance: Floats) -> tuple[Floats, Floats]:
         """On a sum of scores, from each row's slopes in its mean and log variance, over `lever`.
@@ -57,6 +60,10 @@ class Calibration:
         if (unseen := self.posterior.unseen) is not None:  # No reading checks what lies there.
             freedom = freedom * (unseen.side[rows] == 0)
         undone = own @ least_squares(own, relative, self.precision[rows] * freedom)
+        if self.withheld:
+            plain = own[:, :-2]
+            rest = plain @ least_squares(plain, relative, self.precision[rows] * freedom)
+            undone += self.withheld * (rest - undone)
         moves -= freedom[:, None] * undone
         draws = (
             (moves.T * by_mean[rows]) @ lever[rows] * (len(order) / count / np.sqrt(moves.shape[1]))
@@ -101,11 +108,10 @@ def calibrated(
     A formula that is `curved` in the covariate also leans on the shape's third and fourth moments.
     Only a normal error or validated rows can check those.
     """
+    checked = weights if covariate.truth is None else weights[~np.isnan(covariate.truth)]
     normal = isinstance(posterior.error, Normal) and posterior.error.additive
-    curved = curved and normal and weights.sum() >= tuned.CURVED_ROWS
+    curved = curved and normal and int(np.count_nonzero(checked)) >= tuned.FEWEST_CURVED
     (mean, variance), shape, sd = moments, posterior.shape, covariate.sd
-    if covariate.truth is not None:
-        curved = curved and int((~np.isnan(covariate.truth)).sum()) >= tuned.CURVED_ROWS
     middle, read = shape.centre + np.average(mean - shape.centre, weights=weights), posterior
     if (unseen := posterior.unseen) is not None and covariate.truth is None:
         # The equations need a reading in every row.
@@ -145,8 +151,12 @@ def calibrated(
             slope = variance / (sd**2 + 1e-300) * shape.coefficients[column] / shape.scale
             terms[:, first] += covariance * slope
 
-    inverse = np.linalg.pinv(instruments.T @ (instruments * (counted * freedom)[:, None]), 1e-12)
-    moved = inverse @ (counted @ terms)
+    gram = instruments.T @ (instruments * (counted * freedom)[:, None])
+    inverse = whole = np.linalg.pinv(gram, 1e-12)
+    if curved:  # A ridge on what the square and the cube add.
+        gram[-2:, -2:] += np.linalg.pinv(whole[-2:, -2:]) * (tuned.CURVED_ROWS / rows)
+        inverse = np.linalg.pinv(gram, 1e-12)
+    moved, withheld = np.array([inverse, whole - inverse]) @ (counted @ terms)
     moved[first] = max(moved[first], (tuned.LEAST_SIGNAL - 1) * shape.scale / (freedom.max() or 1))
     shift = freedom * (instruments @ moved)
     terms -= instruments * shift[:, None]
@@ -177,7 +187,8 @@ def calibrated(
         rates,
         precision,
         np.column_stack([terms @ inverse, spread_influence]),
-        np.column_stack([doubts @ inverse, wider]),
+        np.vstack([np.column_stack([doubts @ inverse, wider]), np.append(withheld, 0.0)]),
+        curved * tuned.CURVED_ROWS / (tuned.CURVED_ROWS + rows),
     )
 
 

@@ -37,8 +37,9 @@ SLIGHT_VARIANCE = 0.1
 ERROR_REACH = 8.0
 #: Moments may deny that there is any signal. They shrink the fitted one to no less than this.
 LEAST_SIGNAL = 0.3
-#: Third and fourth moments are calibrated only with this many rows. Fewer would add more noise.
-CURVED_ROWS = 199.5
+#: Third and fourth moments are noisy. They are calibrated from the first number of rows, and
+#: with the second their correction is halved.
+FEWEST_CURVED, CURVED_ROWS = 100, 700
 #: The effect of the shape's uncertainty is measured at this many rows, for this many draws.
 DRAW_ROWS, SHAPE_DRAWS = 300, 64
 
