@@ -75,7 +75,7 @@ def fit_curve(
         (
             weight,
             each.average.freedom,
-            each.totals.llf - size * math.log(rows.unit),
+            each.totals.llf / rows.kept - size * math.log(rows.unit),
             each.converged and distribution.converged,
         )
         for weight, each in zip(weights, estimates, strict=True)

@@ -20,6 +20,9 @@ from deconvstats.sample import Sample
 PILOT_ROWS = 4000
 MOST_PASSES = 3
 _BLOCK_ROWS = 8000
+#: Where sds tell of X, its posteriors are approximate. More rows' worth of weight than this would
+#: bend the curve to their errors.
+_MOST_DEPENDENT = 30_000
 #: A draw's log mass counts up to this far from the estimate's. The response to it is linear.
 _FARTHEST_DRAW = 2.0
 
@@ -51,6 +54,9 @@ class Rows:
         self._weights = effective_weights(
             np.ones(len(order)) if weights is None else weights[order]
         )
+        #: The share of its weight that each row keeps.
+        self.kept = min(_MOST_DEPENDENT / self._weights.sum(), 1.0) if len(sd_cuts) else 1.0
+        self._weights = self._weights * self.kept
         mean = partial(np.average, axis=0, weights=self._weights)
 
         self.y = y[order]
