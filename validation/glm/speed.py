@@ -17,7 +17,9 @@ from validation.regression.curves import CURVES
 _DESIGNS = {"one sd": CASES["held-out"][2], "sds by row": CASES["held-out"][3]}
 _CURVE, _SAMPLES = CURVES["damped"], 9
 _SIMEX = """naive <- do.call(stats::glm, list(y ~ z + x, "binomial", data.frame(y, z, x), x = TRUE))
-    simex::simex(naive, "x", matrix(sd, length(y)), asymptotic = FALSE)
+    # Its default, with asymptotic standard errors, takes only one sd.
+    if (length(sd) == 1) simex::simex(naive, "x", sd) else
+        simex::simex(naive, "x", matrix(sd), asymptotic = FALSE)
     list(workers = 0)"""
 # It works in another process, which is asked for its CPU time before it is stopped.
 _DECONVOLVE = """trace("stopCluster", where = asNamespace("parallel"), print = FALSE,
