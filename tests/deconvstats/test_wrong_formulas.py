@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -61,6 +62,17 @@ def test_the_coefficients_are_still_the_formula_s(arched):
     matrix = np.column_stack([np.ones(len(data)), data.age, data.sex == "m"])
     assert list(res.params.index) == ["Intercept", "age", "C(sex)[T.m]"]
     assert (abs(res.params - np.linalg.lstsq(matrix, data.w)[0]) < res.bse).all()
+
+
+def test_a_wrong_formula_s_coefficients_describe_all_rows_whatever_their_spread():
+    data, rng = people(4000, 2)
+    # The young vary least, and only among them are the men higher.
+    gap = (data.sex == "m") * (50 - data.age) / 3
+    res = fitted(data, rng.normal(100 + gap, data.age / 4), rng)
+    plain = smf.ols("w ~ age + C(sex)", data).fit(cov_type="HC1")
+    assert abs(res.params["C(sex)[T.m]"]) < 2.5 * res.bse["C(sex)[T.m]"]
+    assert_allclose(res.bse, plain.bse[res.bse.index], rtol=0.05)
+    assert (abs(res.params - plain.params) / res.bse).max() < 0.1
 
 
 def test_a_group_that_no_term_describes_gets_its_own_level_and_spread():

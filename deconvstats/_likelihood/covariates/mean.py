@@ -31,12 +31,18 @@ class Mean(NamedTuple):
 
 def fit_mean(matrix: Floats, readings: Readings, form: Form) -> Mean:
     basis, to_params = _basis(matrix, readings.weights)
-    written, unshrunk = _solved(Equations.start(readings, form, basis(matrix)))
-    at, covariance, size = written, Sandwich(written).covariance(unshrunk), len(written.location)
-    regression = to_params @ at.location, to_params @ covariance[:size, :size] @ to_params.T
-    if written.converged and (fuller := _completed(matrix, written)):
-        basis, (at, unshrunk) = fuller[0], _solved(replace(fuller[1], dependent=False))
+    even = _evenly_spread(Equations.start(readings, form, basis(matrix)))
+    at, unshrunk = _with_spread(even)
+    written = covariance = Sandwich(at).covariance(unshrunk)
+    location, size = at.location, len(at.location)
+    if at.converged and (fuller := _completed(matrix, at)):
+        # A wrong formula's coefficients hang on the weights, and the spread's would make them
+        # describe the rows that vary least. Least squares describes all the rows.
+        location, written = even.location, Sandwich(even).covariance(even.spread)
+        basis = fuller[0]
+        at, unshrunk = _with_spread(_evenly_spread(replace(fuller[1], dependent=False)))
         covariance = Sandwich(at).covariance(unshrunk)
+    regression = to_params @ location, to_params @ written[:size, :size] @ to_params.T
     return Mean(basis, at, covariance, *regression, at.converged)
 
 
@@ -72,11 +78,13 @@ def _basis(matrix: Floats, weights: Floats, added: Sequence[Term] = ()) -> tuple
     return Basis(origin, rotation, tuple(added)), np.column_stack([constant, slopes])
 
 
-def _solved(start: Equations) -> tuple[Equations, Floats]:
-    """The solution, and the spread's coefficients before they were shrunk."""
+def _evenly_spread(start: Equations) -> Equations:
     at = start.solved()
-    if _depends_on_sd(at):
-        at = replace(at, dependent=True).solved()
+    return replace(at, dependent=True).solved() if _depends_on_sd(at) else at
+
+
+def _with_spread(at: Equations) -> tuple[Equations, Floats]:
+    """The solution, and the spread's coefficients before they were shrunk."""
     if not at.form.free_spread:
         return at, at.spread
     free = at.solved(widest_prior(at))
