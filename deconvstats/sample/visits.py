@@ -28,7 +28,7 @@ def occasion_offsets(subjects: Subjects, values: Floats, when: Floats) -> Floats
 def visits_by_order(subjects: Subjects, readings: Sequence[Floats]) -> Floats:
     """Each row's place among its subject's, if the readings shift with it. Otherwise zeros."""
     counts = pd.Series(subjects.number).groupby(subjects.number).cumcount()
-    place: Floats = counts.clip(upper=_MOST_VISITS - 1).to_numpy(np.float64)
+    place = np.asarray(counts.clip(upper=_MOST_VISITS - 1), np.float64)
     return place * _are_visits(subjects, readings, place)
 
 
