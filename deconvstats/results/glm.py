@@ -18,6 +18,8 @@ from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.glm_charts import effect_chart, residual_chart
+from deconvstats.results.glm_prediction import prediction
+from deconvstats.results.prediction import Prediction
 from deconvstats.sample.measurements import aligned
 from deconvstats.sample.regression import total_offset
 
@@ -160,7 +162,39 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         Series or ndarray
             A Series if the rows have labels. Incomplete rows get NaN.
         """
-        linear, options = one_of(which, "which", ("mean", "linear")) == "linear", self.model.options
+        linear = one_of(which, "which", ("mean", "linear")) == "linear"
+        _, eta, index = self._rows(exog, offset, exposure)
+        values = eta if linear else self.model.family.link.inverse(eta)
+        return values if index is None else pd.Series(values, index)
+
+    def get_prediction(
+        self,
+        exog: Any = None,
+        offset: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
+        which: str = "mean",
+    ) -> Prediction:
+        """`predict`, with standard errors and intervals.
+
+        Parameters
+        ----------
+        exog, offset, exposure, which
+            As for `predict`.
+
+        Returns
+        -------
+        Prediction
+            One row for each of `exog`. Intervals are symmetric in the linear predictor.
+        """
+        linear = one_of(which, "which", ("mean", "linear")) == "linear"
+        link = None if linear else self.model.family.link
+        return prediction(self.fit, link, *self._rows(exog, offset, exposure))
+
+    def _rows(
+        self, exog: Any, offset: ArrayLike | None, exposure: ArrayLike | None
+    ) -> "tuple[Floats, Floats, pd.Index[Any] | None]":
+        """Their columns of the design, their linear predictor and their labels."""
+        options = self.model.options
         regressors, index = options["regressors"], self.model.sample.index
         check_size(max(map(rows_in, (exog, offset, exposure))), "exog", len(self.fit.params))
         if exog is None:
@@ -189,8 +223,7 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         eta = matrix @ self.fit.params + (0.0 if shift is None else shift)
         for each in options["covariates"] if exog is None else ():
             eta = eta if each.blank is None else np.where(each.blank, np.nan, eta)
-        values = eta if linear else self.model.family.link.inverse(eta)
-        return values if index is None else pd.Series(values, index)
+        return matrix, eta, index
 
     def plot(
         self,

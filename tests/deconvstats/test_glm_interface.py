@@ -159,3 +159,26 @@ def test_a_slope_that_the_data_do_not_bound_is_named():
 def test_bad_input_is_named(formula, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fit(formula, **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"),
+    [("I(1 * (y > 0)) ~ x + z", sm.families.Binomial()), ("count ~ x + z", sm.families.Poisson())],
+)
+def test_predictions_have_statsmodels_intervals_where_there_is_no_error(formula, family):
+    new = pd.DataFrame({"x": [-1, 0.5, np.nan], "z": 0.3}, index=list("abc"))
+    res = fit(formula, family=family)
+    plain = sm.GLM.from_formula(formula, DATA, family=family).fit()
+    plain._results.normalized_cov_params = res.naive.cov_params().to_numpy()
+    found = res.naive.get_prediction(new).summary_frame()
+    expected = plain.get_prediction(new[:2]).summary_frame()
+    np.testing.assert_allclose(found[:2], expected, rtol=1e-3)
+    assert found.loc["c"].isna().all()
+    np.testing.assert_array_equal(res.get_prediction(new).predicted_mean, res.predict(new))
+
+
+def test_a_difference_of_linear_predictions_is_the_coefficient():
+    res = fit("y ~ x + z").without_data()
+    high, low = (res.get_prediction({"x": [x], "z": [2]}, which="linear") for x in (4, 3))
+    expected = res.params_table().loc["x", ["coef", "std_err", "ci_lower", "ci_upper"]]
+    np.testing.assert_allclose((high - low).summary_frame().iloc[0], expected, rtol=1e-6)
