@@ -136,6 +136,8 @@ LEAST_EFFECTIVE = 0.4
 SKEWED_POINTS, SKEWED_TAILS = 4, 0.8
 #: In their mean, each counts by this power of its width. At one, that is best for a density's
 #: squared error in units of X's sd; at zero, unlikely narrow shapes would give it a tall peak.
-WIDTH_POWER = 0.8
+WIDTH_POWER = 0.7
+#: Past the data, the estimate fades as a normal density whose sd is this share of their range.
+TAIL_REACH = 0.25
 #: Their mean is blurred by this many standard errors of X's mean. The data cannot show so little.
 BLUR = 0.3

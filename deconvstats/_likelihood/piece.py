@@ -9,7 +9,7 @@ from scipy import special
 
 from deconvstats._arrays import Floats, even
 from deconvstats._likelihood.averaging import Average
-from deconvstats._likelihood.constants import DRAWS, NULL_REACH
+from deconvstats._likelihood.constants import DRAWS, NULL_REACH, TAIL_REACH
 from deconvstats._likelihood.counts import CountModel
 from deconvstats._likelihood.covariates.residuals import ResidualError
 from deconvstats._likelihood.covariates.rows import RowModel
@@ -120,6 +120,7 @@ def averaged(
             places[rows, : at.shape[1]], shares[rows, : at.shape[1]] = at, share
             masses[rows, :size] = np.maximum(masses[rows, :size] - shared, 0.0)
     places = np.clip(grid.standard.centre + grid.standard.scale * places, *grid.edges[[0, -1]])
+    masses[0, :size] = _drawn_in(masses[0, :size], segment, grid)
     masses += model.stray_mass(joint)
     used = np.append(np.ones(size, bool), masses[:, size:].any(axis=0))
     used[size + np.array(list(problem.places.certain), np.intp)] = True
@@ -150,6 +151,23 @@ def averaged(
         _heterogeneity(average, size),
         rungs,
     )
+
+
+def _drawn_in(mass: Floats, segment: Segment, grid: Grid) -> Floats:
+    """The estimate, with less mass far past the data, in the user's units.
+
+    With few rows, the widest shapes give the average a tail that no one of the likely shapes has.
+    A transform can stretch it to many times the largest value. The draws keep it.
+    """
+    scale, standard = segment.sample.scale, grid.standard
+    reach = np.array([-1, 1]) * max(standard.scale, segment.typical_sd) + standard.centre
+    low, high = np.sort(
+        scale.inverse(np.clip([*segment.deciles[[0, -1]], *reach], *segment.limits))
+    )[[0, -1]]
+    x = scale.inverse(grid.edges[1:] / 2 + grid.edges[:-1] / 2)
+    past = np.minimum(np.abs(x - x.clip(low, high)) / (TAIL_REACH * (high - low) + 1e-300), 9.0)
+    kept = mass * np.exp(-(past**2) / 2)
+    return np.asarray(kept * (mass.sum() / (kept.sum() + 1e-300)))
 
 
 def _heterogeneity(average: Average, cells: int) -> float:

@@ -149,3 +149,14 @@ def test_a_few_rows_show_that_sds_are_a_share_of_the_readings():
 def test_a_few_tied_rows_are_not_refused(w):
     low, high = ds.DeconvMLE(w, ds.Normal(sd=2)).fit().get_mean().conf_int()[0]
     assert low < np.mean(w) - 1 < np.mean(w) + 1 < high
+
+
+def test_a_log_does_not_stretch_a_few_rows_upper_quantile():
+    truth, ours, naive = stats.lognorm(0.9), [], []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        w = truth.rvs(6, random_state=rng) * rng.lognormal(0, 0.5, 6)
+        ours.append(ds.DeconvMLE(w, ds.Normal(sd=0.5), transform="log").fit().quantile(0.95))
+        naive.append(np.quantile(w, 0.95))
+    errors = np.linalg.norm(np.array([ours, naive]) - truth.ppf(0.95), axis=1)
+    assert errors[0] < 1.25 * errors[1]
