@@ -26,6 +26,9 @@ Limits = tuple[float, float]
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
+#: With fewer distinct values, as in scores of 0, 1 and 2, the ends are common by nature, and too
+#: little lies between them to tell what a limit would hide.
+_FEWEST_VALUES = 5
 #: Rounding is coarse if some value has this share of the readings, to within this many error sds.
 _COMMON, _TIED = 0.01, 1e-6
 #: A value that was filled in occurs this often, within this many interquartile ranges of the mean.
@@ -44,7 +47,7 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
     # A pile of zeros is what the readings are, not where they stop.
     piles = [least and np.count_nonzero(table == least) >= pile]
     piles.append(most and np.count_nonzero(table == most) >= pile)
-    if any(piles) and readings.sd:
+    if any(piles) and readings.sd and _has_many_values(table):
         pooled = Observations(readings.table[~np.isnan(readings.table)], readings.sd)
         recording = recognise(pooled, Normal(sd=readings.sd), scale, None)
         floors, ceilings = (
@@ -67,6 +70,11 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
         low, high = (float(end) if isinstance(end, Real) else math.nan for end in censored)
         lower, upper = (low if low >= least else lower), (high if high <= most else upper)
     return float(lower), float(upper)
+
+
+def _has_many_values(table: Floats) -> bool:
+    some = table[:: len(table) // 2000 | 1]
+    return len(np.unique(some[~np.isnan(some)])) >= _FEWEST_VALUES
 
 
 def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | None, list[str]]:

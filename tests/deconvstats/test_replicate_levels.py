@@ -221,3 +221,11 @@ def test_a_saved_fit_keeps_its_error(kind, transform, tmp_path):
     np.testing.assert_array_equal(copy.posterior_mean(), res.posterior_mean())
     np.testing.assert_array_equal(copy.model.fit().conf_int(), res.conf_int())
     assert str(copy.summary()) == str(res.summary())
+
+
+def test_the_top_of_a_three_point_scale_is_no_ceiling():
+    rng = np.random.default_rng(0)
+    scores = rng.binomial(2, rng.beta(2, 2, (500, 1)), (500, 2))
+    res = ds.DeconvMLE.from_replicates(scores).fit()
+    assert res.mean() == pytest.approx(1, abs=0.1)
+    assert res.std() == pytest.approx(2 * 0.05**0.5, abs=0.1)
