@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from deconvstats._arrays import Floats
-from deconvstats._data.recording import heaps
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK, suggested
+from deconvstats._data.recording.shares import with_shares
 
 # A lattice that holds this share of the rows needs no other evidence.
 _NEARLY_ALL = 0.9
@@ -25,10 +24,6 @@ _OFF_LATTICE = 0.1
 # Sharp shapes of X can raise a lattice's points by this share, and such heaps do no harm.
 _LEAST_EXCESS = 0.15
 _MOST_LATTICES = 6
-# Heaps so wide that only a few lie in the data fall on one of these sets of multiples.
-_ROUND_MULTIPLES = ((5, 10), (10,), (5,))
-# Their share must be above this, and above this over the root of the rows: three standard errors.
-_LEAST_HEAP, _HEAP_NOISE = 0.05, 2.2
 
 
 def find_rounding(ties: Ties, known: Rounding) -> Rounding:
@@ -41,7 +36,7 @@ def find_rounding(ties: Ties, known: Rounding) -> Rounding:
         if whole:
             best = max(whole, key=lambda seed: _coarseness(seed, whole, ties))
             known = known.with_lattice(_tightened(best, ties))
-    rounding = _with_shares(known, ties)
+    rounding = with_shares(known, ties)
     # Heaps keep to significant digits, rather than to a step, only if the data span decades.
     low, high = np.abs(
         ties.values[ties.working.searchsorted([ties.quantile(q) for q in (0.1, 0.9)])]
@@ -58,36 +53,7 @@ def find_rounding(ties: Ties, known: Rounding) -> Rounding:
         found = next((new for new in promising if _stands_out(new, rounding, ties)), None)
         if found is None:
             break
-        rounding = _with_shares(rounding.with_lattice(found), ties)
-    return rounding
-
-
-def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
-    """Adds heaps on tens and fives where there are other heaps, or `piles` that they explain.
-
-    A wide lattice has too few points in the data to stand out by itself.
-    """
-    fine, zero = rounding.lattices[0], np.zeros(1)
-    if rounding.unrounded > 0.1 or fine.digits or not fine.holds(zero)[0]:
-        return rounding
-    least = max(_LEAST_HEAP, _HEAP_NOISE / math.sqrt(ties.rows.sum()))
-    for multiples in _ROUND_MULTIPLES:
-        added = [Lattice(fine.step * multiple, 0.0, fine.slack) for multiple in multiples]
-        if len(rounding.lattices) == 1 and not added[0].holds(piles[piles != 0]).any():
-            continue
-        others = [
-            lattice
-            for lattice in rounding.lattices
-            if all(abs(lattice.step / new.step - 1) > SLACK for new in added)
-        ]
-        heaped = _with_shares(replace(rounding, lattices=(*others, *added)), ties)
-        points = np.unique(added[0].nearest(ties.values))
-        points = points[(points >= ties.values[0]) & (points <= ties.values[-1])]
-        due = heaps.due(heaped, ties, points)
-        rows = ties.rows_between(points - fine.step / 2, points + fine.step / 2)
-        common = {lattice for share, lattice in heaped.parts if share > least}
-        if common.issuperset(added) and (rows >= due / heaps.UNEVEN - 3 * np.sqrt(due)).all():
-            return heaped
+        rounding = with_shares(rounding.with_lattice(found), ties)
     return rounding
 
 
@@ -189,31 +155,3 @@ def _stands_out(lattice: Lattice, rounding: Rounding, ties: Ties) -> bool:
         and shoulders < min(0.2 * excess.sum(), 0.4 * wide.sum())
         and rows @ (before + after) > 0.4 * rows @ cell
     )
-
-
-def _with_shares(rounding: Rounding, ties: Ties) -> Rounding:
-    """Maximum likelihood by EM. A density that is flat across the steps cancels from it."""
-    if not rounding.lattices:
-        return rounding
-    x, middle = ties.values, ties.values[[ties.rows.argmax()]]
-    lattices = sorted(rounding.lattices, key=lambda lattice: lattice.steps(middle)[0])
-    chance = np.array([lattice.steps(x) * lattice.holds(x) for lattice in lattices])
-    held, seen = chance.any(axis=0), np.ones(len(lattices))
-    unrounded = float(ties.shares[~held].sum() / ties.shares.sum())
-    if unrounded < 0.1 and (underlying := heaps.Underlying.if_wide(lattices, ties)):
-        # A limit hides more of the rows on one lattice than of those on another.
-        seen = np.array([underlying.seen(lattice) for lattice in lattices])
-        chance = np.array([underlying.rounded_to(k, x) for k in lattices]) / seen[:, None]
-    chance, weights = chance[:, held], ties.shares[held] / ties.shares[held].sum()
-    shares = np.full(len(lattices), 1 / len(lattices))
-    for _ in range(300):
-        before, shares = shares, shares * (chance @ (weights / (shares @ chance)))
-        if np.abs(shares - before).max() < 1e-5:
-            break
-    # A lattice that later ones have made needless only fades.
-    alone = ties.rows[held] @ ((chance > 0) & (np.count_nonzero(chance, axis=0) == 1)).T
-    needed = (shares > 0.003) | (alone > 2)
-    if not needed.all():
-        return _with_shares(Rounding(tuple(np.array(lattices)[needed])), ties)
-    shares = shares / seen / (shares @ (1 / seen))
-    return Rounding(tuple(lattices), tuple((shares * (1 - unrounded)).tolist()), unrounded)

@@ -3,76 +3,55 @@
 The rows between the heaps show the density, and so what each heap is due.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Lattice, Rounding
+from deconvstats._data.recording.seeds import SLACK
+from deconvstats._data.recording.shares import MOST_UNROUNDED, with_shares
+from deconvstats._data.recording.underlying import Underlying
 
-# Below this many sds of the values, a step sees a nearly flat density.
-_WIDE_STEP = 0.3
-# Rows that each fine step gets for nothing, which makes a sparse table's density flat.
-_PRIOR_ROWS = 0.5
-_MOST_POINTS = 5000
 #: Real heaps are uneven, so a value may always have this many times its due, or as many fewer.
 UNEVEN = 1.6
+# Heaps so wide that only a few lie in the data fall on one of these sets of multiples.
+_ROUND_MULTIPLES = ((5, 10), (10,), (5,))
+# Their share must be above this, and above this over the root of the rows: three standard errors.
+_LEAST_HEAP, _HEAP_NOISE = 0.05, 2.2
+# Rows that must be missing past a heap to make it a limit too. Limits are often round numbers.
+_PAST_HEAP = 4.0
 
 
-@dataclass(frozen=True, eq=False)
-class Underlying:
-    """The measurements' cumulative counts at the boundaries of the finest lattice."""
+def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
+    """Adds heaps on tens and fives where there are other heaps, or `piles` that they explain.
 
-    edges: Floats
-    below: Floats
-
-    @classmethod
-    def of(cls, lattices: list[Lattice], ties: Ties) -> "Underlying | None":
-        """None without heaps. The finest lattice comes first."""
-        fine, *coarse = lattices
-        if not coarse or any(lattice.digits for lattice in lattices):
-            return None
-        first, last = np.rint((ties.values[[0, -1]] - fine.origin) / fine.step).tolist()
-        if last - first > _MOST_POINTS:
-            return None
-        points = fine.origin + fine.step * np.arange(first, last + 1)
-        plain = ~np.any([lattice.holds(points) for lattice in coarse], axis=0)
+    A wide lattice has too few points in the data to stand out by itself.
+    """
+    fine, zero = rounding.lattices[0], np.zeros(1)
+    if rounding.unrounded > MOST_UNROUNDED or fine.digits or not fine.holds(zero)[0]:
+        return rounding
+    least = max(_LEAST_HEAP, _HEAP_NOISE / math.sqrt(ties.rows.sum()))
+    for multiples in _ROUND_MULTIPLES:
+        added = [Lattice(fine.step * multiple, 0.0, fine.slack) for multiple in multiples]
+        if len(rounding.lattices) == 1 and not added[0].holds(piles[piles != 0]).any():
+            continue
+        others = [
+            lattice
+            for lattice in rounding.lattices
+            if all(abs(lattice.step / new.step - 1) > SLACK for new in added)
+        ]
+        heaped = with_shares(replace(rounding, lattices=(*others, *added)), ties)
+        points = np.unique(added[0].nearest(ties.values))
+        points = points[(points >= ties.values[0]) & (points <= ties.values[-1])]
+        expected = due(heaped, ties, points)
         rows = ties.rows_between(points - fine.step / 2, points + fine.step / 2)
-        if not rows[plain].any():
-            return None
-        rows = np.interp(points, points[plain], rows[plain]) + _PRIOR_ROWS
-        edges = np.append(points[0], points + fine.step) - fine.step / 2
-        return cls(edges, np.append(0.0, rows.cumsum()))
-
-    @classmethod
-    def if_wide(cls, lattices: list[Lattice], ties: Ties) -> "Underlying | None":
-        """None also where the density is flat enough to cancel."""
-        spread = np.ptp(np.interp([0.16, 0.84], ties.rows.cumsum() / ties.rows.sum(), ties.values))
-        return cls.of(lattices, ties) if lattices[-1].step > _WIDE_STEP * spread / 2 else None
-
-    def between(self, low: Floats, high: Floats) -> Floats:
-        """Past the data, as past a limit, the density stays as it was at their end."""
-        ends, step = np.array([low, high]), self.edges[1] - self.edges[0]
-        past = (ends - ends.clip(*self.edges[[0, -1]])) / step
-        first, last = np.diff(self.below)[[0, -1]]
-        below = np.interp(ends, self.edges, self.below) + past * np.where(past < 0, first, last)
-        return np.asarray(below[1] - below[0])
-
-    def rows(self, ends: Floats) -> Floats:
-        """The real rows between lower and upper ends, within the data."""
-        low, high = ends.clip(*self.edges[[0, -1]])
-        step = float(self.edges[1] - self.edges[0])
-        return np.asarray(self.between(low, high) - _PRIOR_ROWS * (high - low) / step)
-
-    def rounded_to(self, lattice: Lattice, x: Floats) -> Floats:
-        """The counts that this lattice would put at x."""
-        return self.between(x - lattice.step / 2, x + lattice.step / 2) * lattice.holds(x)
-
-    def seen(self, lattice: Lattice) -> float:
-        """The counts that it would put within the range of the data."""
-        ends = lattice.boundary(self.edges[[0, -1]])
-        return max(float(self.between(ends[:1], ends[1:])[0]), _PRIOR_ROWS)
+        common = {lattice for share, lattice in heaped.parts if share > least}
+        if common.issuperset(added) and (rows >= expected / UNEVEN - 3 * np.sqrt(expected)).all():
+            return heaped
+    return rounding
 
 
 def due(rounding: Rounding, ties: Ties, x: Floats) -> Floats:
@@ -85,3 +64,14 @@ def due(rounding: Rounding, ties: Ties, x: Floats) -> Floats:
         ends = np.clip([x - lattice.step / 2, x + lattice.step / 2], *underlying.edges[[0, -1]])
         rows += share * underlying.between(*ends) * lattice.holds(x)
     return rows / max(rounding.shares[0], 0.01)
+
+
+def is_limit(rounding: Rounding, ties: Ties, x: Floats, sd: Floats, side: int) -> bool:
+    """Whether unheaped rows are due past the heap at this end, by the trend of those before it."""
+    step, underlying = rounding.finest(x), Underlying.of(list(rounding.lattices), ties)
+    if underlying is None or not step.all():
+        return False
+    width = np.maximum(np.rint(0.75 * sd / step), 2) * step
+    marks = x - side * (step / 2 + width * np.arange(3))
+    near, far = underlying.rows(np.sort([marks[:2], marks[1:]], axis=0))
+    return bool(near * min(near / max(far, 1), 1) * np.exp(-((width / sd) ** 2))[0] > _PAST_HEAP)

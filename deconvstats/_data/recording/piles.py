@@ -15,8 +15,6 @@ _LEAST_SHARE = 0.001
 # The log likelihood ratio that makes a pile: at an end or at zero, and at any other value.
 _EXPECTED_PLACE, _ANY_PLACE = 7.0, 12.0
 _MOST_PILES = 12
-# Rows that must be missing past a heap to make it a limit too. Limits are often round numbers.
-_PAST_HEAP = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,28 +70,13 @@ class PileSearch:
         """Whether the error would have put rows on the next step out."""
         x, rows, fall = self.ties.values[end], self.ties.rows[end], self._fall(end)
         step, own = self.rounding.finest(x), self.rounding.catchment(x)
-        if own > 2 * step and self._missing_past_heap(end, side) > _PAST_HEAP:
+        if own > 2 * step and heaps.is_limit(self.rounding, self.ties, x, self.sds[end], side):
             return True
         around, due = self._neighbours(end, side, 1.47 * step)
         trend = np.minimum(rows / np.maximum(due * around, 1), 1 + fall.clip(0, 1))
         # Next to a heap, few are due.
         missing = rows * trend * np.exp(-fall) * (step / np.maximum(own, step + 1e-300)) ** 2
         return bool(trend > 0.6 and missing > _EXPECTED_PLACE * (1 + (fall < 1)))
-
-    def _missing_past_heap(self, end: Indices, side: int) -> float:
-        """The unheaped rows that are due past the end, by the trend of those before it."""
-        x, sd, step = (
-            self.ties.values[end],
-            self.sds[end],
-            self.rounding.finest(self.ties.values[end]),
-        )
-        underlying = heaps.Underlying.of(list(self.rounding.lattices), self.ties)
-        if underlying is None or not step.all():
-            return 0.0
-        width = np.maximum(np.rint(0.75 * sd / step), 2) * step
-        marks = x - side * (step / 2 + width * np.arange(3))
-        near, far = underlying.rows(np.sort([marks[:2], marks[1:]], axis=0))
-        return float(near * min(near / max(far, 1), 1) * np.exp(-((width / sd) ** 2))[0])
 
     def _surplus(self, which: Indices, side: int, window: float) -> Floats:
         """Against the rows within `window` error sds: on both sides, or inward from this `side`."""

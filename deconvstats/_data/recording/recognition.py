@@ -11,7 +11,8 @@ from deconvstats._data.observations import Observations
 from deconvstats._data.recording.causes import explain
 from deconvstats._data.recording.censoring import Censoring
 from deconvstats._data.recording.counts import LEAST_MARGIN, Ties, shows_ties
-from deconvstats._data.recording.find_rounding import find_rounding, with_round_heaps
+from deconvstats._data.recording.find_rounding import find_rounding
+from deconvstats._data.recording.heaps import with_round_heaps
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.model import Recording
 from deconvstats._data.recording.piles import PileSearch
