@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.rank import first_collinear
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.candidate import normal_points
 from deconvstats._likelihood.constants import DRAWS
@@ -38,10 +39,15 @@ def fit_conditional(
     """X may equal `spike` exactly. It is in the units of the observations."""
     spike = None if spike is None else float(sample.to_working(np.array([spike]))[0])
     assert sample.covariates is not None
-    matrix = sample.covariates.matrix
+    matrix, names = sample.covariates.matrix, sample.covariates.names
     unknown = sample.error if isinstance(sample.error, UnknownError) else None
     sample = as_known(sample)
     readings = Readings(sample, None)
+    if sample.recording.imputed and (lost := first_collinear(matrix[readings.weights > 0])):
+        raise ValueError(
+            f"The effect of {names[lost[-1]]} cannot be told apart, since the readings that would "
+            "show it are all one value that was filled in. Leave out those rows."
+        )
     form = form_of(sample, readings.values, readings.weights)
     atom = sample.recording.exact if spike is None else spike
     if unknown and (atom is not None or readings.side.any() or not form.free_spread):
