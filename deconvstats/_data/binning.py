@@ -70,8 +70,9 @@ class Layout:
         self._strided = np.sort(values[:: self._stride]).astype(np.float64, copy=False)
         self.centre = float(self._strided[len(self._strided) // 2])
         low, high = float(values.min()), float(values.max())
-        self.binned &= low < high
-        if low == high and not may_be_constant:
+        self.constant = low == high
+        self.binned &= not self.constant
+        if self.constant and not may_be_constant:
             raise ValueError(
                 f"The observations are constant (all {low:g}), so there is no distribution to "
                 "estimate. Check that this is the right column."

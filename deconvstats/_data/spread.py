@@ -43,7 +43,7 @@ def measure_spread(points: Points, sd: Floats, effective_rows: float, centre: fl
     probabilities = np.minimum(np.maximum(probabilities, tail), 1 - tail)
     mass = points.weight.sum(axis=0)
     marks = quantiles(points.position, mass, probabilities, centre)
-    unit = marks[-1] - marks[0] or points.position[-1] - points.position[0]
+    unit = marks[-1] - marks[0] or points.position[-1] - points.position[0] or sd.max()
     z = np.minimum(np.maximum(points.position, -1e100 * unit), 1e100 * unit) / unit
     noise = np.minimum(sd / unit, 1e60) ** 2
 

@@ -59,7 +59,9 @@ def counted(
                 variances, shares = _two_points(steadied(tally.moments[k] / tally.moments[k, 0]))
                 sds = np.clip(np.sqrt(variances.clip(0.0)) * sd_edges[k + 1], *sd_edges[k : k + 2])
                 sds *= not recording.is_the_error
-                bins = merged(sample, recording.kept(cuts[1:-1]), cuts[1:-1], counts[k], sds[0])
+                # In one wide bin, equal values would seem to lie at its middle.
+                fixed = recording.kept(cuts[1:-1]) | data.layout.constant
+                bins = merged(sample, fixed, cuts[1:-1], counts[k], sds[0])
                 strata.append(Stratum(k, recording, *bins, sds, shares))
     return [sorted(strata, key=lambda stratum: stratum.number) for strata in found]
 

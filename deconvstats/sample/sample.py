@@ -20,11 +20,15 @@ from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.student import StudentT
+from deconvstats.errors.unknown import UnknownError
 from deconvstats.sample.blank import BlankRows
 from deconvstats.sample.covariates import Covariates
 from deconvstats.sample.design_effect import design_effect
 from deconvstats.sample.rates import depends_on_size
 from deconvstats.sample.survey import SurveyDesign
+
+# Rounding can leave this many readings equal. More of them are likelier to be the wrong column.
+_MOST_CONSTANT_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,8 +105,16 @@ class Sample(PerRow):
     def observations(self) -> Observations:
         """The binned rows and their summaries, from which both engines start."""
         effect = design_effect(self.design, self.values, self.weights) if self.design else 1.0
-        error, counts = self.error, isinstance(self.error, Counts)
-        return Observations(self.values, error.sd, self.weights, error.mean, effect, counts)
+        error, may_tie = self.error, self._may_be_constant
+        return Observations(self.values, error.sd, self.weights, error.mean, effect, may_tie)
+
+    @property
+    def _may_be_constant(self) -> bool:
+        """Counts often are. So are a few rounded readings, whose spread the error then bounds."""
+        if isinstance(self.error, Counts):
+            return True
+        few = len(self.observed) <= _MOST_CONSTANT_ROWS and self.response is None
+        return few and not isinstance(self.error, UnknownError) and bool(np.all(self.error.sd))
 
     @cached_property
     def recording(self) -> Recording:

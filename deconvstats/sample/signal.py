@@ -22,8 +22,9 @@ def check_signal(sample: Sample) -> None:
     """
     data, error = sample.observations, sample.error
     x, sd = data.layout.subsample, data.levels.row_sd
+    # Values that are all equal may have been rounded to any step.
     # Zeros may be exact, and too few to be recognised as such.
-    if len(x := x[x != 0]) < 3:
+    if data.layout.constant or len(x := x[x != 0]) < 3:
         return
     typical = sd if isinstance(sd, float) else float(np.median(sd[:: len(sd) // 1000 | 1]))
     width = float(x[-1 - len(x) // 10] - x[len(x) // 10])
