@@ -7,12 +7,11 @@ import pandas as pd
 
 from deconvstats._arrays import Floats
 from deconvstats._data.checks import index_of, one_of
-from deconvstats._wording import say
 from deconvstats.errors.joint_readings import Lines, subject_means
 from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.sample.columns import MISSING
 from deconvstats.sample.joint import JointSample, aligned, checked_joint_rows, named_table
-from deconvstats.sample.long_table import constants, occasion_shifts, usable
+from deconvstats.sample.long_table import check_one_row_each, constants, occasion_shifts, usable
 from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.visits import visits_by_order
@@ -24,13 +23,8 @@ def checked_joint_sample(
     """Check a model's arguments, from a long table or not. `options` are for `aligned`."""
     if subject is not None:
         endog, error, options = _by_subject(endog, error, subject, occasion, options)
-    elif occasion is not None:
-        raise ValueError("occasion= names the visits in a long table, so it needs subject= too.")
-    elif error is None:
-        raise TypeError(
-            f"error must be an error model such as {say('ds.Normal(sd=...)')}. Leave it out only "
-            "for repeated readings: name their subject=, or use from_replicates."
-        )
+    else:
+        check_one_row_each(error, occasion)
     return checked_joint_rows(endog, error, **options)
 
 

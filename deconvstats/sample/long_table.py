@@ -31,13 +31,8 @@ def checked_sample(
     """Check a model's arguments, from a long table or not. `options` are for `checked_rows`."""
     if subject is not None:
         values, error, options = by_subject(values, error, subject, occasion, options)
-    elif occasion is not None:
-        raise ValueError("occasion= names the visits in a long table, so it needs subject= too.")
-    elif error is None:
-        raise TypeError(
-            f"error must be an error model such as {say('ds.Normal(sd=...)')}. Leave it out only "
-            f"for repeated readings: name their subject=, or use from_replicates."
-        )
+    else:
+        check_one_row_each(error, occasion)
     if options.get("response") is not None and isinstance(error, UnknownError):
         raise TypeError(
             f"{say('UnknownError')} is for the distribution of X alone. With a response, give an "
@@ -45,6 +40,17 @@ def checked_sample(
             "sd."
         )
     return checked_rows(values, error, **options)
+
+
+def check_one_row_each(error: Any, occasion: Any) -> None:
+    """Refuses what makes sense only for a long table."""
+    if occasion is not None:
+        raise ValueError("occasion= names the visits in a long table, so it needs subject= too.")
+    if error is None:
+        raise TypeError(
+            f"error must be an error model such as {say('ds.Normal(sd=...)')}. Leave it out only "
+            "for repeated readings: name their subject=, or use from_replicates."
+        )
 
 
 def by_subject(
