@@ -63,7 +63,9 @@ def _zeros_are_codes(table: Floats) -> bool:
         return False
     level = np.nanmedian(table[mixed][positive[mixed]])
     sds = Readings(clean).by_level(min(len(clean) // 10, 10))
-    return bool(level > _FAR * np.interp(level, *sds))
+    # Rounded readings that agree show no spread, yet the next value is within the error's reach.
+    step = np.median(np.diff(np.unique(table[zero | positive])))
+    return bool(level > _FAR * max(np.interp(level, *sds), step / 2))
 
 
 def zeros_are_exact(table: Floats) -> bool:

@@ -137,3 +137,13 @@ def test_counts_are_not_rounded_measurements():
     res = ds.DeconvMLE.from_replicates(table).fit()
     assert res.mean() == pytest.approx(table.mean(), rel=0.04)
     assert res.std() == pytest.approx(0.08 * 2**0.5, abs=0.04)
+
+
+def test_rare_zeros_one_step_below_the_other_readings_are_no_codes():
+    rng = np.random.default_rng(0)
+    x = rng.gamma(4, 0.5, 2000)
+    readings = rng.normal(x[:, None], 0.25, (2000, 3)).round().clip(0)
+    res = ds.DeconvMLE.from_replicates(readings).fit()
+    assert res.nobs == 2000
+    assert not any("missing" in note for note in res.summary().notes)
+    assert res.prob(upper=0.7) == pytest.approx(np.mean(x <= 0.7), abs=0.015)
