@@ -103,6 +103,7 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         )
 
     def _labelled(self, values: Floats) -> "Floats | pd.Series[float]":
+        values = self.model.options["regressors"].known(values)
         labelled: Floats | pd.Series[float] = self.model.sample.labelled(values, None)
         return labelled
 
@@ -221,6 +222,7 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         shift = total_offset(*given)
         shift = options["offset"] if exog is None and shift is None else shift
         eta = matrix @ self.fit.params + (0.0 if shift is None else shift)
+        eta = regressors.known(eta) if exog is None else eta
         for each in options["covariates"] if exog is None else ():
             eta = eta if each.blank is None else np.where(each.blank, np.nan, eta)
         return matrix, eta, index
@@ -304,6 +306,8 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
             "No. observations": str(self.nobs),
         }
         rows |= sample.design.summary_rows() if sample.design else {}
+        if aliased := options["regressors"].aliased:
+            rows["Left out for lack of rows"] = ", ".join(aliased)
         for each, share in zip(options["covariates"], self.fit.reliability, strict=False):
             rows[f"Error of {each.name}"] = each.source
             if (unseen := each.unseen) is not None:

@@ -15,7 +15,7 @@ from deconvstats._data.exog import as_terms, check_width, covariate_frame
 from deconvstats._data.rank import check_rank
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
-from deconvstats.sample.aliased import estimable_columns
+from deconvstats.sample.aliased import Aliased, as_sums, estimable_columns, unseen
 
 #: The design matrix is dense, and each step of the fit costs its size times its columns.
 MOST_COLUMNS = 200
@@ -34,8 +34,7 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
     design: Design
     #: The rows' labels, if they came with any.
     index: "pd.Index[Any] | None" = None
-    #: Columns that are left out since no used row tells of them, each as a sum of those in `names`.
-    aliased: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    aliased: Aliased = field(default_factory=dict)
 
     @classmethod
     def of_formula(cls, columns: Columns) -> Self:
@@ -101,15 +100,13 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
 
     def with_columns(self, kept: list[int], used: Floats) -> Self:
         """In the `used` rows, the other columns are sums of these."""
-        if not (lost := [k for k in range(len(self.names)) if k not in kept]):
+        if len(kept) == len(self.names):
             return self
-        size = np.abs(used[:, kept]).max(axis=0) + 1e-300
-        sums = np.linalg.lstsq(used[:, kept] / size, used[:, lost])[0].T / size
         return replace(
             self,
             matrix=read_only(self.matrix[:, kept]),
             names=tuple(self.names[k] for k in kept),
-            aliased={self.names[k]: each.tolist() for k, each in zip(lost, sums, strict=True)},
+            aliased=as_sums(used, kept, self.names),
         )
 
     def row(self, values: Mapping[str, Any]) -> Floats:
@@ -129,9 +126,9 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
         row = design[list(self.names)].to_numpy()
         if not np.isfinite(row).all():
             raise ValueError(f"The formula's terms are not all finite at {dict(values)}.")
-        for name, sums in self.aliased.items():
-            terms = np.append(row[0] * sums, -design[name].iloc[0])
-            if abs(terms.sum()) > 1e-6 * max(np.abs(terms).max(), 1.0):
+        rows = unseen(design[[*self.names, *self.aliased]], self.aliased)
+        for name in self.aliased:
+            if rows[name].any():
                 raise ValueError(
                     f"The fit did not see such covariates: every row that tells of {name} was "
                     "dropped or has no weight. Use a category that has rows."

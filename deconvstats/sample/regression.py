@@ -146,7 +146,9 @@ def checked_regression(
     regressors, given = regressors.select(kept), {k: v[kept] for k, v in given.items()}
     if "endog_sd" in given and given["endog_sd"].min() < 0:
         raise ValueError(f"endog_sd must not be negative, but one is {given['endog_sd'].min():g}.")
-    check_rank(regressors.matrix[given.get("weights", kept + 1) > 0], regressors.names)
+    used = given.get("weights", kept + 1) > 0
+    regressors = regressors.estimable(data.regressors.matrix, used, list(data.measured))
+    check_rank(regressors.matrix[used], regressors.names)
     regressors.check_row_by_row(list(data.measured))
     return {
         "covariates": tuple(covariates),

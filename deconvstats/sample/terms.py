@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from deconvstats._arrays import Floats, Indices, even
+from deconvstats._arrays import Floats, Indices, Mask, even
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_floats
 from deconvstats._data.design import Design
 from deconvstats._io.storage import Savable, State, fields_of
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import say
+from deconvstats.sample.aliased import Aliased, as_sums, estimable_columns, unseen
 
 T = TypeVar("T")
 Terms = Callable[[pd.DataFrame], Any]
@@ -36,11 +37,38 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
     terms: Terms | None = None
     #: Whether a function made them. A file holds no functions.
     coded: bool = False
+    aliased: Aliased = field(default_factory=dict)
+    #: The weightless rows that would need one of the aliased columns, if there are such columns.
+    unseen: Mask | None = None
+
+    def estimable(self, every: Floats, used: Mask, mismeasured: Sequence[str]) -> "ModelColumns":
+        """Without a formula's columns that only unused rows tell of. `every` has all the rows."""
+        if self.design is None or not self.matrix.shape[1] <= used.sum() < len(every):
+            return self
+        kept = estimable_columns(every, self.matrix[used])
+        aliased = as_sums(self.matrix[used], kept, self.names)
+        if not aliased or not set(aliased).isdisjoint(mismeasured):
+            return self
+        rows = unseen(pd.DataFrame(self.matrix, columns=list(self.names)), aliased).any(axis=1)
+        names, matrix = tuple(self.names[k] for k in kept), self.matrix[:, kept]
+        return replace(self, names=names, matrix=matrix, aliased=aliased, unseen=rows.to_numpy())
+
+    def known(self, values: Floats) -> Floats:
+        """One for each row, with NaN where the fit does not know the row's category."""
+        return values if self.unseen is None else np.where(self.unseen, np.nan, values)
 
     def at(self, data: pd.DataFrame) -> Floats:
-        """The columns at new rows, NaN where they are undefined."""
+        """The columns at new rows, NaN where they are undefined or the fit saw no such rows."""
+        if self.design is None or not self.aliased:
+            return self._columns(data)
+        design = self.design.matrix(data)
+        rows = unseen(design, self.aliased).to_numpy().any(axis=1, keepdims=True)
+        return np.where(rows, np.nan, design[list(self.names)])
+
+    def _columns(self, data: pd.DataFrame) -> Floats:
         if self.design is not None:
-            return np.asarray(self.design.matrix(data), np.float64)
+            design = self.design.matrix(data)
+            return np.asarray(design[list(self.names)] if self.aliased else design, np.float64)
         if self.coded and self.terms is None:
             raise ValueError(
                 "A saved fit holds no code, so it cannot apply a function that made its columns to "
@@ -53,11 +81,11 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
 
     def with_values(self, rows: Indices, values: Mapping[str, Any]) -> Floats:
         """The columns at these rows, if some variables had other values."""
-        columns = self.at(self.variables.iloc[rows].reset_index(drop=True).assign(**values))
+        columns = self._columns(self.variables.iloc[rows].reset_index(drop=True).assign(**values))
         if self.design is None:
             return columns
         # The others may have been made from all the rows, as I(age - age.mean()) is.
-        entered = [not set(sources).isdisjoint(values) for sources in self.design.sources]
+        entered = [not set(sources).isdisjoint(values) for sources in self._sources.values()]
         return columns if all(entered) else np.where(entered, columns, self.matrix[rows])
 
     def check_row_by_row(self, mismeasured: Sequence[str]) -> None:
@@ -87,8 +115,15 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
             return not self.coded
         return all(
             name in mismeasured or not set(sources).intersection(mismeasured)
-            for name, sources in zip(self.names, self.design.sources, strict=True)
+            for name, sources in self._sources.items()
         )
+
+    @property
+    def _sources(self) -> dict[str, Sequence[str]]:
+        """The variables that each of a formula's columns is made from."""
+        assert self.design is not None
+        pairs = zip(self.design.names, self.design.sources, strict=True)
+        return {name: sources for name, sources in pairs if name not in self.aliased}
 
     def held(self, mismeasured: Sequence[str]) -> tuple[Indices, Floats]:
         """Which columns these variables enter; and all the columns, with those held constant."""

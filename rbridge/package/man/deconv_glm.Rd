@@ -38,7 +38,7 @@ error_validation(column)
   \item{column}{The true values or their column's name, with \code{NA} where they are not known.}
   \item{object}{A fit.}
   \item{naive}{Whether to give the coefficients that ignore the error.}
-  \item{complete}{Not used, since no coefficient is aliased.}
+  \item{complete}{Not used, since aliased coefficients are left out.}
   \item{interval, level}{\code{"confidence"} adds intervals at this level, made on the link's scale.}
   \item{newdata}{True values of the covariates. The default is the readings that were fitted.}
   \item{type, se.fit}{As for \code{\link{predict.glm}}.}

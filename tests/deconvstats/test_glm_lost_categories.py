@@ -1,0 +1,47 @@
+"""A category whose rows are all dropped, or have no weight."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import deconvstats as ds
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=240)
+DATA = pd.DataFrame({"g": list("abc") * 80, "x": X + RNG.normal(0, 0.4, 240)})
+DATA["y"] = X + (DATA.g == "b") + RNG.normal(0, 0.5, 240)
+
+
+def fit(formula, data, **options):
+    return ds.DeconvGLM.from_formula(formula, data, {"x": ds.Normal(sd=0.4)}, **options).fit()
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ x * g", "y ~ 0 + g + x"])
+@pytest.mark.parametrize("lost", ["a", "c"])
+def test_the_fit_is_that_of_the_other_rows(formula, lost):
+    used = DATA.g != lost
+    expected = fit(formula, DATA[used])
+    weighted = fit(formula, DATA, weights=1.0 * used)
+    dropped = fit(formula, DATA, weights=np.where(used, 1.0, np.nan))
+    for res in (weighted, dropped):
+        assert list(res.params.index) == list(expected.params.index)
+        assert_allclose(res.params, expected.params, atol=1e-4)
+        assert_allclose(res.predict(DATA)[used], expected.predict(DATA[used]), atol=1e-3)
+        assert res.predict(DATA)[~used].isna().all()
+    assert weighted.get_prediction(DATA).summary_frame()[~used].isna().all(axis=None)
+    for values in (weighted.fittedvalues, weighted.resid_pearson, weighted.predict()):
+        assert_array_equal(values.isna(), ~used)
+
+
+def test_a_saved_fit_knows_what_it_lacks(tmp_path):
+    res = fit("y ~ x + g", DATA, weights=1.0 * (DATA.g != "c"))
+    res.save(tmp_path / "fit.npz")
+    for other in (ds.load(tmp_path / "fit.npz"), res.without_data()):
+        assert_array_equal(other.predict(DATA), res.predict(DATA))
+        assert "lack of rows" in str(other.summary())
+
+
+def test_columns_that_are_collinear_in_every_row_are_still_refused():
+    with pytest.raises(ValueError, match="collinear"):
+        fit("y ~ x + g + h", DATA.assign(h=DATA.g), weights=1.0 * (DATA.g != "c"))
