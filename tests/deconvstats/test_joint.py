@@ -360,3 +360,15 @@ def with_row(matrix):
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_sds_that_tie_and_go_with_x_neither_stall_the_fit_nor_shrink_it():
+    rng = np.random.default_rng(0)
+    x = rng.multivariate_normal([0, 0], [[1, 0.4], [0.4, 1]], 2000)
+    # A few subjects have fewer readings, and more of the high ones do.
+    sd = np.where(rng.random(2000) < 0.03 + 0.15 * (x[:, 0] > 0.5), 0.4, 0.2)[:, None].repeat(2, 1)
+    res = ds.DeconvJoint(rng.normal(x, sd), ds.Normal(sd=sd)).fit()
+    assert "related" in res.summary().rows["Error sds"]
+    assert res.converged
+    np.testing.assert_allclose(res.mean(), x.mean(axis=0), atol=0.012)
+    np.testing.assert_allclose(res.cov(), np.cov(x.T), atol=0.03)

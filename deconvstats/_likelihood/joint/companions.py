@@ -4,7 +4,7 @@ A row is then read against the rows with errors like its own. Otherwise the prec
 speak for all.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -61,6 +61,15 @@ def extended(sample: JointSample, companions: tuple[Companion, ...]) -> tuple[Fl
     cov = np.pad(sample.error.stack, ((0, 0), (0, more), (0, more)))
     cov[:, -more:, -more:] = COMPANION_SD**2 * np.eye(more)
     return np.column_stack([sample.observed, *(each(sample) for each in companions)]), cov
+
+
+def with_noise(rows: Rows, companions: tuple[Companion, ...]) -> Rows:
+    """With the error that the scores are said to have. Ties would vary less than that."""
+    if not (more := len(companions)):
+        return rows
+    values = rows.values.copy()
+    values[-more:] += np.random.default_rng(1).normal(0.0, COMPANION_SD, (more, len(rows)))
+    return replace(rows, values=values)
 
 
 def row_weights(sample: JointSample) -> Floats:

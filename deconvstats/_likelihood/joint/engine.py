@@ -11,7 +11,13 @@ from deconvstats._likelihood.averaging import model_weights
 from deconvstats._likelihood.candidate import REACH, normal_points
 from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.joint import constants as tuned
-from deconvstats._likelihood.joint.companions import companions_of, extended, row_weights, rows_of
+from deconvstats._likelihood.joint.companions import (
+    companions_of,
+    extended,
+    row_weights,
+    rows_of,
+    with_noise,
+)
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.normals import packed, triangle
@@ -32,7 +38,7 @@ def fit_joint(sample: JointSample) -> JointFit:
     centre, unit = location_and_scale(sample.observed, sample.error.stack, weights)
     rows = rows_of(sample, companions, centre, unit).in_order().dithered()
     effective_rows = rows.counted(math.inf).total / sample.design_effect
-    search = _searched(rows, min(effective_rows, tuned.MOST_ROWS))
+    search = _searched(with_noise(rows, companions), min(effective_rows, tuned.MOST_ROWS))
     fits = [fit for fit in search.fits if fit.score > search.best - REACH]
     scores = np.array([fit.score for fit in fits])
     costs = tuned.SPLIT_COST * np.array([fit.family.splits for fit in fits])
@@ -60,6 +66,7 @@ def fit_joint(sample: JointSample) -> JointFit:
         rest, (values, cov) = len(own) + np.arange(len(companions)), extended(sample, companions)
         as_they_are = np.zeros(len(rest)), np.ones(len(rest))
         alone = Rows.of(values[:, rest], cov[:, rest[:, None], rest], weights, *as_they_are)
+        mean_llf = _explained(prior, rows.counted(search.rows.total))[0]
         mean_llf -= _explained(prior.of_variables(rest), alone)[0]
     return JointFit(
         centre=centre,
