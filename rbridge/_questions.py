@@ -1,5 +1,6 @@
 """What R's generics ask of a fit, where no one method or attribute of it is the answer."""
 
+import copy
 import dataclasses
 from typing import Any
 
@@ -42,6 +43,14 @@ def on_link(results: ds.DeconvGLMResults, means: Any) -> Any:
     return results.model.family.link(means)
 
 
+def with_terms(results: ds.DeconvGLMResults, terms: Any) -> ds.DeconvGLMResults:
+    """With the function that makes its columns, which a fit loses when it is stored."""
+    model = copy.copy(results.model)
+    regressors = dataclasses.replace(model.options["regressors"], terms=terms)
+    model.options = {**model.options, "regressors": regressors}
+    return dataclasses.replace(results, model=model)
+
+
 def likelihood(results: Any) -> dict[str, float] | None:
     """With the number of parameters: for an average of models, their weighted mean."""
     if not hasattr(results, "converged"):
@@ -78,5 +87,15 @@ def statistics(results: Any) -> dict[str, Any]:
 
 QUESTIONS = {
     f".{question.__name__}": question
-    for question in (describe, minus, save, rows, observed, on_link, likelihood, statistics)
+    for question in (
+        describe,
+        minus,
+        save,
+        rows,
+        observed,
+        on_link,
+        with_terms,
+        likelihood,
+        statistics,
+    )
 }

@@ -39,8 +39,16 @@ read_call <- function(name, slots) {
   written <- arguments$written
   later <- names(written) %in% row_options & !names(written) %in% slots
   values <- vector("list", length(written))
-  values[!later] <- lapply(which(!later), arguments$value)
+  values[!later] <- withCallingHandlers(
+    lapply(which(!later), arguments$value),
+    error = function(problem) refuse_columns(arguments, which(!later), slots)
+  )
   names(values) <- names(written) <- true_names(values, names(written), slots, arguments$call)
+  for (k in which(!later)) {
+    if (inherits(values[[k]], "formula") && names(values)[k] != "formula") {
+      refuse_column_option(names(values)[k], written[[k]])
+    }
+  }
   data <- values[["data"]]
   if (is.matrix(data)) data <- as.data.frame(data)
   if (!is.null(data) && is.null(values[["formula"]])) {
@@ -60,6 +68,35 @@ read_call <- function(name, slots) {
   head <- arguments$call[[1]]
   list(call = as.call(c(if (is_call_of(head, "::")) head else as.name(name), written)),
        data = data, own = values[own], options = values[!own])
+}
+
+# R would say only that a column of the data is an object that it cannot find.
+refuse_columns <- function(arguments, places, slots) {
+  written <- arguments$written
+  unknown <- lapply(places, function(i) {
+    those(function(name) !exists(name, arguments$home(i)) || is.name(written[[i]]) &&
+            is.function(get0(name, arguments$home(i))), free_variables(written[[i]]))
+  })
+  if (!length(unlist(unknown))) return()
+  tables <- lapply(places[!lengths(unknown)], function(i) {
+    tryCatch(suppressWarnings(arguments$value(i)), error = function(problem) NULL)
+  })
+  columns <- unlist(lapply(those(is.data.frame, tables), names))
+  for (i in places[vapply(unknown, function(names) any(names %in% columns), NA)]) {
+    name <- names(written)[i]
+    if (!name %in% c("", slots)) refuse_column_option(name, written[[i]])
+    if (name != "bw" && !is.call(written[[i]]) || is_call_of(written[[i]], "cbind")) {
+      refuse("Columns of the data go in a formula, as in ~ ", deparse1(written[[i]]), " or y ~ w.")
+    }
+  }
+}
+
+refuse_column_option <- function(name, written) {
+  near <- row_options[utils::adist(name, row_options) <= 2]
+  refuse(name, " = ", deparse1(written), " names a column, but ", name, " is not an argument that ",
+         "is looked up in the data. ",
+         if (length(near)) paste0("Did you mean ", near[1], "?") else
+           paste0("Those are ", toString(row_options), "."))
 }
 
 # A formula, its data and the error may come unnamed in any order, so that data can be piped in.

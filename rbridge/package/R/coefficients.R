@@ -6,7 +6,7 @@ with_covariates <- function(object) {
   if (!inherits(object, "deconv") || !has_coefficients(object)) {
     refuse(entry_point(),
            "() needs a fit with covariates, as in deconv_mle(sbp ~ age + sex, data, ",
-           "error).")
+           "error). Without them, see mean(fit, interval = \"confidence\") and summary(fit).")
   }
   object
 }

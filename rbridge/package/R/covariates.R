@@ -18,13 +18,25 @@ among <- function(...) {
 
 by_group <- function(object, by, lower = NULL, upper = NULL, probs = q, ..., level = 0.95,
                      alpha = alpha_of(level), q = NULL) {
+  bare_names <- substitute(by)
+  bare_names <- if (is_call_of(bare_names, "c")) as.list(bare_names)[-1] else list(bare_names)
+  known <- with_covariates(object)$design$variables
+  if (all(vapply(bare_names, is.name, NA)) && all(as.character(bare_names) %in% known)) {
+    by <- as.character(bare_names)
+  }
   if (inherits(by, "formula")) by <- all.vars(by)
   if (is.list(by)) by <- in_fitted_units(by, object)
   options <- list(lower = lower, upper = upper, q = probs, alpha = alpha, ...)
-  ask(with_covariates(object), step("by_group", as.list(by)), options)
+  ask(object, step("by_group", as.list(by)), options)
 }
 
 fit_and_covariates <- function(...) {
+  unnamed <- function() {
+    refuse("Name each covariate, as in sex = \"f\" or age = 50, or for among() age = c(40, 60).")
+  }
+  written <- as.list(substitute(list(...)))[-1]
+  conditions <- vapply(written, is_call_of, NA, c("==", "!=", "<", ">", "<=", ">=", "%in%", "&"))
+  if (any(conditions & !nzchar(names(written) %||% ""))) unnamed()
   values <- list(...)
   place <- Position(function(value) inherits(value, "deconv"), values, nomatch = 0)
   fit <- with_covariates(if (place) values[[place]])
@@ -32,7 +44,7 @@ fit_and_covariates <- function(...) {
   if (length(values) == 1 && !any(nzchar(names(values))) && is.list(values[[1]])) {
     values <- values[[1]]
   }
-  if (sum(nzchar(names(values))) < length(values)) refuse("Name each covariate, as in age = 50.")
+  if (sum(nzchar(names(values))) < length(values)) unnamed()
   list(fit = fit, values = lapply(values, function(x) if (is.factor(x)) as.character(x) else x))
 }
 
@@ -54,9 +66,38 @@ inheriting <- function(part, whole, fields) {
 # The model matrix, with the variables that `among` and `by_group` choose rows by.
 as_covariates <- function(covariates) {
   variables <- Filter(function(value) is.atomic(value) && NCOL(value) == 1, covariates$variables)
+  # Where the formula uses haven's labels, they name the groups too.
+  terms <- covariates$design$terms
+  for (term in as.list(attr(terms, "predvars"))[-1]) {
+    if (is.call(term) && "as_factor" %in% as.character(term[[1]]) && is.name(term[[2]])) {
+      variables[[as.character(term[[2]])]] <- eval(term, covariates$variables, environment(terms))
+    }
+  }
   packed(list(.type = "covariates", values = numbers(covariates$matrix, "The covariates"),
               names = as.list(enc2utf8(colnames(covariates$matrix))),
               variables = unname(lapply(as_columns(lapply(variables, bare)), pack))))
+}
+
+# Those of a distribution's covariates that new data have.
+covariates_among <- function(newdata, fit) {
+  if (is.list(newdata) && !is_regression(a_fit(fit))) only(fit$design$variables, names(newdata))
+}
+
+# The posteriors of new rows, each under the distribution at its own covariates.
+given_each <- function(fit, newdata, options, level = 0.95) {
+  w <- points_in(newdata, fit)
+  matrix <- design_matrix(fit$design, newdata)
+  known <- which(stats::complete.cases(matrix, w))
+  alike <- apply(matrix, 1, function(row) paste(sprintf("%a", row), collapse = " "))
+  table <- lapply(c(mean = 1, sd = 1, ci_lower = 1, ci_upper = 1), function(k) NA_real_ * w)
+  for (rows in split(known, alike[known])) {
+    steps <- c(step("given", as_design_row(matrix[rows[1], , drop = FALSE])),
+               step("get_posterior", as_array(w[rows], "w")),
+               step("summary_frame", alpha_of(level)))
+    found <- ask(fit, steps, at_rows(options, rows, length(w)))
+    for (name in names(table)) table[[name]][rows] <- found[[name]]
+  }
+  table
 }
 
 design_row <- function(design, values) {
@@ -74,9 +115,10 @@ design_row <- function(design, values) {
   if (any(vapply(values, NROW, 0) != 1) || anyNA(values)) {
     wrong("given takes one value of each covariate.")
   }
-  row <- design_matrix(design, values)
-  stats::setNames(as.list(row), gsub("`", "'", colnames(row)))
+  as_design_row(design_matrix(design, values))
 }
+
+as_design_row <- function(row) stats::setNames(as.list(row), gsub("`", "'", colnames(row)))
 
 difference <- function(a, b, ..., se.fit = FALSE, level = 0.95, alpha = alpha_of(level)) {
   sides <- lapply(list(substitute(a), substitute(b)), question_in, parent.frame())

@@ -13,6 +13,10 @@ modes <- function(object) ask(object, step("modes"))
 
 get_posterior <- function(object, w = NULL, ..., level = 0.95, alpha = alpha_of(level)) {
   if (is_joint(object)) return(joint_posterior(object, w, ...))
+  if (length(covariates_among(w, object))) {
+    refuse("New rows with covariates of their own cannot be ranked. Use posterior_mean(fit, ",
+           "newdata) or augment(fit, newdata = ), or get_posterior(given(fit, ...), w).")
+  }
   points <- if (!is.null(w)) as_array(points_in(w, a_fit(object)), "w")
   source <- list(fit = object, w = points, names = names_of(w), options = list(...))
   table <- of_units(source, step("summary_frame", alpha))
@@ -34,6 +38,8 @@ as.data.frame.deconv_posterior <- function(x, row.names = NULL, optional = FALSE
   no_others(...)
   `row.names<-`(list2DF(lapply(x, unname)), row.names %||% unique_names(names(x$mean)))
 }
+
+cbind.deconv_posterior <- function(..., deparse.level = 1) data.frame(..., check.names = FALSE)
 
 head.deconv_posterior <- function(x, ...) utils::head(as.data.frame(x), ...)
 

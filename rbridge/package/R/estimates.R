@@ -1,6 +1,11 @@
 # Values of the curve, probabilities, quantiles and posteriors, with their intervals.
 
 predict.deconv <- function(object, newdata = x, interval = "none", ..., x = NULL) {
+  if (length(covariate <- covariates_among(newdata, object))) {
+    refuse("predict() gives the whole population's density, at a vector of values. At a value of ",
+           covariate[1], ", use mean(), predict() or prob() of given(fit, ", covariate[1],
+           " = ...). For each row's true value, use fitted().")
+  }
   points <- as_array(points_in(newdata, object), "newdata")
   estimates(object, step("evaluate", points), "get_prediction", interval = interval, ...,
             .labels = names_of(newdata))
@@ -66,6 +71,9 @@ posterior <- function(object, w, x = NULL, ...) {
 }
 
 posterior_mean <- function(object, w = NULL, ...) {
+  if (length(covariates_among(w, object))) {
+    return(named(given_each(object, w, list(...))$mean, names_of(w)))
+  }
   if (is.list(w)) w <- named(points_in(w, a_fit(object)), names_of(w))
   means <- ask(object, step("posterior_mean"), list(w = w, ...))
   if (is.null(w)) per_row(object, means) else named(means, names_of(w))

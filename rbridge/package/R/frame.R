@@ -4,6 +4,7 @@
 # as poly() are learnt from the complete ones.
 formula_frame <- function(formula, data, rows = NULL) {
   terms <- stats::terms(formula, data = if ("." %in% all.vars(formula)) list2DF(as.list(data)))
+  lapply(attr(terms, "variables"), refuse_random_effect)
   home <- environment(formula)
   values <- variables_in(attr(terms, "variables"), data, home)
   evaluate <- function(values) stats::model.frame(terms, values, na.action = stats::na.pass)
@@ -26,6 +27,18 @@ formula_frame <- function(formula, data, rows = NULL) {
 
 row_variables <- function(values, rows) {
   those(function(value) !is.function(value) && NROW(value) == rows, values)
+}
+
+# R would read (1 | town) as a logical "or".
+refuse_random_effect <- function(term) {
+  if (!is_call_of(term, c("|", "||"))) return()
+  first <- term[[2]]
+  while (is_call_of(first, "+")) first <- first[[2]]
+  if (is.numeric(first)) {
+    group <- deparse1(term[[3]])
+    refuse("The formula takes no random effects. Use subject = ", group, " for repeated readings ",
+           "of one true value, or clusters = ", group, " for rows that were sampled together.")
+  }
 }
 
 # cbind() would take its codes for readings.
@@ -100,7 +113,16 @@ read_rows <- function(asked, frame, errors) {
 }
 
 row_option <- function(value, name, data) {
-  if (name %in% label_options && inherits(value, "formula")) {
+  if (inherits(value, "formula")) {
+    if (name %in% c("exog", "covariates")) refuse("Name the covariates in the model's formula.")
+    # Evaluating ~ town + street would add their numbers.
+    if (!is_one_term(stats::terms(value))) {
+      refuse(name, " = ", deparse1(value), " must name one variable. ", switch(name,
+        clusters = "Give only the clusters that were drawn first, or leave it out.",
+        strata = , subject = , occasion = "Join several with interaction(...).",
+        "Wrap arithmetic in I(...), and several columns in cbind(...)."
+      ))
+    }
     return(evaluate_in(value[[length(value)]], data, environment(value)))
   }
   if (name == "censored") return(limits_in(value, data))

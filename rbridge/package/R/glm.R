@@ -62,7 +62,15 @@ fit_glm <- function(input, formula, family) {
                 errors, family_names(family))
   units <- list(response = unit_of(y), exposure = unit_of(input$options[["exposure"]]))
   fit_rows(input, model, list(endog = enc2utf8(label)),
-           list(design = design, units = units[lengths(units) > 0]))
+           list(design = design, units = units[lengths(units) > 0],
+                exact = input$variables[except(design$variables, names)]))
+}
+
+# Python keeps no R function, so a fit that it has read back is given its formula's again.
+with_terms <- function(fit) {
+  if (inherits(fit, "deconv_glm") && !is.null(fit[["design"]])) {
+    step(".with_terms", columns_at(fit$design, fit[["exact"]]))
+  }
 }
 
 # A term with a mismeasured variable counts by its variables.
@@ -114,9 +122,16 @@ measured_in <- function(errors, formula, data, long) {
     table <- error$options$columns
     error$options$columns <- name
     if (long) return(list(error = error, readings = own()))
-    if (NCOL(table) < 2) table <- list2DF(list(own(), drop(table)))
+    if (NCOL(table) < 2) {
+      if (!name %in% names(data) && !exists(name, environment(formula))) {
+        refuse("The data have no column ", name, ", so its replicates must be a table, as in ",
+               "error_replicates(cbind(first, second)).")
+      }
+      table <- list2DF(list(own(), drop(table)))
+    }
     unit <- unit_of(table)
-    error$options$columns <- table <- numbers(in_unit(table, unit, name), "The replicates")
+    table <- numbers(in_unit(table, unit, name), "The replicates", quiet = FALSE)
+    error$options$columns <- table
     list(error = error, readings = with_unit(rowMeans(table, na.rm = TRUE), unit, name))
   }, errors, names(errors))
 }

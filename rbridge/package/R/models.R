@@ -46,7 +46,9 @@ read_variable <- function(asked, roles = "endog", shape = "~ w or ~ log(w)", fit
   formula <- asked$own[["formula"]]
   wrong <- function() {
     refuse("The formula must look like ", shape, ". Wrap arithmetic in I(...), and replicates in ",
-           "cbind(...).")
+           "cbind(...).", if (length(formula) == 3 && length(roles) == 1) {
+             " For groups or covariates, use deconv_mle()."
+           })
   }
   if (!is.null(formula) && !inherits(formula, "formula")) wrong()
   frame <- if (is.null(formula)) vector_frame(asked, roles) else formula_frame(formula, asked$data)

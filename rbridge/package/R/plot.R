@@ -14,7 +14,7 @@ plot.deconv <- function(x, kind = "estimate", ..., band = "pointwise", level = 0
 
 chart_of <- function(fit, kind, band, alpha, options, then = NULL) {
   if (is.null(band) || identical(band, "none")) band <- FALSE
-  ask(fit, c(step("chart", kind), then), c(options, band = band, alpha = alpha))
+  ask(fit, c(with_terms(fit), step("chart", kind), then), c(options, band = band, alpha = alpha))
 }
 
 is_graphical <- function(names) {

@@ -1,10 +1,11 @@
 # Keeping a fit in the file that Python reads too, or without its rows.
 
 formula_fields <- c("formula", "term", "variables", "design", "units")
-row_fields <- c("total", "rows", "subset", "domain", "row.names", "omit", "by_subject")
+row_fields <- c("total", "rows", "subset", "domain", "row.names", "omit", "by_subject", "exact")
 
 deconv_save <- function(object, path) {
   fields <- unclass(a_fit(object))[only(c(formula_fields, row_fields, "na.action"), names(object))]
+  fields$exact <- those(is_plain_data, fields[["exact"]])
   fields$unkept <- unkept_functions(object)
   if (length(fields$unkept)) {
     warning(warningCondition(class = "deconv_warning", paste0(
@@ -24,8 +25,19 @@ deconv_save <- function(object, path) {
   invisible(ask(object, step(".save", path.expand(path), text)))
 }
 
+# Whether its text can be read back. A table from readr, for one, holds a pointer.
+is_plain_data <- function(value) {
+  parts <- c(attributes(value), if (is.list(value)) unclass(value))
+  typeof(value) %in% c("NULL", "logical", "integer", "double", "character", "list") &&
+    !isS4(value) && all(vapply(parts, is_plain_data, NA))
+}
+
 # What R attached to the file is read, and later evaluated, where only the plain functions exist.
 deconv_load <- function(path) {
+  if (is.character(path) && !all(file.exists(path))) {
+    refuse("There is no file ", dQuote(path[1], FALSE), ". The working directory is ", getwd(), ".",
+           class = "deconv_file_not_found_error")
+  }
   fit <- python(NULL, step("load", path.expand(path)))
   text <- ask(fit, step("attachment"))
   if (!nzchar(text)) return(fit)

@@ -8,7 +8,15 @@ tidy.deconv <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = F
     scaled <- c("estimate", "conf.low", "conf.high")
     table[scaled] <- exp(table[scaled])
   }
-  if (conf.int) table else table[except(names(table), c("conf.low", "conf.high"))]
+  tibble_of(if (conf.int) table else table[except(names(table), c("conf.low", "conf.high"))])
+}
+
+# As broom's own methods give, and with their column for row names. It needs no package.
+tibble_of <- function(table) {
+  if (inherits(table, "tbl_df")) return(table)
+  columns <- c(if (!is.null(names_of(table))) list(.rownames = row.names(table)), table)
+  structure(columns, class = c("tbl_df", "tbl", "data.frame"),
+            row.names = .set_row_names(nrow(table)))
 }
 
 # The coefficients, if there are any, or else what best describes the distribution or the curve.
@@ -43,14 +51,18 @@ main_estimates <- function(fit, level = 0.95) {
 
 glance.deconv <- function(x, ...) {
   chkDots(...)
-  list2DF(ask(x, step(".statistics")))
+  tibble_of(list2DF(ask(x, step(".statistics"))))
 }
 
 augment.deconv <- function(x, data = stats::model.frame(x), newdata = NULL, conf.level = 0.95,
                            ...) {
   added <- function(fit, newdata) {
     if (is_regression(fit)) return(regression_columns(fit, newdata, conf.level, ...))
-    found <- get_posterior(fit, newdata, ..., level = conf.level)
+    found <- if (length(covariates_among(newdata, fit))) {
+      given_each(fit, newdata, list(...), conf.level)
+    } else {
+      get_posterior(fit, newdata, ..., level = conf.level)
+    }
     if (is_joint(fit)) {
       return(cbind(.fitted = as.data.frame(found$mean), .sd = as.data.frame(found$sd)))
     }
@@ -64,7 +76,7 @@ augment.deconv <- function(x, data = stats::model.frame(x), newdata = NULL, conf
     if (!missing(data)) {
       refuse("A long table gives one row per subject. Leave data= out, and merge.")
     }
-    return(with_columns(data.frame(subject = ask(x, step(".rows"))), columns))
+    return(with_columns(subjects_of(x), columns))
   }
   count <- length(columns[[1]])
   if (identical(nrow(data), x[["total"]]) && (count != x$total || !missing(data))) {
@@ -75,6 +87,19 @@ augment.deconv <- function(x, data = stats::model.frame(x), newdata = NULL, conf
            "use newdata=.", class = "deconv_value_error")
   }
   with_columns(data, columns)
+}
+
+# Under their column's own name and type, so that they can be joined to the data.
+subjects_of <- function(fit) {
+  labels <- ask(fit, step(".rows"))
+  written <- fit$call[["subject"]]
+  if (is_call_of(written, "~")) written <- written[[2]]
+  is_column <- is.name(written) || is.character(written) && length(written) == 1
+  own <- fit[["model"]][["(subject)"]]
+  if (!is.null(own)) {
+    labels <- own[match(labels, if (is.numeric(labels)) bare(own) else as.character(own))]
+  }
+  list2DF(`names<-`(list(labels), if (is_column) as.character(written) else "subject"))
 }
 
 regression_columns <- function(fit, newdata, level, ..., type.predict = "link", se_fit = FALSE,
@@ -105,5 +130,5 @@ regression_columns <- function(fit, newdata, level, ..., type.predict = "link", 
 with_columns <- function(data, columns) {
   attr(data, "terms") <- NULL
   data[names(columns)] <- lapply(columns, unname)
-  data
+  tibble_of(data)
 }

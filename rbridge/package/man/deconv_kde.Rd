@@ -57,7 +57,7 @@ deconv_mle(endog, error = NULL, ..., formula = NULL, data = NULL,
     error, so that \code{d |> deconv_kde(~ w, error)} works.}
   \item{data}{A data frame. The formula, \code{weights}, \code{subset}, the error's parameters and
     every other option with a value for each row are first looked up in it.}
-  \item{weights}{Sampling weights.}
+  \item{weights}{Sampling weights, or their column as \code{wt}, \code{"wt"} or \code{~ wt}.}
   \item{subset}{The rows to use, as for \code{\link{lm}}. A survey keeps all its strata and clusters.}
   \item{na.action}{\code{na.exclude}, \code{na.omit} or \code{na.fail}. The default is
     \code{na.exclude} with a formula, and otherwise \code{na.fail}. A subject who lacks only some

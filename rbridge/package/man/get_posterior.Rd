@@ -1,6 +1,7 @@
 \name{get_posterior}
 \alias{get_posterior}
 \alias{as.data.frame.deconv_posterior}
+\alias{cbind.deconv_posterior}
 \alias{head.deconv_posterior}
 \alias{print.deconv_posterior}
 \alias{confint.deconv_posterior}

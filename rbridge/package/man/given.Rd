@@ -26,7 +26,7 @@ difference(a, b, ..., se.fit = FALSE, level = 0.95, alpha = alpha_of(level))
   \item{...}{For \code{given} and \code{among}, a fit, and then the covariates by name, or one list of them.
     \code{among} also takes several categories, or a range \code{c(lower, upper)} that holds its
     lower end but not its upper. For \code{difference}, \code{simultaneous}.}
-  \item{by}{Names of covariates, or a formula such as \code{~ sex}. A named list cuts continuous
+  \item{by}{Names of covariates, in quotes or bare, or a formula such as \code{~ sex}. A named list cuts continuous
     ones into bands: \code{list(sex = NULL, age = c(20, 50, 80))}.}
   \item{lower, upper}{The table then holds P(lower < X <= upper).}
   \item{probs, q}{It then holds these quantiles. With neither, it holds means.}

@@ -23,13 +23,16 @@
   \item{conf.int, conf.level}{Whether to give intervals, and their level.}
   \item{exponentiate}{Whether to exponentiate the estimates and their limits, as for odds ratios.}
   \item{data}{The data that the fit was given, or the rows of it that were used.}
-  \item{newdata}{Other rows: true values for a regression, and readings for a distribution.}
+  \item{newdata}{Other rows: true values for a regression, and readings for a distribution. Each
+    reading is corrected at its own covariates, if it has them.}
   \item{kind, band, level, alpha}{As for \code{\link{plot.deconv}}.}
   \item{...}{For \code{augment} of a regression, \code{type.predict}, and with \code{newdata} also
     \code{se_fit} and \code{interval}. For new readings, their \code{sd}. For \code{autoplot}, a joint
     fit's \code{pair}, or the units' \code{labels}.}
 }
 \value{
+The tables are tibbles, with any row names in the column \code{.rownames}.
+
 \code{tidy} gives the coefficients, if there are any. Otherwise it gives a distribution's mean, sd,
 quartiles and any spike, a joint fit's means and correlations, or a curve at a few round values.
 
@@ -37,7 +40,8 @@ quartiles and any spike, a joint fit's means and correlations, or a curve at a f
 \code{BIC}, \code{converged} and \code{dispersion}.
 
 \code{augment} adds \code{.fitted} and \code{.resid}, as in \code{\link{residuals.deconv}}. For a
-distribution it also adds each corrected value's \code{.sd}, \code{.lower} and \code{.upper}.
+distribution it also adds each corrected value's \code{.sd}, \code{.lower} and \code{.upper}. A long
+table gives one row per subject, with the subjects' column to join by.
 }
 \examples{
 set.seed(1)

@@ -31,12 +31,12 @@ for (kind in names(models)) {
     expect_identical(model.frame(fit)$w, used$w)
 
     augmented <- generics::augment(fit, data = holes)
-    expect_identical(which(!is.na(augmented[[ncol(holes) + 1]])),
+    expect_identical(which(!is.na(augmented[[grep("^.fitted", names(augmented))[1]]])),
                      match(rownames(used), rownames(holes)))
-    expect_identical(rownames(generics::augment(fit)), rownames(used))
+    expect_identical(generics::augment(fit)$.rownames, rownames(used))
     table <- generics::tidy(fit, conf.int = TRUE)
     expect_true(all(table$conf.low < table$estimate & table$estimate < table$conf.high))
-    expect_identical(as.data.frame(summary(fit)), table)
+    expect_identical(as.data.frame(summary(fit)), as.data.frame(table))
     expect_identical(generics::glance(fit)$nobs, summary(fit)$statistics[["nobs"]])
 
     deconv_save(fit, path <- tempfile())
