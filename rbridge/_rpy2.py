@@ -1,5 +1,6 @@
 """The rpy2 transport. Importing it starts R, and attaches the R package's functions."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -71,10 +72,16 @@ def _as_python(value: Any) -> Any:
             return lambda argument: _as_python(value(_as_r(argument)))
         case ri.ByteSexpVector():
             # rpy2 offers no view of raw vectors, and reads them byte by byte.
-            return np.asarray(ri.baseenv["as.integer"](value)).astype(np.uint8).tobytes()
+            return _view(ri.baseenv["as.integer"](value)).astype(np.uint8).tobytes()
         case ri.FloatSexpVector() if len(value) != 1 or "dim" in value.list_attrs():
-            return np.asarray(value)
+            return _view(value)
     return None if value is ri.NULL else value[0]
+
+
+def _view(vector: Any) -> Any:
+    """An array that holds on to the vector. rpy2's own does not, so R would reuse its memory."""
+    interface = np.asarray(vector).__array_interface__
+    return np.asarray(SimpleNamespace(__array_interface__=interface, vector=vector))
 
 
 def _as_r(value: Any) -> Any:

@@ -23,6 +23,16 @@ def r():
     return robjects.r
 
 
+def test_arrays_outlive_their_vectors_in_r(r):
+    from rpy2 import rinterface
+
+    from rbridge import _rpy2
+
+    array = _rpy2._as_python(rinterface.evalr("matrix(1:300 + 0, 150)"))
+    r("gc(); invisible(lapply(1:2000, function(i) rep(7, 300)))")
+    assert np.array_equal(array, np.arange(1, 301).reshape(2, 150).T)
+
+
 def test_results_go_to_r_and_back(r):
     res = ds.DeconvKDE(pd.Series(W, name="größe"), ds.Normal(sd=0.3)).fit("ebbsd1")
     fit = rbridge.to_r(res)
