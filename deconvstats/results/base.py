@@ -78,9 +78,9 @@ class BaseResults(ABC):
         """The same fit with nobody's readings, labels, weights or sds in it, to share or store.
 
         It gives the same estimates, intervals and summary, and posteriors for new readings. What
-        needs the rows, such as their own posteriors or residuals, raises a ValueError, and plots
-        show the estimate alone. This is no formal guarantee of privacy: the data's median and
-        extremes remain, and an estimate shows where an outlier lies.
+        needs the rows, such as their own posteriors, residuals or the interval of a joint box,
+        raises a ValueError, and plots show no rows. This is no formal guarantee of privacy: the
+        data's median and extremes remain, and an estimate shows where an outlier lies.
 
         Returns
         -------

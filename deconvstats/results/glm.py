@@ -1,5 +1,6 @@
 """The results of `DeconvGLM`."""
 
+import contextlib
 import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -17,7 +18,7 @@ from deconvstats._io.chart import Chart
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
-from deconvstats.results.glm_charts import effect_chart, residual_chart
+from deconvstats.results.glm_charts import effect_chart, effect_design, residual_chart
 from deconvstats.results.glm_prediction import prediction
 from deconvstats.results.prediction import Prediction
 from deconvstats.sample.measurements import aligned
@@ -50,8 +51,12 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         return replace(self, fit=self.naive_fit, naive_fit=None, saved_summary=summary)
 
     def _to_keep(self) -> dict[str, Any]:
-        summary = self.naive.summary()
-        return {"naive summary": (summary.rows, summary.notes)}
+        summary, effects = self.naive.summary(), {}
+        # A loaded fit cannot apply a formula that calls the user's functions, so it has no plot.
+        with contextlib.suppress(ValueError):
+            for each in self.model.options["covariates"]:
+                effects[each.name] = effect_design(self, each.name)
+        return {"naive summary": (summary.rows, summary.notes), "effects": effects}
 
     @property
     def _coefficients(self) -> Coefficients:

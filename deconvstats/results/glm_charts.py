@@ -17,42 +17,59 @@ _POINTS, _TAIL = 100, 0.01
 _AVERAGED, _MOST_DRAWN = 400, 5000
 
 
-def effect_chart(results: Any, variable: str | None, band: str | None, alpha: float) -> Chart:
-    """The response against one true covariate, with the others' terms at their means."""
-    model, fit = results.model, results.fit
-    covariates = {each.name: each for each in model.options["covariates"]}
-    if variable is not None and variable not in covariates:
-        raise ValueError(f"variable must be one of {list(covariates)}, but is {variable!r}.")
-    covariate: Mismeasured = covariates[variable or next(iter(covariates))]
-    regressors, offset, name = model.options["regressors"], model.options["offset"], covariate.name
-    sample, link, y = covariate.sample, model.family.link, model.endog
-    weights = np.ones(len(y)) if sample.weights is None else sample.weights
-    weights = weights if covariate.blank is None else weights * ~covariate.blank
-    w, offset = sample.observed, np.zeros(len(y)) if offset is None else offset
-
+def effect_design(results: Any, name: str) -> tuple[Floats, Floats, float]:
+    """True values of one covariate, the design's mean columns at each, and the mean offset."""
+    model = results.model
+    regressors, offset = model.options["regressors"], model.options["offset"]
+    w, weights = _readings(model, name)
     low, high = np.quantile(w[weights > 0], [_TAIL, 1 - _TAIL]).clip(*regressors.domain(name))
     x = even(low, high, _POINTS)
-    order = np.lexsort((y, fit.fitted))
+    order = np.lexsort((model.endog, results.fit.fitted))
     shares = weights[order].cumsum() / weights.sum()
     rows = order[shares.searchsorted(np.arange(0.5, _AVERAGED) / _AVERAGED)]
     columns = regressors.with_values(np.tile(rows, len(x)), {name: x.repeat(len(rows))})
-    columns = columns.reshape(len(x), len(rows), -1).mean(axis=1)
-    shift = np.average(offset, weights=weights)
-    eta = columns @ fit.params + shift
+    shift = 0.0 if offset is None else float(np.average(offset, weights=weights))
+    return x, columns.reshape(len(x), len(rows), -1).mean(axis=1), shift
 
-    label = "Observed"
-    if type(link).__name__.lower() == "identity" and (regressors.variables.shape[1] > 1):
-        held = regressors.with_values(np.arange(len(y)), {name: x[len(x) // 2]})
-        y, label = y - (held @ fit.params + offset - eta[len(x) // 2]), "Adjusted"
+
+def _readings(model: Any, name: str) -> tuple[Floats, Floats]:
+    """Those of one covariate, and their weights."""
+    covariate: Mismeasured = next(c for c in model.options["covariates"] if c.name == name)
+    sample = covariate.sample
+    weights = np.ones(len(sample.observed)) if sample.weights is None else sample.weights
+    return sample.observed, weights if covariate.blank is None else weights * ~covariate.blank
+
+
+def _points(results: Any, name: str, x: float, eta: float) -> Layer:
+    """The rows. A linear model's are moved to the curve's covariates, which give `eta` at `x`."""
+    model, label = results.model, "Observed"
+    regressors, offset, y = model.options["regressors"], model.options["offset"], model.endog
+    if type(model.family.link).__name__.lower() == "identity" and regressors.variables.shape[1] > 1:
+        held = regressors.with_values(np.arange(len(y)), {name: x}) @ results.fit.params
+        y, label = y - (held + (0.0 if offset is None else offset) - eta), "Adjusted"
+    w, weights = _readings(model, name)
     shown = _some(np.flatnonzero(weights > 0), w, y)
-    layers = [Layer("points", w[shown], y[shown], label, GREY)]
+    return Layer("points", w[shown], y[shown], label, GREY)
+
+
+def effect_chart(results: Any, variable: str | None, band: str | None, alpha: float) -> Chart:
+    """The response against one true covariate, with the others' terms at their means."""
+    model, fit, link = results.model, results.fit, results.model.family.link
+    names = [each.name for each in model.options["covariates"]]
+    if variable is not None and variable not in names:
+        raise ValueError(f"variable must be one of {names}, but is {variable!r}.")
+    name = variable or names[0]
+    kept = results.kept.get("effects", {}).get(name)
+    x, columns, shift = kept or effect_design(results, name)
+    eta = columns @ fit.params + shift
+    layers = [] if kept else [_points(results, name, x[len(x) // 2], eta[len(x) // 2])]
     if results.naive_fit is None:
         layers.append(Layer("line", x, link.inverse(eta), "Naive"))
     else:
         naive = link.inverse(columns @ results.naive_fit.params + shift)
         layers.append(Layer("line", x, link.inverse(eta), "Corrected"))
         layers.append(Layer("dashed", x, naive, "Naive", ORANGE))
-    chart = Chart(name, sample.response_name or "y", layers)
+    chart = Chart(name, model.sample.response_name or "y", layers)
     if not band:
         return chart
     band = one_of(band, "band", ("pointwise", "simultaneous"))

@@ -182,3 +182,13 @@ def test_a_difference_of_linear_predictions_is_the_coefficient():
     high, low = (res.get_prediction({"x": [x], "z": [2]}, which="linear") for x in (4, 3))
     expected = res.params_table().loc["x", ["coef", "std_err", "ci_lower", "ci_upper"]]
     np.testing.assert_allclose((high - low).summary_frame().iloc[0], expected, rtol=1e-6)
+
+
+def test_the_plot_outlives_the_rows(tmp_path):
+    res = fit("y ~ x * z + g")
+    res.without_data().save(tmp_path / "fit")
+    layers = ds.load(tmp_path / "fit").chart().layers
+    expected = [layer for layer in res.chart().layers if layer.kind != "points"]
+    assert [layer.label for layer in layers] == [layer.label for layer in expected]
+    for found, layer in zip(layers, expected, strict=True):
+        np.testing.assert_array_equal([found.x, found.y], [layer.x, layer.y])
