@@ -16,9 +16,10 @@ from deconvstats._data.design import (
     one_column,
     read_formula,
 )
+from deconvstats._data.events import as_response, has_labels
 from deconvstats._data.exog import as_terms, check_width, covariate_frame
 from deconvstats._data.frames import column_labels
-from deconvstats._data.parsing import has_operator, parsed_sides
+from deconvstats._data.parsing import factors_of, has_operator, parsed_sides
 from deconvstats._io.storage import Savable
 
 #: Each step of a fit costs the rows times the square of the columns.
@@ -77,6 +78,10 @@ def from_formula(
             f"The formula {formula!r} must look like 'y ~ w' or 'y ~ w + age + C(sex)', where the "
             "first term has the error. Wrap arithmetic in I(...), and keep the intercept."
         )
+    label = left = factors_of(sides[0])[0].expr
+    if left in data.columns and has_labels(data[left]):
+        events = as_response(data[left])
+        data, label = data.assign(**{left: events}), str(events.name)
     response, matrix, design, _ = read_formula(formula, data, namespace, MOST_COVARIATES + 1)
     assert response is not None
     name = terms[0].factors[0].expr
@@ -90,7 +95,7 @@ def from_formula(
             f"The formula's term {shared[0]} is made from {name}, which has the error, but only "
             "the first term may be. The curve already bends freely; for interactions use DeconvGLM."
         )
-    return response, x, _covariates(others, design, name, labelled=True)
+    return response.rename(label), x, _covariates(others, design, name, labelled=True)
 
 
 def from_columns(covariates: Any) -> GivenColumns:

@@ -19,7 +19,7 @@ from deconvstats.bandwidth import regression as simex
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.models.base import Model
 from deconvstats.models.reg_kernel import check_for_kernel, kernel_fit, kernel_options
-from deconvstats.models.reg_response import booleans_as_numbers, checked_link, usual_link
+from deconvstats.models.reg_response import checked_link, events_as_numbers, usual_link
 from deconvstats.results.curve import DeconvRegResults
 from deconvstats.results.kernel_curve import kernel_smoother
 from deconvstats.results.spline_reg import SplineRegResults
@@ -35,7 +35,7 @@ class DeconvReg(Model):
     Parameters
     ----------
     endog : array-like
-        The response Y. For booleans, the curve is a probability.
+        The response Y. For booleans or two labels, the curve is the probability of the later one.
     exog : array-like
         The observations W of the covariate.
     error : error model
@@ -134,7 +134,7 @@ class DeconvReg(Model):
             subject=subject,
             occasion=occasion,
             weights=weights,
-            response=booleans_as_numbers(endog),
+            response=events_as_numbers(endog),
             details=ResponseDetails(endog_sd, others.columns if others else {}),
             strata=strata,
             clusters=clusters,

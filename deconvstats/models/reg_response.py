@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._data.checks import index_of, one_of
+from deconvstats._data.events import as_response, has_labels
 from deconvstats._data.frames import as_pandas
 from deconvstats._likelihood.family import CANONICAL, canonical
 from deconvstats.sample import Sample
@@ -29,7 +30,7 @@ def checked_link(link: str, sample: Sample) -> str:
     return link
 
 
-def booleans_as_numbers(endog: Any) -> Any:
+def events_as_numbers(endog: Any) -> Any:
     if endog is None:
         raise TypeError("endog must be the response, but is None.")
     values = as_pandas(endog)
@@ -37,4 +38,7 @@ def booleans_as_numbers(endog: Any) -> Any:
     if values.ndim == 1 and pd.api.types.infer_dtype(values) == "boolean":
         numbers = pd.Series(values).astype("Float64")
         return numbers.to_numpy(float, na_value=np.nan) if index_of(endog) is None else numbers
+    if values.ndim == 1 and has_labels(values):
+        events = as_response(values)
+        return events.to_numpy() if index_of(endog) is None else events
     return endog

@@ -11,6 +11,7 @@ from deconvstats._arrays import Floats, read_only
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, name_of, one_of
 from deconvstats._data.design import read_formula
+from deconvstats._data.events import as_response
 from deconvstats._data.frames import as_pandas, column_labels
 from deconvstats._data.parsing import parsed_sides
 from deconvstats._data.rank import check_rank
@@ -46,7 +47,7 @@ def read(
     filled = frame.assign(**{name: each.given for name, each in measured.items()})
     label = response = str(sides[0][0].factors[0].expr)
     if response in frame.columns:
-        filled[response] = events = _as_response(frame[response])
+        filled[response] = events = as_response(frame[response])
         label = str(events.name)
     columns = where_defined(
         lambda rows: read_formula(formula, rows, namespace, MOST_LEVELS), filled, list(measured)
@@ -88,7 +89,7 @@ def from_arrays(
         regressors = ModelColumns(tuple(variables.columns), as_floats(variables, "exog"), variables)
     else:
         regressors = where_defined(lambda d: _coded(d, terms), variables, list(measured))
-    response = _as_response(aligned(endog, frame, "endog", labelled))
+    response = as_response(aligned(endog, frame, "endog", labelled))
     return RegressionData(response, regressors, measured, frame, labelled)
 
 
@@ -164,24 +165,6 @@ def total_offset(offset: Floats | None, exposure: Floats | None) -> Floats | Non
     if (exposure <= 0).any():
         raise ValueError("exposure must be positive. Leave out the rows that have none.")
     return read_only(np.log(exposure) + (0.0 if offset is None else offset))
-
-
-def _as_response(given: Any) -> "pd.Series[float]":
-    """Of two labels, the later is the event, as in R. The name then says which."""
-    if np.ndim(given) != 1:
-        return pd.Series(as_column(given, "endog"), index_of(given), name=name_of(given))
-    column = pd.Series(as_pandas(given))
-    kind = pd.api.types.infer_dtype(column)
-    if kind not in ("boolean", "string", "categorical"):
-        return pd.Series(as_column(given, "endog"), column.index, name=column.name)
-    labels = pd.Categorical(column).remove_unused_categories().categories
-    if len(labels) != 2:
-        raise ValueError(
-            f"The response must be numeric or have two labels, but has {labels.tolist()[:10]}. "
-            "Recode it as 0 and 1."
-        )
-    events = column.astype(object).map({labels[0]: 0.0, labels[1]: 1.0}).astype(float)
-    return events if kind == "boolean" else events.rename(f"{column.name or 'y'} = {labels[1]}")
 
 
 def named_columns(exog: Any) -> pd.DataFrame:

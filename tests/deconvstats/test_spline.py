@@ -229,3 +229,14 @@ def test_kernel_options_give_the_kernel_estimator(fitted):
 def test_bad_models_are_refused(formula, options, message):
     with pytest.raises(ValueError, match=message):
         ds.DeconvReg.from_formula(formula, {"y": Y, "w": W, "z": U}, ERROR, **options)
+
+
+def test_a_response_of_two_labels_is_the_later_one_s_probability():
+    rng = np.random.default_rng(0)
+    data, error = pd.DataFrame({"w": rng.normal(size=200)}), ds.Normal(sd=0.3)
+    data["ill"] = np.where(rng.normal(data.w) > 0, "Yes", "No")
+    expected = ds.DeconvReg(data.ill == "Yes", data.w, error).fit().evaluate([-1, 1])
+    named = ds.DeconvReg.from_formula("ill ~ w", data, error).fit()
+    for res in (named, ds.DeconvReg(list(data.ill), data.w, error).fit()):
+        np.testing.assert_allclose(res.evaluate([-1, 1]), expected)
+    assert named.summary().rows["Response"] == "ill = Yes"
