@@ -61,11 +61,12 @@ def subject_means(
     exact_zeros = not scale.name and repairs.zeros_are_exact(table)
     checked = Readings(scale.checked_forward(table, "readings"), exact_zeros, weights)
     limits = find_limits(table, checked, scale, options.get("censored"))
+    moved: list[str] = []
     if not np.isfinite(limits).any():
-        table, checked, more = repairs.levelled(table, checked, scale, occasions)
-        notes += more
+        table, checked, moved = repairs.levelled(table, checked, scale, occasions)
+        notes += moved
 
-    modelled = _by_law(table, checked, scale, limits, family) if checked.sd else None
+    modelled = _by_law(table, checked, scale, limits, family, bool(moved)) if checked.sd else None
     if modelled is None:
         error = mean_error(checked, family, index)
         if family is None and (own := own_errors(checked)) is not None:
@@ -101,7 +102,7 @@ class _Modelled(NamedTuple):
 
 
 def _by_law(
-    table: Floats, readings: Readings, scale: Scale, limits: Limits, family: str | None
+    table: Floats, readings: Readings, scale: Scale, limits: Limits, family: str | None, moved: bool
 ) -> _Modelled | None:
     """None if an error that is added, whatever the level, will do."""
     limited = bool(np.isfinite(limits).any())
@@ -112,7 +113,8 @@ def _by_law(
         scale.slope(np.median(readings.of_repeated(readings.mean), keepdims=True))[0]
     )
     given_table = table
-    table, grain, notes = rounded(table, limits, sd)
+    # Readings that were moved by their occasions' offsets share a lattice only by chance.
+    table, grain, notes = (table, None, []) if moved else rounded(table, limits, sd)
     coarse = grain is not None and _rounding_matters(grain.variance / sd**2, readings)
     if not (varies or coarse):
         return None

@@ -11,6 +11,7 @@ from deconvstats._data.checks import as_floats
 from deconvstats._data.requests import check_size, requested, size_of
 from deconvstats.errors import ErrorModel, StudentT
 from deconvstats.errors.count_base import Counts
+from deconvstats.errors.mean_error import MeanError
 from deconvstats.results.units import Units
 from deconvstats.sample import Sample
 
@@ -70,7 +71,10 @@ def _asked_for(error: ErrorModel, given: dict[str, Any]) -> dict[str, Any]:
     if absent := [name for name in own if name not in given and np.ndim(own[name])]:
         names = " and ".join(f"{name}=" for name in absent)
         what = "error sd" if absent == ["sd"] else f"value of {absent[0]}"
-        raise ValueError(f"The model has one {what} per observation. Pass {names} for this one.")
+        message = f"The model has one {what} per observation. Pass {names} for this one."
+        if isinstance(error, MeanError):
+            message += f" For a mean of k readings it is {error.reading_sd:.4g} / sqrt(k)."
+        raise ValueError(message)
     return own | given
 
 

@@ -147,3 +147,25 @@ def test_rare_zeros_one_step_below_the_other_readings_are_no_codes():
     assert res.nobs == 2000
     assert not any("missing" in note for note in res.summary().notes)
     assert res.prob(upper=0.7) == pytest.approx(np.mean(x <= 0.7), abs=0.015)
+
+
+def test_offsets_that_happen_to_divide_the_step_make_no_finer_rounding():
+    rng = np.random.default_rng(0)
+    x = rng.normal(70, 12, (3000, 1))
+    readings = 2 * (rng.normal(x, 4 * np.exp((70 - x) / 100), (3000, 3)) / 2).round()
+    # One step more in a third of the first column, and one less in a third of the last.
+    excess = (readings.sum(axis=0) - readings[:, 1].sum()) / 2
+    readings[: int(1000 - excess[0]), 0] += 2
+    readings[: int(1000 + excess[2]), 2] -= 2
+    summary = ds.DeconvMLE.from_replicates(readings).fit().summary()
+    assert "differ on average, by up to 1.33" in summary.notes[0]
+    assert "Error sd, low to high level" in summary.rows
+    assert "Rounding of a reading" not in summary.rows
+
+
+def test_a_new_reading_is_told_which_sd_to_pass():
+    readings = np.random.default_rng(0).normal(np.arange(60)[:, None], 2, (60, 3))
+    readings[:20, 2] = np.nan
+    res = ds.DeconvMLE.from_replicates(readings).fit()
+    with pytest.raises(ValueError, match=f"k readings it is {res.model.error.reading_sd:.4g} /"):
+        res.get_posterior(30)
