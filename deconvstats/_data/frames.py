@@ -23,6 +23,7 @@ def as_pandas(values: Any, columns: Collection[str] | None = None) -> Any:
     if is_xarray(values, "Dataset"):
         return _dataset(values, columns)
     if is_xarray(values):
+        _refuse_chunked(values)
         return values.to_pandas() if values.ndim in (1, 2) else values.to_numpy()
     if (wrapped := _wrapped(values)) is None:
         return values
@@ -41,7 +42,7 @@ def foreign_index(values: Any) -> "pd.Index[Any] | None":
     if is_dask(values):  # Its labels are compared when its partitions are read.
         return None
     if is_xarray(values, "Dataset"):
-        return _dataset(values, ()).index if values.indexes else None
+        return _cells(values[list(values.data_vars)[:1]]) if values.indexes else None
     index: pd.Index[Any] | None = None
     if is_xarray(values):
         index = values.indexes.get(values.dims[0]) if values.ndim else None
@@ -72,6 +73,14 @@ def column_labels(table: Any) -> list[Any] | None:
 def is_xarray(values: Any, kind: str = "DataArray") -> bool:
     xarray = sys.modules.get("xarray")
     return xarray is not None and isinstance(values, getattr(xarray, kind))
+
+
+def _refuse_chunked(array: Any) -> None:
+    """xarray would gather what Dask holds for it."""
+    if array.chunks:
+        raise ValueError(
+            NEEDS_EVERY_ROW.format("An xarray that Dask holds") + " Give them the array's .data."
+        )
 
 
 def _wrapped(values: Any) -> Any:
@@ -112,7 +121,20 @@ def _dataset(dataset: Any, columns: Collection[str] | None) -> pd.DataFrame:
     own = list(dataset.data_vars)
     names = own if columns is None else [name for name in dataset.variables if name in columns]
     read = dataset[names or own[:1]]
-    order = [dim for name in read.variables for dim in read[name].dims]
-    frame = read.to_dataframe(list(dict.fromkeys(order)))
+    if not names:
+        return pd.DataFrame(index=_cells(read))
+    for name in names:
+        _refuse_chunked(read[name])
+    frame = read.to_dataframe(_dimensions(read))
     levels = {name: frame.index.get_level_values(name) for name in frame.index.names}
     return pd.DataFrame(frame.assign(**{k: levels[k] for k in names if k in levels})[names])
+
+
+def _dimensions(dataset: Any) -> list[Any]:
+    return list(dict.fromkeys(dim for name in dataset.variables for dim in dataset[name].dims))
+
+
+def _cells(dataset: Any) -> "pd.Index[Any]":
+    """Their labels, for which no value is read."""
+    index: pd.Index[Any] = dataset.coords.to_index(_dimensions(dataset))
+    return index

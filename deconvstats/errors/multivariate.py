@@ -172,6 +172,6 @@ def _repair(stack: Floats, first: int | None) -> None:
 def _labelled_stack(cov: Any) -> tuple[Any, tuple[str, ...] | None]:
     """An xarray of matrices, with their rows in the order of their columns, and those names."""
     down, across = (cov.indexes.get(dim) for dim in cov.dims[1:])
-    stack = cov.to_numpy()[:, positions(down, across, "the rows of cov", "its columns")]
+    stack = as_pandas(cov)[:, positions(down, across, "the rows of cov", "its columns")]
     names = down if across is None else across
     return stack, None if names is None else tuple(map(str, names))

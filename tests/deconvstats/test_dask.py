@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from distributed import Client, LocalCluster
 
 import deconvstats as ds
@@ -41,6 +42,10 @@ def small_blocks(monkeypatch):
 
 def frame():
     return dd.from_pandas(DATA, npartitions=3)
+
+
+def chunked():
+    return xr.Dataset.from_dataframe(DATA[["w", "sd"]]).chunk(5000)
 
 
 def assert_same(res, wanted):
@@ -136,6 +141,10 @@ def test_a_fit_is_saved_without_the_rows(tmp_path):
         lambda d: ds.DeconvKDE(DATA.w, ds.Normal(sd=d.sd)),
         lambda d: ds.DeconvKDE(DATA.w, NORMAL).fit().evaluate(d.w.values),
         lambda d: ds.EmpiricalError(d.w),
+        lambda d: ds.DeconvKDE(chunked().w, NORMAL),
+        lambda d: ds.DeconvKDE(d.w, ds.Normal(sd=chunked().sd)),
+        lambda d: ds.DeconvKDE.from_formula("w", chunked(), NORMAL),
+        lambda d: ds.DeconvJoint(chunked(), NORMAL),
     ],
 )
 def test_what_needs_every_row_says_so_before_reading_any(make):
@@ -144,6 +153,13 @@ def test_what_needs_every_row_says_so_before_reading_any(make):
 
     with dask.config.set(scheduler=scheduler), pytest.raises(ValueError, match="needs every row"):
         make(frame())
+
+
+def test_a_dataset_may_hold_chunked_variables_that_are_not_named():
+    data = chunked().assign(sd=chunked().sd.compute())
+    with dask.config.set(scheduler=lambda *args, **options: pytest.fail("Rows were read.")):
+        model = ds.DeconvKDE.from_formula("sd", data, ds.Normal(sd=0.05))
+    np.testing.assert_array_equal(model.endog, DATA.sd)
 
 
 @pytest.mark.parametrize(
