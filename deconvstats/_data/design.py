@@ -40,11 +40,14 @@ class Design(Savable, saved_as="Design"):
     #: The caller's functions and constants that the formula names. Only constants are saved.
     context: Mapping[str, Any] = field(repr=False)
     from_file: bool = False
+    #: The variables of every term. A category that all the rows share gives no column.
+    term_variables: Sequence[str] = ()
 
     @property
     def variables(self) -> list[str]:
         """The columns that new data must have."""
-        return list(dict.fromkeys(name for source in self.sources for name in source))
+        sources = self.term_variables, *self.sources
+        return list(dict.fromkeys(name for source in sources for name in source))
 
     def matrix(self, data: Any) -> pd.DataFrame:
         """The design at new rows: a frame, or a dict of columns or of single values."""
@@ -154,12 +157,15 @@ def read_formula(
         _check_defined(frame, complete)
     spec = made[-1].model_spec
     terms = [row.term for row in spec.structure for _ in row.columns]
-    read = [names_in(term.factors).read for term in terms]
+    sources = {
+        row.term: tuple(filter(names_in(row.term.factors).read.__contains__, variables.columns))
+        for row in spec.structure
+    }
     design = Design(
         formula,
         tuple(matrix.columns),
         tuple(":".join(factor.expr for factor in term.factors) for term in terms),
-        tuple(tuple(name for name in variables.columns if name in each) for each in read),
+        tuple(sources[term] for term in terms),
         {
             factor: pd.Index(state["categories"])
             for factor, (_, state) in spec.encoder_state.items()
@@ -167,6 +173,7 @@ def read_formula(
         },
         dict(spec.transform_state),
         context,
+        term_variables=tuple(name for source in sources.values() for name in source),
     )
     response = one_column(factors_of(sides[0])[0].expr, left[0]) if left else None
     return Columns(response, matrix, design, variables)

@@ -44,6 +44,7 @@ class Regressors(Savable, saved_as="Regressors"):
         """From the covariates alone, by name or else in the order of the model's variables."""
         own = () if self.variable is None else self.design.sources[1]
         needed = {name for source in self.design.sources[1 + bool(own) :] for name in source}
+        needed |= set(self.design.variables).difference(own)
         frame = covariate_frame(given, "covariates", needed)
         if column_labels(given) is None:
             names = [name for name in self.design.variables if name in needed]
