@@ -17,17 +17,22 @@ from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.base import column_of
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.learnt import Replicates, Validation, column_names
+from deconvstats.errors.precision import own_errors
 from deconvstats.errors.readings import Readings
 from deconvstats.errors.replicates import subject_means
 from deconvstats.sample.completed import tobit
 from deconvstats.sample.limits import named_limits
 from deconvstats.sample.mismeasured import Measurement
+from deconvstats.sample.sample import Sample
+from deconvstats.sample.signal import crowding
 from deconvstats.sample.unseen import limits_by_name, without_infinities
 
 #: Fewer validated rows cannot give a line and the spread about it.
 _FEWEST_VALIDATED = 5
 #: A small validation sample can make the error seem to be all the readings' variance, or more.
 _MOST_ERROR_SHARE = 0.9
+#: One normal error is given up at this chance, which is well before the data would be refused.
+_DOUBTFUL = 0.1
 
 
 def aligned(values: Any, frame: pd.DataFrame, role: str, labelled: bool = True) -> Any:
@@ -135,6 +140,12 @@ def _replicated(table: Floats) -> Measurement:
     sd = math.sqrt(np.nansum(deviations**2) / (count - 1).sum())
     equal = readings.count[readings.count > 0].min() == most
     error = Normal(sd=sd / math.sqrt(most) if equal else sd / np.sqrt(count))
+    seen = readings.count > 0
+    pooled = Sample(readings.mean[seen], error if equal else Normal(sd=sd / np.sqrt(count[seen])))
+    # A few noisy subjects may have set the pooled sd.
+    if crowding(pooled, _DOUBTFUL) is not None and (own := own_errors(readings)) is not None:
+        source = f"each subject's own sd, from up to {most} replicates{repaired}"
+        return Measurement(given.mean, readings.mean, own, source)
     source = f"sd {sd:.4g} a reading, from {'' if equal else 'up to '}{most} replicates"
     return Measurement(given.mean, readings.mean, error, source + repaired, deviations=deviations)
 

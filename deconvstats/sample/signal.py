@@ -16,8 +16,19 @@ _STANDARD_ERRORS = 4.0
 
 
 def check_signal(sample: Sample) -> None:
-    """Adding X cannot crowd the values: no interval holds more of W than its best place holds of U.
+    if (sds := crowding(sample, _CHANCE)) is not None:
+        raise ValueError(
+            f"The error (sd {sds[0]:.4g}) varies far more than the observations do (sd about "
+            f"{sds[1]:.4g}), which leaves no signal. Check that the error sd is an sd rather "
+            "than a variance, in the data's units after any transform; or, for replicates, that "
+            "each row holds only one subject's readings."
+        )
 
+
+def crowding(sample: Sample, chance: float) -> tuple[float, float] | None:
+    """The error's sd and the values', if they are more crowded than it allows but by `chance`.
+
+    Adding X cannot crowd the values: no interval holds more of W than its best place holds of U.
     That is so for any X and any error, with or without a variance.
     """
     data, error = sample.observations, sample.error
@@ -25,13 +36,13 @@ def check_signal(sample: Sample) -> None:
     # Values that are all equal may have been rounded to any step.
     # Zeros may be exact, and too few to be recognised as such.
     if data.layout.constant or len(x := x[x != 0]) < 3:
-        return
+        return None
     typical = sd if isinstance(sd, float) else float(np.median(sd[:: len(sd) // 1000 | 1]))
     width = float(x[-1 - len(x) // 10] - x[len(x) // 10])
     if width and not 1e-100 < width < 1e100:
         raise ValueError(f"The data's spread, {width:.2g}, is too extreme. Change their unit.")
     if width >= 2.6 * typical or not error.additive or sample.recording.material:
-        return
+        return None
     sds = np.quantile(sd, even(0.0, 0.95, 20))[:, None, None]
     t = np.array([0.5 / typical])
     doubt = np.linalg.norm(error.perturbations(t, np.array(typical)).real) / 0.25
@@ -53,10 +64,5 @@ def check_signal(sample: Sample) -> None:
     seen, held = (counts - 2) / (len(x) - 2 + 1e-9), held.clip(1e-300, 1 - 1e-12)
     seen = np.clip(seen, held, 1 - 1e-12)
     surprise = seen * np.log(seen / held) + (1 - seen) * np.log((1 - seen) / (1 - held))
-    if (len(x) - 2) * surprise.max() > math.log(len(x) / _CHANCE):
-        raise ValueError(
-            f"The error (sd {typical:.4g}) varies far more than the observations do (sd about "
-            f"{width / 2.56:.4g}), which leaves no signal. Check that the error sd is an sd rather "
-            "than a variance, in the data's units after any transform; or, for replicates, that "
-            "each row holds only one subject's readings."
-        )
+    crowded = (len(x) - 2) * surprise.max() > math.log(len(x) / chance)
+    return (typical, width / 2.56) if crowded else None
