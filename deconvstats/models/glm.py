@@ -1,6 +1,7 @@
 """Generalised linear models whose covariates carry measurement error."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -106,15 +107,16 @@ class DeconvGLM(Model):
         survey: dict[str, Any]
         numbers = {"endog_sd": endog_sd, "offset": offset, "exposure": exposure, "weights": weights}
         survey = {"strata": strata, "clusters": clusters, "replicate_weights": replicate_weights}
-        exog = joined(exog)
+        exog, notes = joined(exog), ()
         if subject is not None or occasion is not None:
             own: dict[str, Any] = {"subject": subject, "endog": endog, "occasion": occasion}
             own["censored"] = censored
             exog, error, own = arrays_per_subject(exog, error, own | numbers | survey, missing)
-            endog, censored, missing = own["endog"], own["censored"], "drop"
+            endog, censored, notes, missing = own["endog"], own["censored"], own["notes"], "drop"
             numbers, survey = ({name: own.get(name) for name in each} for each in (numbers, survey))
-        read_already = isinstance(exog, RegressionData)
-        data: Any = exog if read_already else from_arrays(endog, exog, error, terms, censored)
+        data: Any = exog
+        if not isinstance(data, RegressionData):
+            data = replace(from_arrays(endog, exog, error, terms, censored), notes=notes)
         checked = Family.of(family)
         if len(data.measured) > MOST_COVARIATES:
             raise ValueError(
@@ -170,13 +172,15 @@ class DeconvGLM(Model):
         data = formula_data(formula, data, namespace, error, options)
         if options.get("terms") is not None:
             raise ValueError("Give the terms in the formula or as terms=, but not both.")
+        notes = ()
         if options.get("subject") is not None or options.get("occasion") is not None:
             used = variables_in(formula, data, namespace)
             data, error, options = per_subject(
                 data.assign(**used), list(used.columns), error, options | {"missing": missing}
             )
-            missing = options.pop("missing")
+            missing, notes = options.pop("missing"), options.pop("notes")
         columns: Any = read(formula, data, error, namespace, options.pop("censored", None))
+        columns = replace(columns, notes=notes)
         return cls(columns.response, columns, error, family, missing=missing, **options)
 
     def fit(self) -> DeconvGLMResults:

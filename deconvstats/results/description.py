@@ -51,7 +51,7 @@ def moment_rows(sample: Sample) -> dict[str, str]:
 
 def notes(sample: Sample) -> list[str]:
     scale = f"The error, variances and any bandwidth are on the {sample.scale.name} scale."
-    found = [scale] * bool(sample.scale.name) + sample.error.notes()
+    found = [scale] * bool(sample.scale.name) + [*sample.notes, *sample.error.notes()]
     found += sample.design.notes() if sample.design else []
     if isinstance(sample.error, Counts):
         return found

@@ -10,19 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
-from deconvstats._data.alignment import as_frame
-from deconvstats._data.checks import as_column, as_floats, index_of, one_of
-from deconvstats._data.frames import column_labels
-from deconvstats._data.requests import check_size, rows_in
+from deconvstats._data.checks import one_of
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.glm_charts import effect_chart, effect_design, residual_chart
-from deconvstats.results.glm_prediction import prediction
+from deconvstats.results.glm_prediction import design_rows, prediction
 from deconvstats.results.prediction import Prediction
-from deconvstats.sample.measurements import aligned
-from deconvstats.sample.regression import total_offset
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -169,7 +164,7 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
             A Series if the rows have labels. Incomplete rows get NaN.
         """
         linear = one_of(which, "which", ("mean", "linear")) == "linear"
-        _, eta, index = self._rows(exog, offset, exposure)
+        _, eta, index = design_rows(self.model, self.fit, exog, offset, exposure)
         values = eta if linear else self.model.family.link.inverse(eta)
         return values if index is None else pd.Series(values, index)
 
@@ -194,43 +189,9 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         """
         linear = one_of(which, "which", ("mean", "linear")) == "linear"
         link = None if linear else self.model.family.link
-        return prediction(self.fit, link, *self._rows(exog, offset, exposure))
-
-    def _rows(
-        self, exog: Any, offset: ArrayLike | None, exposure: ArrayLike | None
-    ) -> "tuple[Floats, Floats, pd.Index[Any] | None]":
-        """Their columns of the design, their linear predictor and their labels."""
-        options = self.model.options
-        regressors, index = options["regressors"], self.model.sample.index
-        check_size(max(map(rows_in, (exog, offset, exposure))), "exog", len(self.fit.params))
-        if exog is None:
-            frame, matrix = regressors.variables, regressors.matrix
-        elif column_labels(exog) is not None or regressors.design is not None:
-            named = [each for each in (offset, exposure) if isinstance(each, str)]
-            frame = as_frame(exog, [*regressors.variables, *named], [offset, exposure])
-            frame = frame.rename(columns=str)
-            matrix, index = regressors.at(frame), frame.index
-        else:
-            values, names = as_floats(exog, "exog"), list(regressors.variables)
-            if values.shape[-1:] != (len(names),) and (len(names) > 1 or values.ndim > 1):
-                raise ValueError(
-                    f"exog must have the columns {names}, but has shape {values.shape}."
-                )
-            frame = pd.DataFrame(values.reshape(-1, len(names)), columns=names)
-            matrix, index = regressors.at(frame), index_of(exog) if len(names) == 1 else None
-        given = [
-            x
-            if x is None
-            else as_column(np.atleast_1d(aligned(x, frame, role, index is not None)), role)
-            for role, x in (("offset", offset), ("exposure", exposure))
-        ]
-        shift = total_offset(*given)
-        shift = options["offset"] if exog is None and shift is None else shift
-        eta = matrix @ self.fit.params + (0.0 if shift is None else shift)
-        eta = regressors.known(eta) if exog is None else eta
-        for each in options["covariates"] if exog is None else ():
-            eta = eta if each.blank is None else np.where(each.blank, np.nan, eta)
-        return matrix, eta, index
+        return prediction(
+            self.fit, link, *design_rows(self.model, self.fit, exog, offset, exposure)
+        )
 
     def plot(
         self,
@@ -297,14 +258,12 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         notes = design.notes() if (design := self.model.sample.design) else []
         if self.naive_fit is None:
             return [*notes, "This is the naive fit, which ignores the measurement error."]
+        notes += self.model.sample.notes
         return notes + [note for error in self.model.error.values() for note in error.notes()]
 
     def _summary_rows(self) -> dict[str, str]:
-        sample, options, family = (
-            self.model.sample,
-            self.model.options,
-            self.model.options["family"],
-        )
+        sample, options = self.model.sample, self.model.options
+        family = options["family"]
         rows = {
             "Response": sample.response_name or "y",
             "Family": f"{family.name}, {type(family.link).__name__} link",

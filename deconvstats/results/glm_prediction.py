@@ -4,12 +4,54 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats
+from deconvstats._data.alignment import as_frame
+from deconvstats._data.checks import as_column, as_floats, index_of
+from deconvstats._data.frames import column_labels
+from deconvstats._data.requests import check_size, rows_in
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats._likelihood.sandwich import root_of
 from deconvstats.results.difference import Errors
 from deconvstats.results.prediction import Prediction, Uncertainty
+from deconvstats.sample.measurements import aligned
+from deconvstats.sample.regression import total_offset
+
+
+def design_rows(
+    model: Any, fit: GLMFit, exog: Any, offset: ArrayLike | None, exposure: ArrayLike | None
+) -> "tuple[Floats, Floats, pd.Index[Any] | None]":
+    """The design at `exog` or else at the fitted rows, their linear predictor and their labels."""
+    options = model.options
+    regressors, index = options["regressors"], model.sample.index
+    check_size(max(map(rows_in, (exog, offset, exposure))), "exog", len(fit.params))
+    if exog is None:
+        frame, matrix = regressors.variables, regressors.matrix
+    elif column_labels(exog) is not None or regressors.design is not None:
+        named = [each for each in (offset, exposure) if isinstance(each, str)]
+        frame = as_frame(exog, [*regressors.variables, *named], [offset, exposure])
+        frame = frame.rename(columns=str)
+        matrix, index = regressors.at(frame), frame.index
+    else:
+        values, names = as_floats(exog, "exog"), list(regressors.variables)
+        if values.shape[-1:] != (len(names),) and (len(names) > 1 or values.ndim > 1):
+            raise ValueError(f"exog must have the columns {names}, but has shape {values.shape}.")
+        frame = pd.DataFrame(values.reshape(-1, len(names)), columns=names)
+        matrix, index = regressors.at(frame), index_of(exog) if len(names) == 1 else None
+    given = [
+        x
+        if x is None
+        else as_column(np.atleast_1d(aligned(x, frame, role, index is not None)), role)
+        for role, x in (("offset", offset), ("exposure", exposure))
+    ]
+    shift = total_offset(*given)
+    shift = options["offset"] if exog is None and shift is None else shift
+    eta = matrix @ fit.params + (0.0 if shift is None else shift)
+    eta = regressors.known(eta) if exog is None else eta
+    for each in options["covariates"] if exog is None else ():
+        eta = eta if each.blank is None else np.where(each.blank, np.nan, eta)
+    return matrix, eta, index
 
 
 def prediction(

@@ -50,6 +50,7 @@ def rows(fit: JointFit, sample: JointSample) -> dict[str, str]:
 
 def notes(fit: JointFit, sample: JointSample) -> list[str]:
     found = list(sample.error.notes) if isinstance(sample.error, ReadingsError) else []
+    found += sample.notes
     found += sample.design.notes() if sample.design else []
     if fit.strays:
         found.append(f"Far outliers ({fit.strays} of the rows) are left out of the estimate.")

@@ -43,6 +43,7 @@ def checked_rows(
     censored: Censored = None,
     covariates: Covariates | None = None,
     missing: str = "raise",
+    notes: tuple[str, ...] = (),
 ) -> Sample:
     """Check a model's arguments. With a response, the response is endog and `values` is exog."""
     error = as_error(error)
@@ -111,6 +112,7 @@ def checked_rows(
         design=survey.design(every, columns),
         blank=blank,
         covariates=used,
+        notes=notes,
         **(details.fields(columns) if details else {}),
     )
     check_signal(sample)

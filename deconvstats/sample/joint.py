@@ -1,7 +1,8 @@
 """The data of a joint model: rows of several variables, checked and aligned with their errors."""
 
 import numbers
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +37,8 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     index: "pd.Index[Any] | None"
     names: tuple[str, ...]
     design: SurveyDesign | None = None
+    #: What was assumed in reading a long table, for the summary.
+    notes: Sequence[str] = ()
 
     @cached_property
     def design_effect(self) -> float:
@@ -101,12 +104,14 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
         return points
 
 
-def checked_joint_rows(endog: Any, error: Any, **options: Any) -> JointSample:
+def checked_joint_rows(
+    endog: Any, error: Any, notes: tuple[str, ...] = (), **options: Any
+) -> JointSample:
     observed, names = named_table(endog)
     sample = aligned(observed, index_of(endog), names, error, **options)
     for k in range(len(names)):
         _check_variable(sample, k)
-    return sample
+    return replace(sample, notes=notes)
 
 
 def named_table(endog: Any) -> tuple[Floats, tuple[str, ...]]:

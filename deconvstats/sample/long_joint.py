@@ -14,7 +14,7 @@ from deconvstats.sample.joint import JointSample, aligned, checked_joint_rows, n
 from deconvstats.sample.long_table import check_one_row_each, constants, occasion_shifts, usable
 from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.subjects import Subjects
-from deconvstats.sample.visits import visits_by_order
+from deconvstats.sample.visits import order_notes, visits_by_order
 
 
 def checked_joint_sample(
@@ -45,6 +45,7 @@ def _by_subject(
     if occasion is None:
         when = visits_by_order(subjects, list(values.T))
     own = options | constants(subjects, options) | {"missing": "drop"}
+    own["notes"] = order_notes(occasion, when)
     if error is None:
         means, error = _estimated(subjects, values, when, names, own["weights"])
     else:

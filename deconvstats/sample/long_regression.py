@@ -18,7 +18,7 @@ from deconvstats.sample.regression import by_column, named_columns
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.survey_input import with_scale
 from deconvstats.sample.unseen import limits_by_name
-from deconvstats.sample.visits import visit_column, visits_by_order
+from deconvstats.sample.visits import order_notes, visit_column, visits_by_order
 
 
 def arrays_per_subject(
@@ -37,7 +37,10 @@ def arrays_per_subject(
 def per_subject(
     frame: pd.DataFrame, used: list[str], error: Any, options: dict[str, Any]
 ) -> tuple[pd.DataFrame, dict[str, Any], dict[str, Any]]:
-    """The `used` columns, their errors and the options, which lose `subject` and `occasion`."""
+    """The `used` columns, their errors and the options.
+
+    Those lose `subject` and `occasion`, and gain `notes` for the summary.
+    """
 
     def column(value: Any, role: str) -> Any:
         return column_of(frame, value, role) if isinstance(value, str) else value
@@ -56,9 +59,12 @@ def per_subject(
                 f"but these do: {varying}. Make the others constant, or pass error={{'w': None}}."
             )
         error = {varying[0]: error}
+    notes: tuple[str, ...] = ()
     if occasion is None:
         readings = [column_of(frame, name, "error") for name in error]
         occasion = visit_column(frame.drop(columns=used), subject, readings)
+        if occasion is not None:
+            notes = (f"The readings shift with {occasion.name}, which is taken as their occasion.",)
     wide = pd.DataFrame({k: subjects.picked(frame[k], k) for k in used if k not in error})
     wide, repeated = wide.reindex(subjects.index), {}
     errors: dict[str, Any] = {}
@@ -79,12 +85,14 @@ def per_subject(
             )
         else:
             model = model.for_frame(frame) if isinstance(model, ErrorModel) else model
-            wide[name], errors[name], _ = by_subject(
+            wide[name], errors[name], own = by_subject(
                 values, model, subject, occasion, {"missing": missing, "censored": pair}
             )
+            notes = notes or own["notes"]
     if occasion is None and repeated:
         when = visits_by_order(subjects, [values for values, _ in repeated.values()])
         repeated = {name: (values, when) for name, (values, _) in repeated.items()}
+        notes = notes or order_notes(occasion, when)
     for name, table in _tables(subjects, repeated).items():
         wide[name], errors[name] = table.mean(axis=1), Replicates(table)
 
@@ -96,7 +104,7 @@ def per_subject(
         table = frame[names] if (names := column_names(table)) else table
         options["replicate_weights"] = subjects.constant_table(table, "replicate_weights"), scale
     # A subject with no reading is dropped, and any other gap has been judged already.
-    return wide[used], errors, options | {"missing": "drop", "censored": limits}
+    return wide[used], errors, options | {"missing": "drop", "censored": limits, "notes": notes}
 
 
 def _tables(

@@ -22,7 +22,7 @@ from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.survey_input import with_scale
-from deconvstats.sample.visits import occasion_offsets, visits_by_order
+from deconvstats.sample.visits import occasion_offsets, order_notes, visits_by_order
 
 
 def checked_sample(
@@ -65,6 +65,7 @@ def by_subject(
     if occasion is None and not isinstance(error, Counts):
         when = visits_by_order(subjects, [readings])
     own = options | constants(subjects, options) | {"missing": "drop"}
+    own["notes"] = order_notes(occasion, when)
     if error is None or isinstance(error, UnknownError):  # The readings tell more than any guess.
         means, error, own = _estimated(*subjects.table(readings, when), own)
     else:

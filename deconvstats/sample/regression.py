@@ -36,6 +36,8 @@ class RegressionData:
     frame: pd.DataFrame
     #: Whether the frame's index is the user's.
     labelled: bool = True
+    #: What was assumed in reading a long table.
+    notes: tuple[str, ...] = ()
 
 
 def read(
@@ -136,6 +138,7 @@ def checked_regression(
             replicate_weights=table,
             censored=each.censored,
             missing=missing,
+            notes=data.notes,
             **design,
         )
         kept = np.asarray(sample.index)

@@ -1,6 +1,7 @@
 """The data of a model, as its engines and its results read them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -63,6 +64,8 @@ class Sample(PerRow):
         Exact covariates of X's distribution: their design `matrix`, with its `names`.
     response_sd, exact_covariates : ndarray or None
         In a regression, the sds of the response's own error, and the other covariates' columns.
+    notes : sequence of str
+        What was assumed in reading a long table, for the summary.
     """
 
     observed: Floats
@@ -80,6 +83,7 @@ class Sample(PerRow):
     covariates: Covariates | None = field(default=None, kw_only=True)
     response_sd: Floats | None = None
     exact_covariates: Floats | None = None
+    notes: Sequence[str] = ()
 
     @cached_property
     def values(self) -> Floats:

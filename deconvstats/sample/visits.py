@@ -15,6 +15,13 @@ from deconvstats.sample.subjects import Subjects
 _SORTED_GAP = 2.5
 #: A column with more labels than this is a date or a measurement. Later rows share one visit.
 _MOST_VISITS = 20
+#: Nearly sorted gaps are this many times as often over twice their mean as against it.
+_LOPSIDED = 4
+
+_BY_ORDER = (
+    "The readings shift with the order of each subject's rows, so that order is taken as their "
+    "occasions. If it means nothing, shuffle the rows or name the true occasion."
+)
 
 
 def occasion_offsets(subjects: Subjects, values: Floats, when: Floats) -> Floats | None:
@@ -30,6 +37,11 @@ def visits_by_order(subjects: Subjects, readings: Sequence[Floats]) -> Floats:
     counts = pd.Series(subjects.number).groupby(subjects.number).cumcount()
     place = np.asarray(counts.clip(upper=_MOST_VISITS - 1), np.float64)
     return place * _are_visits(subjects, readings, place)
+
+
+def order_notes(occasion: Any, when: Floats) -> tuple[str, ...]:
+    """For the summary, if `when` came from the order of the rows."""
+    return (_BY_ORDER,) if occasion is None and when.any() else ()
 
 
 def visit_column(data: pd.DataFrame, subject: Any, readings: Iterable[Any]) -> Any:
@@ -60,6 +72,20 @@ def _sorted(subjects: Subjects, values: Floats, when: Floats) -> bool:
     """Whether `when` only ranks each subject's readings, which makes error look like a shift."""
     order = np.lexsort((when, subjects.number))
     order = order[~np.isnan(values[order])]
-    gaps = np.diff(values[order])[np.diff(subjects.number[order]) == 0]
-    one_way = len(gaps) > 0 and not gaps.min() < 0 < gaps.max()
-    return bool(one_way and abs(gaps.mean()) < _SORTED_GAP * gaps.std())
+    values, within = values[order], np.diff(subjects.number[order]) == 0
+    if not within.any():
+        return False
+    # Visits that differ by a factor have lopsided gaps too, but their logs do not.
+    scales = [values, np.log(values)] if values.min() > 0 else [values]
+    return all(_one_sided(np.diff(each)[within]) for each in scales)
+
+
+def _one_sided(gaps: Floats) -> bool:
+    """Two errors differ symmetrically about a shift, whereas sorting cuts off one side.
+
+    A few rows may be out of place.
+    """
+    gaps = gaps if gaps.mean() > 0 else -gaps
+    against, beyond = np.count_nonzero(gaps < 0), np.count_nonzero(gaps > 2 * gaps.mean())
+    lopsided = beyond > max(_LOPSIDED * against, against + 3 * (beyond + against) ** 0.5)
+    return bool((lopsided or not against) and gaps.mean() < _SORTED_GAP * gaps.std())

@@ -27,6 +27,7 @@ TABLES = {
     "with a shift that no error reverses": visits(5.0).drop(columns="visit"),
     "shuffled, with a column that is not named": visits(1.0).sample(frac=1, random_state=0),
     "sorted by reading": visits(0.0).sort_values("w"),
+    "sorted but for a few rows": visits(0.0).sort_values("w", key=lambda w: w.mask(w.index < 9, 0)),
     "with a column of ranks": visits(0.0).assign(visit=lambda d: d.groupby("id").w.rank()),
 }
 
@@ -38,6 +39,58 @@ def test_a_shift_between_visits_is_not_error(name):
     assert res.model.error["w"].sd == pytest.approx(0.5 / 2**0.5, rel=0.06)
     curve = ds.DeconvReg.from_formula("y ~ w", TABLES[name], subject="id")
     assert np.mean(curve.error.sd) == pytest.approx(0.5 / 2**0.5, rel=0.06)
+
+
+def test_visits_that_differ_by_a_factor_are_not_taken_as_sorted():
+    rng = np.random.default_rng(0)
+    w = rng.lognormal(rng.normal(size=300) + np.array([[0], [0.6]]), 0.1).ravel()
+    model = ds.DeconvKDE(w, subject=np.tile(range(300), 2), transform="log")
+    assert model.error.readings.sd == pytest.approx(0.1, rel=0.1)
+
+
+@pytest.mark.parametrize("error", [None, ds.Normal(sd=0.5)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda d, error: ds.DeconvKDE(d.w, error, subject=d.id),
+        lambda d, error: ds.DeconvJoint(d[["w", "y"]], error, subject=d.id),
+        lambda d, error: ds.DeconvGLM(d.y, d[["w"]], {"w": error}, subject=d.id),
+        lambda d, error: ds.DeconvGLM.from_formula("y ~ w", d, {"w": error}, subject="id"),
+    ],
+)
+def test_the_summary_says_when_the_order_of_the_rows_was_used(make, error):
+    shifted, level = (visits(shift).drop(columns="visit").query("id < 100") for shift in (1.0, 0.0))
+    assert "order of each subject's rows" in " ".join(make(shifted, error).fit().summary().notes)
+    given, shuffled = make(level, error), make(level.sample(frac=1, random_state=0), error)
+    assert not given.sample.notes
+    np.testing.assert_allclose(shuffled.sample.observed, given.sample.observed)
+    np.testing.assert_allclose(shuffled.sample.error.sd, given.sample.error.sd)
+
+
+def test_replicates_whose_sds_span_six_orders_of_magnitude():
+    rng = np.random.default_rng(10)
+    x, sd = rng.normal(0, 2, (600, 1)), 10 ** rng.uniform(-4, 2, (600, 1))
+    error = {"x": ds.Replicates(rng.normal(x, sd, (600, 3)))}
+    res = ds.DeconvGLM.from_formula("y ~ x", {"y": rng.normal(x[:, 0])}, error).fit()
+    assert res.params["x"] == pytest.approx(1, abs=0.1)
+    assert res.bse["x"] < 0.06
+
+
+def test_a_category_that_every_row_shares_changes_nothing():
+    data, error = visits(0.0).query("visit == 'a' and id < 200"), ds.Normal(sd=0.5)
+    new = data.head(3)
+    for fit, ask in [
+        (lambda f: ds.DeconvGLM.from_formula(f, data, {"w": error}), lambda r: r.predict(new)),
+        (lambda f: ds.DeconvReg.from_formula(f, data, error), lambda r: r.predict(new)),
+    ]:
+        plain, shared = (ask(fit(f).fit()) for f in ("y ~ w + id", "y ~ w + visit + id"))
+        np.testing.assert_allclose(shared, plain)
+    plain, res = (
+        ds.DeconvMLE.from_formula(f, data, error).fit() for f in ("w ~ y", "w ~ y + C(visit)")
+    )
+    assert res.given(y=1, visit="a").mean() == pytest.approx(plain.given(y=1).mean())
+    with pytest.raises(ValueError, match="did not see"):
+        res.given(y=1, visit="b")
 
 
 def test_readings_tied_at_a_limit_may_fill_several_blocks(monkeypatch):
