@@ -258,8 +258,8 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         notes = design.notes() if (design := self.model.sample.design) else []
         if self.naive_fit is None:
             return [*notes, "This is the naive fit, which ignores the measurement error."]
-        notes += self.model.sample.notes
-        return notes + [note for error in self.model.error.values() for note in error.notes()]
+        of_errors = [note for error in self.model.error.values() for note in error.notes()]
+        return [*notes, *self.model.sample.notes, *of_errors]
 
     def _summary_rows(self) -> dict[str, str]:
         sample, options = self.model.sample, self.model.options
