@@ -139,5 +139,7 @@ SKEWED_POINTS, SKEWED_TAILS = 4, 0.8
 WIDTH_POWER = 0.7
 #: Past the data, the estimate fades as a normal density whose sd is this share of their range.
 TAIL_REACH = 0.25
+#: With more rows than this, the data leave no such tail to fade.
+TAIL_ROWS = 29.5
 #: Their mean is blurred by this many standard errors of X's mean. The data cannot show so little.
 BLUR = 0.3

@@ -9,7 +9,7 @@ from scipy import special
 
 from deconvstats._arrays import Floats, even
 from deconvstats._likelihood.averaging import Average
-from deconvstats._likelihood.constants import DRAWS, NULL_REACH, TAIL_REACH
+from deconvstats._likelihood.constants import DRAWS, NULL_REACH, TAIL_REACH, TAIL_ROWS
 from deconvstats._likelihood.counts import CountModel
 from deconvstats._likelihood.covariates.residuals import ResidualError
 from deconvstats._likelihood.covariates.rows import RowModel
@@ -120,7 +120,8 @@ def averaged(
             places[rows, : at.shape[1]], shares[rows, : at.shape[1]] = at, share
             masses[rows, :size] = np.maximum(masses[rows, :size] - shared, 0.0)
     places = np.clip(grid.standard.centre + grid.standard.scale * places, *grid.edges[[0, -1]])
-    masses[0, :size] = _drawn_in(masses[0, :size], segment, grid)
+    if segment.sketch.total < TAIL_ROWS:
+        masses[0, :size] = _drawn_in(masses[0, :size], segment, grid)
     masses += model.stray_mass(joint)
     used = np.append(np.ones(size, bool), masses[:, size:].any(axis=0))
     used[size + np.array(list(problem.places.certain), np.intp)] = True
