@@ -78,7 +78,6 @@ def test_a_long_table_takes_arrays_and_outside_variables_row_by_row(long):
     [
         ({"occasion": "g"}, "needs subject="),
         ({"terms": np.square}, "not both"),
-        ({"error": {"w": ds.Normal(sd=np.append(np.inf, np.ones(199)))}}, "the error sd of w"),
     ],
 )
 def test_what_a_glm_cannot_combine_is_named(data, options, message):

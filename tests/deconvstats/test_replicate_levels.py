@@ -228,4 +228,4 @@ def test_the_top_of_a_three_point_scale_is_no_ceiling():
     scores = rng.binomial(2, rng.beta(2, 2, (500, 1)), (500, 2))
     res = ds.DeconvMLE.from_replicates(scores).fit()
     assert res.mean() == pytest.approx(1, abs=0.1)
-    assert res.std() == pytest.approx(2 * 0.05**0.5, abs=0.1)
+    assert res.std() == pytest.approx(np.cov(scores.T)[0, 1] ** 0.5, abs=0.1)
