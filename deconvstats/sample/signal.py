@@ -13,6 +13,8 @@ _CHANCE = 1e-4
 _SHARES = np.array([0.5, 0.8, 0.95, 1.0])
 # An estimated error may be too wide by this many of its standard errors.
 _STANDARD_ERRORS = 4.0
+# Values this many error sds apart are tied but for float noise.
+_FLOAT_NOISE = 1e-9
 
 
 def check_signal(sample: Sample) -> None:
@@ -50,7 +52,8 @@ def crowding(sample: Sample, chance: float) -> tuple[float, float] | None:
     spans = np.array([(x[k - 1 :] - x[: len(x) - k + 1]).min() for k in counts.tolist()])
     # Nor do a few tied values show their step, but it may be as wide as the gaps between them.
     gaps = np.diff(x)
-    step = 0.0 if gaps.all() or not gaps.any() else gaps[gaps > 0].min()
+    apart = gaps > _FLOAT_NOISE * typical
+    step = 0.0 if apart.all() or not apart.any() else gaps[apart].min()
     spans += max(step, sample.recording.width(float(x[len(x) // 2])))
     spans *= math.exp(_STANDARD_ERRORS * doubt)
     sds = np.maximum(sds, 1e-9 * typical)

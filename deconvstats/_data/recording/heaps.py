@@ -21,12 +21,14 @@ UNEVEN = 1.6
 _ROUND_MULTIPLES = ((5, 10), (10,), (5,))
 # Their share must be above this, and above this over the root of the rows: three standard errors.
 _LEAST_HEAP, _HEAP_NOISE = 0.05, 2.2
+# Standard errors by which round values must lead their neighbours, if nothing else hints at heaps.
+_FAVOURED = 3.0
 # Rows that must be missing past a heap to make it a limit too. Limits are often round numbers.
 _PAST_HEAP = 4.0
 
 
 def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
-    """Adds heaps on tens and fives where there are other heaps, or `piles` that they explain.
+    """Adds heaps on tens and fives where the counts, other heaps or `piles` hint at them.
 
     A wide lattice has too few points in the data to stand out by itself.
     """
@@ -36,7 +38,8 @@ def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
     least = max(_LEAST_HEAP, _HEAP_NOISE / math.sqrt(ties.rows.sum()))
     for multiples in _ROUND_MULTIPLES:
         added = [Lattice(fine.step * multiple, 0.0, fine.slack) for multiple in multiples]
-        if len(rounding.lattices) == 1 and not added[0].holds(piles[piles != 0]).any():
+        hinted = len(rounding.lattices) > 1 or added[0].holds(piles[piles != 0]).any()
+        if not (hinted or _are_favoured(added[0], fine.step, ties)):
             continue
         others = [
             lattice
@@ -52,6 +55,19 @@ def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
         if common.issuperset(added) and (rows >= expected / UNEVEN - 3 * np.sqrt(expected)).all():
             return heaped
     return rounding
+
+
+def _are_favoured(lattice: Lattice, step: float, ties: Ties) -> bool:
+    """Whether its points have more rows than those a `step` away. One of them may be a spike."""
+    held = lattice.holds(ties.values)
+    x = ties.values[held | lattice.holds(ties.values - step) | lattice.holds(ties.values + step)]
+    points = np.unique(lattice.nearest(x))
+    own, trio = (ties.rows_between(points - k * step, points + k * step) for k in (0.5, 1.5))
+    excess = own - trio / 3
+    if len(points) < 3:
+        return False
+    rest = np.arange(len(points)) != np.argmax(excess)
+    return bool(excess[rest].sum() > _FAVOURED * math.sqrt(trio[rest].sum() * 2 / 9))
 
 
 def due(rounding: Rounding, ties: Ties, x: Floats) -> Floats:

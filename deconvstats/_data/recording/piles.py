@@ -15,6 +15,9 @@ _LEAST_SHARE = 0.001
 # The log likelihood ratio that makes a pile: at an end or at zero, and at any other value.
 _EXPECTED_PLACE, _ANY_PLACE = 7.0, 12.0
 _MOST_PILES = 12
+# Rows that must be missing past an end to make it a limit: one clean sample in 200 then gets one,
+# at little cost. Under an error with sharp edges, a spike of X ends in a cliff too.
+_CLIFF, _EDGED_CLIFF = 5.0, 14.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,8 @@ class PileSearch:
     sds: Floats
     #: Whether the error's peak is as round as a normal's. If not, it is taken for a Laplace's.
     smooth: bool
+    #: Whether the error ends abruptly, as a uniform one does.
+    edged: bool
     #: Whether each value is zero.
     zero: Mask
     #: The ends, -1 and 1, that no declared limit has cut.
@@ -76,7 +81,7 @@ class PileSearch:
         trend = np.minimum(rows / np.maximum(due * around, 1), 1 + fall.clip(0, 1))
         # Next to a heap, few are due.
         missing = rows * trend * np.exp(-fall) * (step / np.maximum(own, step + 1e-300)) ** 2
-        return bool(trend > 0.6 and missing > _EXPECTED_PLACE * (1 + (fall < 1)))
+        return bool(trend > 0.6 and missing > (_EDGED_CLIFF if self.edged else _CLIFF))
 
     def _surplus(self, which: Indices, side: int, window: float) -> Floats:
         """Against the rows within `window` error sds: on both sides, or inward from this `side`."""

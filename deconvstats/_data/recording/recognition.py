@@ -122,7 +122,7 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
             break
     # Piles among the other values, and on their lattice, may be heaps after all.
     inner = (surplus > 0) & (surplus < ties.rows) & (rounding.catchment(ties.values) > 0)
-    if not (inner.any() or len(rounding.lattices) > 1):
+    if not rounding.lattices:
         return rounding, surplus
     rest = ties.with_rows(ties.rows - surplus * ~inner)
     if (heaped := with_round_heaps(rest, rounding, ties.values[inner])) is rounding:
@@ -134,11 +134,12 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
 
 def _pile_search(ties: Ties, rounding: Rounding, error: Error, known: Recording) -> PileSearch:
     sd, scale = known.sd, known.scale
-    # At this frequency a normal's cf is 0.01, and a Laplace's 0.18.
-    smooth = error.additive and abs(error.cf_given(np.array([3 / sd]), sd)[0]) < 0.04
+    # At this frequency a normal's cf is 0.01, and a Laplace's 0.18 and a uniform's -0.17.
+    cf = error.cf_given(np.array([3 / sd]), sd)[0] if error.additive else 1.0
+    smooth, edged = abs(cf) < 0.04, cf.real < -0.1
     zero = np.abs(ties.working - scale.forward(np.zeros(1))) <= ties.margin
     sides = tuple(side for side, share in zip((-1, 1), known.censored, strict=True) if not share)
-    return PileSearch(ties, rounding, sd * scale.slope(ties.working), smooth, zero, sides)
+    return PileSearch(ties, rounding, sd * scale.slope(ties.working), smooth, edged, zero, sides)
 
 
 def _is_the_error(recording: Recording, error: Error) -> bool:
