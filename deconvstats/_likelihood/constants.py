@@ -43,7 +43,7 @@ STRAY_ROWS = 0.01
 
 #: An estimated error may add this many times the counts' own variance. Rows beyond that would be
 #: spent on fitting its noise, so the counts are scaled down.
-MOST_ERROR_NOISE = 4.0
+MOST_ERROR_NOISE = 1.0
 
 #: Counts that no shape explains are scaled down by this times their dispersion, since the shape has
 #: already absorbed part of the misfit.

@@ -8,15 +8,17 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Numbers, even, read_only
 from deconvstats._data.checks import as_column
-from deconvstats._data.ties import rises
 from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.stable_cf import StableCF, without_blunders
 
 MIN_ERRORS = 10
-#: Without the sample, its CDF is kept at this many even points.
+#: The CDF is kept at this many points, which lie further apart in the tails.
 _TABLE_SIZE = 1025
+#: It is smoothed over this many sds times n ** (-1 / 3), about the best width for a normal's CDF,
+#: by averaging so many shifted copies.
+_SMOOTHING, _SHIFTS = 1.5, 128
 
 
 def usual_errors(sample: Floats) -> Floats:
@@ -73,16 +75,23 @@ class EmpiricalError(ErrorModel, saved_as="EmpiricalError"):
 
     @cached_property
     def _steps(self) -> tuple[Floats, Floats]:
-        """The sample's own CDF, with each value's share spread up to its neighbours' midpoints."""
-        ordered = np.sort(usual_errors(self.sample))
-        before = np.flatnonzero(rises(ordered))
-        middles = (ordered[before] + ordered[before + 1]) / 2
-        edges = np.concatenate(
-            [2 * ordered[:1] - middles[:1], middles, 2 * ordered[-1:] - middles[-1:]]
-        )
-        return edges - ordered.mean(), np.concatenate([[0], before + 1, [len(ordered)]]) / len(
-            ordered
-        )
+        """The sample's CDF, smoothed and then drawn in to its own variance.
+
+        Unsmoothed, its chance gaps and short tails would be taken for spread in X.
+        """
+        from scipy.special import ndtri
+
+        errors = np.sort(usual_errors(self.sample))
+        errors -= errors.mean()
+        sd = float(errors.std())
+        spread = min(sd, float(np.ptp(np.quantile(errors, [0.25, 0.75]))) / 1.349) or sd
+        width = _SMOOTHING * spread / len(errors) ** (1 / 3)
+        shifts = ndtri((np.arange(_SHIFTS) + 0.5) / _SHIFTS)
+        shifts *= width / shifts.std()
+        ends = np.arcsinh((errors[[0, -1]] + 1.01 * shifts[[0, -1]]) / spread)
+        nodes = spread * np.sinh(even(ends[0], ends[1], _TABLE_SIZE))
+        below = errors.searchsorted(nodes - shifts[:, None]).mean(axis=0) / len(errors)
+        return nodes * sd / np.hypot(sd, width), below
 
     def cdf_given(self, u: Floats, sd: float | Floats) -> Floats:
         return np.asarray(np.interp(np.broadcast_arrays(u, sd)[0], *self._steps))
@@ -94,9 +103,7 @@ class EmpiricalError(ErrorModel, saved_as="EmpiricalError"):
         return super().summary_rows() | {"Error estimated from": f"{len(self.sample)} pure errors"}
 
     def rowless_state(self) -> dict[str, Any]:
-        edges, below = self._steps
-        nodes = even(edges[0], edges[-1], _TABLE_SIZE)
-        return {"sample": withheld(self.sample), "_steps": (nodes, np.interp(nodes, edges, below))}
+        return {"sample": withheld(self.sample), "_steps": self._steps}
 
     def saved_state(self) -> dict[str, Any]:
         steps: dict[str, Any]
