@@ -98,6 +98,8 @@ NOT_WORTH_MORE = 2.2
 PILE_SHARE, MOST_PILES = 0.02, 12
 #: The prior odds that a peak which is narrow beside the error is a spike.
 SPIKE_ODDS = 0.5
+#: And that one on a known bound is. True zeros are common, and few rows cannot tell them from skew.
+BOUND_ODDS = 2.0
 #: Spikes at unknown places enter the estimate only with this lead in the score each. A false one
 #: costs a density far more than a missed one. They always enter the intervals.
 SPIKE_LEAD = 4.0

@@ -99,7 +99,8 @@ def _spiked(
             free[place] = share
     if not (known or free):
         return []
-    cells, log_odds = _beside(problem, mass, peaks), math.log(tuned.SPIKE_ODDS)
+    cells = _beside(problem, mass, peaks)
+    log_odds = math.log(tuned.SPIKE_ODDS if free else tuned.BOUND_ODDS)
     atoms = problem.atoms(known, free)
     search = Candidates(problem.likelihood, cells, [atoms, *problem.layers], log_odds, smooth.best)
     search.starts[1:] = smooth.starts[len(smooth.starts) - len(problem.layers) :]

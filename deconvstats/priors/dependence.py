@@ -10,6 +10,11 @@ from deconvstats.priors.layer import Layer
 _WAVE_SD = 0.6
 #: The number of waves is this times the cube root of the rows, within these limits.
 _WAVES_PER_ROOT, _WAVES = 0.8, (6, 24)
+#: Past this many rows the waves are too blunt for a step, and a gap in X would stand in for it.
+_STEP_ROWS = 4999.5
+#: So the mean score gets one step. These are the prior sds of its height, place and log width, and
+#: its median width.
+_STEP_SDS, _STEP_WIDTH = np.array([0.5, 0.7, 1.5]), 0.15
 #: An sd counts as at least this share of the typical one, so that zero has a log.
 _LEAST_SD = 0.05
 #: And of the log precision's constant, slope and bend. The constant must reach a near-exact law.
@@ -40,13 +45,28 @@ class Dependence(Layer):
         orders = 2 + np.arange(int(np.clip(_WAVES_PER_ROOT * rows ** (1 / 3), *_WAVES)))[:, None]
         self._mean = np.vstack([u, np.cos(orders * angle) * _WAVE_SD / (orders - 1)])
         self._precision = np.cos(np.arange(3)[:, None] * angle) * _PRECISION_SDS[:, None]
-        self._split = [len(self._mean), len(self._mean) + 3]
-        self.start = np.zeros(self._split[1] + len(scores))
+        self._u, self._finest = u, float(np.median(np.abs(np.diff(u)))) / 2
+        self._split = np.cumsum([len(self._mean), 3 * (rows > _STEP_ROWS), 3])
+        self.start = np.zeros(self._split[-1] + len(scores))
+
+    def _step(self, theta: Floats, size: int) -> tuple[Floats, Floats]:
+        """A step in the mean score, and its derivatives in its height, place and log width."""
+        if not theta.shape[1]:
+            return np.zeros((len(theta), size)), np.empty((0, len(theta), size))
+        height, place, narrowing = (_STEP_SDS * theta).T[:, :, None]
+        own = _STEP_WIDTH * np.exp(narrowing.clip(-20, 20))
+        width = own + self._finest
+        distance = (self._u[:size] - place) / width
+        rise = np.tanh(distance)
+        slope = -height * (1 - rise**2) / width
+        terms = np.array([rise, slope, slope * distance * own])
+        return height * rise, _STEP_SDS[:, None, None] * terms
 
     def _parts(self, theta: Floats, size: int) -> tuple[Floats, Floats, Floats]:
         """P(stratum | X), the score's residual and precision: rows by strata by places."""
-        of_mean, of_precision, own = np.split(theta, self._split, axis=1)
-        residual = self._scores - (of_mean @ self._mean[:, :size])[:, None]
+        of_mean, of_step, of_precision, own = np.split(theta, self._split, axis=1)
+        mean = of_mean @ self._mean[:, :size] + self._step(of_step, size)[0]
+        residual = self._scores - mean[:, None]
         precision = np.exp(np.minimum(of_precision @ self._precision[:, :size], 20.0))[:, None]
         logit = self._offset + _STRATUM_SD * own[..., None] - precision * residual**2 / 2
         odds = np.exp(np.maximum(logit - logit.max(axis=1, keepdims=True), -100.0))
@@ -72,9 +92,10 @@ class Dependence(Layer):
             centred = change - (chance * change).sum(axis=0)
             return np.asarray(terms[:, :size] * mass * centred[:, None])
 
+        of_step = self._step(theta[None, slice(*self._split[:2])], size)[1][:, 0]
         own = np.concatenate(
             [
-                through(self._mean, precision * residual),
+                through(np.vstack([self._mean[:, :size], of_step]), precision * residual),
                 through(self._precision, -precision * residual**2 / 2),
             ],
             axis=1,
