@@ -106,8 +106,10 @@ class BinnedModel:
         if (rest := ~(wide | narrow)).any():
             quarters = x[rest] + np.array([-0.25, 0.25])[:, None, None] * width[rest, None]
             below[rest] = error.cdf_at(w, quarters, sd).mean(axis=0)
-        ramp = np.hypot(width[wide], math.sqrt(12) * local[wide])[:, None] + 1e-300
-        below[wide] = np.clip(w - error.mean - x[wide], -ramp / 2, ramp / 2) / ramp + 0.5
+        # Each end moves by the error there, so none passes a zero at which the error vanishes.
+        sds = error.sd_at(self.centres[wide] + np.array([[-0.499], [0.499]]) * width[wide], sd)
+        down, up = np.hypot(width[wide], math.sqrt(12) * sds)[:, :, None] / 2 + 1e-300
+        below[wide] = (np.clip(w - error.mean - x[wide], -down, up) + down) / (down + up)
         below[:, ~finite] = thresholds[~finite] > 0
         return below
 

@@ -13,6 +13,10 @@ from deconvstats._data.scale import Scale
 
 # In interquartile ranges. The mean that was filled in may have come from other rows.
 _NEAR_CENTRE = 0.1
+# A pile beside that of a limit, with under this share of its rows, need not be a second limit.
+_SLIGHT = 0.1
+# With less than this share of the rows off every lattice, those are strays.
+_STRAYS = 0.005
 # A limit over the value that is filled in below it, by the usual conventions.
 _FILL_RATIOS = (1.0, math.sqrt(2), 2.0)
 # The log likelihood ratio by which a jump in the density shows a limit that only some rows have.
@@ -35,6 +39,9 @@ def explain(
 ) -> Causes:
     """`mean` and `median` are those of all the working values, censored ones included."""
     causes, plain = Causes(), np.flatnonzero(surplus == 0)
+    # A stray value between the steps does not show where the rounded ones end.
+    if rounding.unrounded < _STRAYS and (held := rounding.catchment(ties.values[plain]) > 0).any():
+        plain = plain[held]
     rest, shares = ties.with_rows(ties.rows - surplus), ties.shares * surplus / ties.rows
     zero = float(scale.forward(np.zeros(1))[0])
     piles = {
@@ -46,7 +53,16 @@ def explain(
     }
     causes.zeros = next((p for k, p in piles.items() if p.value == zero and k < plain[-1]), None)
     inner = [k for k in piles if plain[0] < k < plain[-1] and piles[k] is not causes.zeros]
-    for k in inner.copy():
+    # Where a limit's pile is large, the mean may lie between it and the other values.
+    beside = [
+        k
+        for k in piles
+        if 0 < k < len(surplus) - 1
+        and not plain[0] < k < plain[-1]
+        and piles[k] is not causes.zeros
+        and shares[k] < _SLIGHT * shares[0 if k < plain[0] else -1]
+    ]
+    for k in inner + beside:
         others = ties.with_rows(np.where(np.arange(len(surplus)) == k, 0, ties.rows))
         # Filling in the mean leaves it as it was.
         before = (mean - piles[k].share * piles[k].value) / (1 - piles[k].share)
@@ -54,8 +70,8 @@ def explain(
         within = _NEAR_CENTRE * (rest.quantile(0.75) - rest.quantile(0.25))
         within += (rounding.finest(ties.values[[k]]) / scale.slope(ties.working[[k]]))[0] / 2
         if np.abs(np.subtract(centres, piles[k].value)).min() <= within:
-            causes.imputed.append(piles[k])
-            inner.remove(k)
+            causes.imputed.append(piles.pop(k) if k in beside else piles[k])
+    inner = [k for k in inner if piles[k] not in causes.imputed]
     for side, limits, edge in ((-1, causes.floors, plain[0]), (1, causes.ceilings, plain[-1])):
         outer = [k for k in piles if side * (k - edge) > 0]
         outer.sort(key=lambda k: -side * k)
