@@ -15,8 +15,6 @@ from deconvstats._data.scale import Scale
 _NEAR_CENTRE = 0.1
 # A pile beside that of a limit, with under this share of its rows, need not be a second limit.
 _SLIGHT = 0.1
-# With less than this share of the rows off every lattice, those are strays.
-_STRAYS = 0.005
 # A limit over the value that is filled in below it, by the usual conventions.
 _FILL_RATIOS = (1.0, math.sqrt(2), 2.0)
 # The log likelihood ratio by which a jump in the density shows a limit that only some rows have.
@@ -39,9 +37,6 @@ def explain(
 ) -> Causes:
     """`mean` and `median` are those of all the working values, censored ones included."""
     causes, plain = Causes(), np.flatnonzero(surplus == 0)
-    # A stray value between the steps does not show where the rounded ones end.
-    if rounding.unrounded < _STRAYS and (held := rounding.catchment(ties.values[plain]) > 0).any():
-        plain = plain[held]
     rest, shares = ties.with_rows(ties.rows - surplus), ties.shares * surplus / ties.rows
     zero = float(scale.forward(np.zeros(1))[0])
     piles = {

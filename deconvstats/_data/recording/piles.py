@@ -39,7 +39,9 @@ class PileSearch:
         """For each value, the rows of its pile beyond those that rounding gives it."""
         x, rows = self.ties.values, self.ties.rows
         surplus, least = np.zeros(len(rows)), max(3, _LEAST_SHARE * rows.sum())
-        inner = np.flatnonzero(rows >= least)
+        # A small pile matters if it is most of the rows off the lattices, which seem unrounded.
+        loose = rows * (self.rounding.catchment(x) == 0)
+        inner = np.flatnonzero((rows >= least) | (loose > max(loose.sum() / 2, 2.5)))
         found = self._surplus(inner, 0, 0.75)
         # Many piles are a pattern of the values, as in ratios of small counts.
         if np.count_nonzero(found) <= _MOST_PILES:
