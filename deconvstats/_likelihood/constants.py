@@ -43,7 +43,10 @@ STRAY_ROWS = 0.01
 
 #: An estimated error may add this many times the counts' own variance. Rows beyond that would be
 #: spent on fitting its noise, so the counts are scaled down.
-MOST_ERROR_NOISE = 1.0
+MOST_ERROR_NOISE = 4.0
+#: Where it is wider than X, its noise is a large part of X's variance, and a linear response to it
+#: falls short. The limit is then lower by the ratio of their variances, up to this.
+MOST_NOISE_RATIO = 4.0
 
 #: Counts that no shape explains are scaled down by this times their dispersion, since the shape has
 #: already absorbed part of the misfit.

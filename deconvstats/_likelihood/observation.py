@@ -6,7 +6,12 @@ import math
 import numpy as np
 
 from deconvstats._arrays import Floats, even
-from deconvstats._likelihood.constants import MOST_DEPENDENT_ROWS, MOST_ERROR_NOISE, STRAY_ROWS
+from deconvstats._likelihood.constants import (
+    MOST_DEPENDENT_ROWS,
+    MOST_ERROR_NOISE,
+    MOST_NOISE_RATIO,
+    STRAY_ROWS,
+)
 from deconvstats._likelihood.objective import Likelihood, StratifiedLikelihood
 from deconvstats._likelihood.strata import Stratum
 from deconvstats.errors.base import ErrorModel
@@ -57,7 +62,7 @@ class BinnedModel:
             self.likelihood = self.likelihood.tempered(excess)
 
     def _error_noise(self) -> float:
-        """The variance that an estimated error adds to the counts, over theirs, at its worst."""
+        """The variance that an estimated error adds to the counts, over theirs, as it counts."""
         if not (len(self.error.perturbations(np.ones(1), np.ones(1))) or self.error.variants()):
             return 0.0
         matrix, counts = self.likelihood.matrix, self._counts / self._counts.sum()
@@ -66,7 +71,12 @@ class BinnedModel:
             mass *= matrix @ (counts / (mass @ matrix))
         masses = np.outer(self.shares, mass) if self.dependent else mass[None]
         weight = self._root_precision(self.likelihood.chance(masses.ravel()))
-        return float(np.linalg.norm(self.error_changes(masses) * weight, 2) ** 2)
+        spread = np.linalg.norm(np.sqrt(mass) * (self.centres - mass @ self.centres))
+        # An error that changes with X has no one variance to compare.
+        ratio = np.clip(
+            self.error.additive * (self.shares @ self.sds / spread) ** 2, 1.0, MOST_NOISE_RATIO
+        )
+        return float(ratio * np.linalg.norm(self.error_changes(masses) * weight, 2) ** 2)
 
     def _root_precision(self, chance: Floats) -> Floats:
         # Bins with hardly a row would overstate what the counts can show.

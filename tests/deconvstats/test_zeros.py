@@ -96,8 +96,12 @@ def test_a_samples_cf_and_cdf_are_its_own():
     error, t = ds.EmpiricalError(U[:, 0]), np.linspace(-8, 8, 101)
     np.testing.assert_allclose(error.cf(t), UNIFORM.cf(t), atol=0.025)
     assert error.frequency_limit == pytest.approx(np.pi / 1.5, rel=0.02)
+    # Smoothing may move the sample's CDF by less than its own standard error.
     below = (U[:, :1] <= t).mean(axis=0)
-    np.testing.assert_allclose(error.cdf_given(t - error.mean, error.sd), below, atol=1 / N)
+    np.testing.assert_allclose(error.cdf_given(t - error.mean, error.sd), below, atol=0.5 / N**0.5)
+    u = np.linspace(-3, 3, 6001)
+    variance = np.diff(error.cdf_given(u, error.sd)) @ (u[1:] / 2 + u[:-1] / 2) ** 2
+    assert variance == pytest.approx(U[:, 0].var(), rel=1e-3)
 
 
 @pytest.mark.parametrize("family", ["normal", "laplace"])

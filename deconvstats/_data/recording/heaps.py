@@ -63,11 +63,12 @@ def _are_favoured(lattice: Lattice, step: float, ties: Ties) -> bool:
     x = ties.values[held | lattice.holds(ties.values - step) | lattice.holds(ties.values + step)]
     points = np.unique(lattice.nearest(x))
     own, trio = (ties.rows_between(points - k * step, points + k * step) for k in (0.5, 1.5))
-    excess = own - trio / 3
-    if len(points) < 3:
+    excess, variance = own - trio / 3, trio * 2 / 9
+    if len(points) < 3 or (excess < -_FAVOURED * np.sqrt(variance)).any():
         return False
     rest = np.arange(len(points)) != np.argmax(excess)
-    return bool(excess[rest].sum() > _FAVOURED * math.sqrt(trio[rest].sum() * 2 / 9))
+    clear = excess[rest].sum() > _FAVOURED * math.sqrt(variance[rest].sum())
+    return bool(clear and own[rest].sum() > UNEVEN * (trio - own)[rest].sum() / 2)
 
 
 def due(rounding: Rounding, ties: Ties, x: Floats) -> Floats:
