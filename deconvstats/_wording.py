@@ -55,3 +55,7 @@ def say(python: str) -> str:
 def position(row: int) -> int:
     wording = _CURRENT.get()
     return int(wording.positions[row] if row < len(wording.positions) else wording.first + row)
+
+
+def position_of_column(column: int) -> int:
+    return _CURRENT.get().first + column

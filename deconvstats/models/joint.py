@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from deconvstats._arrays import Floats
 from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.formula import formula_columns, formula_data
+from deconvstats._data.frames import column_labels
 from deconvstats._data.parsing import has_operator, parsed_sides
 from deconvstats._data.variables import callers_names
 from deconvstats.errors.families import Normal
@@ -23,6 +24,7 @@ from deconvstats.sample.columns import align
 from deconvstats.sample.joint import JointSample, default_names
 from deconvstats.sample.long_joint import checked_joint_sample
 from deconvstats.sample.replicated import subject_weights
+from deconvstats.sample.stray_columns import check_columns
 
 
 class DeconvJoint:
@@ -249,4 +251,6 @@ def _as_table(readings: Any, name: str) -> Floats:
         raise ValueError(f"{name!r} must be subjects by occasions, but has shape {table.shape}.")
     if np.isinf(table).any():
         raise ValueError(f"There are infinite values in {name!r}. Set them to NaN.")
-    return table.reshape(len(table), -1)
+    table = table.reshape(len(table), -1)
+    check_columns(table, column_labels(readings), f"the readings of {name}")
+    return table

@@ -9,7 +9,8 @@ import pandas as pd
 
 from deconvstats._arrays import Floats
 from deconvstats._data.alignment import in_order
-from deconvstats._data.checks import as_column, as_floats
+from deconvstats._data.checks import as_column, as_floats, name_of
+from deconvstats._data.frames import column_labels
 from deconvstats._data.scale import Scale
 from deconvstats._wording import say
 from deconvstats.errors import Normal, UnknownError, as_error
@@ -25,6 +26,7 @@ from deconvstats.sample.limits import named_limits
 from deconvstats.sample.mismeasured import Measurement
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.signal import crowding
+from deconvstats.sample.stray_columns import check_columns
 from deconvstats.sample.unseen import limits_by_name, without_infinities
 
 #: Fewer validated rows cannot give a line and the spread about it.
@@ -116,13 +118,15 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
     if names := column_names(columns):
         columns = pd.DataFrame({each: column_of(frame, each, "Replicates") for each in names})
     table = as_floats(aligned(columns, frame, "Replicates", labelled), "Replicates")
-    table = table.reshape(len(frame), -1)
+    table, labels = table.reshape(len(frame), -1), column_labels(columns)
     if table.shape[1] < 2:
         if name not in frame.columns or names == [name]:
             raise ValueError(f"Replicates of {name} needs two or more columns of readings.")
         table = np.column_stack([as_column(frame[name], name), table])
+        labels = [name, name_of(columns)]
     if np.isinf(table).any():
         raise ValueError(f"There are infinite values in the readings of {name}. Set them to NaN.")
+    check_columns(table, labels, f"the readings of {name}")
     return table
 
 

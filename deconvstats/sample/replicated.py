@@ -8,9 +8,11 @@ import pandas as pd
 
 from deconvstats._arrays import Floats
 from deconvstats._data.checks import as_column, index_of
+from deconvstats._data.frames import column_labels
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.replicates import as_table, subject_means
 from deconvstats.sample.columns import align, check_weights, has_missing
+from deconvstats.sample.stray_columns import check_columns
 
 
 def from_table(
@@ -18,6 +20,7 @@ def from_table(
 ) -> tuple[Any, MeanError, dict[str, Any]]:
     """Each subject's mean reading, the error of those means, and the model's options for them."""
     table = as_table(readings)
+    check_columns(table, column_labels(readings), "the readings")
     weights = subject_weights(options.get("weights"), len(table), index_of(readings))
     means, error, options = subject_means(table, family, options, weights, index=index_of(readings))
     if (index := index_of(readings)) is None:

@@ -47,6 +47,10 @@ fit_glm <- function(input, formula, family) {
   if (!is.null(offset)) input$options$offset <- offset + (bare(input$options[["offset"]]) %||% 0)
   input$options$terms <- columns_at(design, input$variables)
   errors <- Map(function(error, name) {
+    # With its columns' names, for Python's messages.
+    if (error$class == "Replicates" && is.matrix(error$options$columns)) {
+      error$options$columns <- as_table(error$options$columns, name)
+    }
     error_in_units(error, list(x = design$units[[name]], error = design$units[[name]]))
   }, input$errors, names)
   limits <- input$options[["censored"]]
@@ -127,11 +131,12 @@ measured_in <- function(errors, formula, data, long) {
         refuse("The data have no column ", name, ", so its replicates must be a table, as in ",
                "error_replicates(cbind(first, second)).")
       }
-      table <- list2DF(list(own(), drop(table)))
+      table <- list2DF(`names<-`(list(own(), drop(table)), c(name, "")))
     }
     unit <- unit_of(table)
+    labels <- colnames(table)
     table <- numbers(in_unit(table, unit, name), "The replicates", quiet = FALSE)
-    error$options$columns <- table
+    error$options$columns <- `colnames<-`(table, labels)
     list(error = error, readings = with_unit(rowMeans(table, na.rm = TRUE), unit, name))
   }, errors, names(errors))
 }
