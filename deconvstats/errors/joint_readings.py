@@ -55,13 +55,19 @@ def subject_means(
     shares = together / counts[:, None] / counts[..., None]
     # What each subject's products of residuals are expected to be, per unit of the covariance.
     freedom = together * (1 - 1 / counts[:, None] - 1 / counts[..., None] + shares)
-    cov, doubt = _pooled(np.einsum("ino,jno->nij", residuals, residuals), freedom, counted.T)
+    cov, influence = _pooled(np.einsum("ino,jno->nij", residuals, residuals), freedom, counted.T)
+    doubt = influence.T @ influence
+    rows, columns = np.tril_indices(d)
+    scores = influence[:, rows == columns] / np.where(cov.diagonal() > 0, cov.diagonal(), 1.0)
     if lines and n > lines.owner[-1] + 1:
         means, shares = _by_owner(means, count, together, lines.owner)
+        scores = np.add.reduceat(scores, np.flatnonzero(np.diff(lines.owner, prepend=-1)))
     state = {"reading_cov": cov, "shares": shares, "doubt": doubt, "notes": tuple(notes)}
     unread = np.isnan(means)
     of_means = np.where(unread[:, None] | unread[..., None], np.nan, shares * cov)
-    return means, ReadingsError.restored(state | {"cov": of_means, "names": None})
+    error = ReadingsError.restored(state | {"cov": of_means, "names": None})
+    error.scores = scores
+    return means, error
 
 
 def _by_owner(
@@ -77,7 +83,7 @@ def _by_owner(
 
 
 def _pooled(products: Floats, freedom: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The covariance of one reading's errors, and the sampling covariance of its lower triangle."""
+    """The covariance of one reading's errors, and each row's part in its lower triangle's error."""
     both = np.sqrt(weights[:, None] * weights[..., None])
     products, freedom = products * both, freedom * both
     total = freedom.sum(axis=0)
@@ -88,4 +94,4 @@ def _pooled(products: Floats, freedom: Floats, weights: Floats) -> tuple[Floats,
     sds = np.sqrt(cov.diagonal())
     unit = np.where(sds > 0, sds, 1.0)
     excess = max(-float(np.linalg.eigvalsh(cov / np.outer(unit, unit))[0]), 0.0)
-    return (cov + excess * np.diag(sds**2)) / (1 + excess), influence.T @ influence
+    return (cov + excess * np.diag(sds**2)) / (1 + excess), influence

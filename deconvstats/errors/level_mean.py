@@ -145,7 +145,16 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         return self._reading_sd_at(x) * (sd / self.reading_sd)
 
     def variants(self) -> list[Any]:
-        return [self._replaced(_law=self._law.moved(change)) for change in self._law.changes]
+        changes = self._law.changes * self._constant.widening
+        return [self._replaced(_law=self._law.moved(change)) for change in changes]
+
+    def widened(self, factor: float) -> Self:
+        return self._replaced(_constant=self._constant.widened(factor))
+
+    def _squares(self) -> Floats:
+        r = self.readings
+        variances = self._reading_sd_at(r.of_repeated(r.mean)) ** 2
+        return np.asarray(r.squares / np.where(variances > 0, variances, np.inf))
 
     def _count(self, sd: float | Floats) -> float | Floats:
         return (self.reading_sd / sd) ** 2

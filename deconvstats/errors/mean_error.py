@@ -42,6 +42,10 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     #: What was done to the readings, as sentences.
     repairs: tuple[str, ...] = ()
     _mean_se = 0.0
+    #: Its standard errors under a survey's design, over those from independent subjects.
+    widening = 1.0
+    #: The subject of each line of the readings, if some have several.
+    _owner: Indices | None = None
 
     def __init__(self, readings: Readings, index: "pd.Index[Any] | None" = None) -> None:
         count, most = readings.count, readings.count.max()
@@ -82,6 +86,57 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         """
         return self._replaced(mean=mean, _mean_se=se)
 
+    def for_subjects(self, sd: Floats, owner: Indices) -> Self:
+        """The same error for subjects who may have several lines of the readings each.
+
+        Parameters
+        ----------
+        sd : ndarray
+            Each subject's.
+        owner : ndarray
+            Each line's subject.
+
+        Returns
+        -------
+        MeanError
+            A copy.
+        """
+        return self._replaced(_sd=read_only(sd), index=None, _owner=owner)
+
+    def widened(self, factor: float) -> Self:
+        """The same error, less surely known.
+
+        Parameters
+        ----------
+        factor : float
+            Its standard errors over those from independent subjects.
+
+        Returns
+        -------
+        MeanError
+            A copy.
+        """
+        return self._replaced(widening=factor)
+
+    def scores(self) -> Floats:
+        """Each subject's part in the sampling error of the log of the pooled variance.
+
+        Returns
+        -------
+        ndarray
+            Zero for a subject who says nothing of the error.
+        """
+        r, scores = self.readings, np.zeros(len(self.readings.count))
+        if pooled := r.weights @ (squares := self._squares()) / r.total_freedom:
+            scores[r.repeated] = r.weights * (squares / pooled - r.freedom) / r.total_freedom
+        return (
+            scores if self._owner is None else np.asarray(np.bincount(self._owner, scores), float)
+        )
+
+    def _squares(self) -> Floats:
+        """The repeated subjects' sums of squares, in a unit in which they are alike."""
+        return self.readings.squares
+
     def for_values(self, observed: Floats, scale: Scale) -> Self:
         return self
 
@@ -92,9 +147,11 @@ class MeanError(ErrorModel, saved_as="MeanError"):
 
     def perturbations(self, t: Floats, sd: Floats) -> Numbers:
         changes = self._shape_changes(t, sd)
-        if not self._mean_se:
-            return changes
-        return np.concatenate([changes, [1j * self._mean_se * np.broadcast_arrays(t, sd)[0]]])
+        if self._mean_se:
+            changes = np.concatenate(
+                [changes, [1j * self._mean_se * np.broadcast_arrays(t, sd)[0]]]
+            )
+        return changes * self.widening
 
     def _shape_changes(self, t: Floats, sd: Floats) -> Numbers:
         """For a parametric family, only the sd is uncertain."""
@@ -154,13 +211,15 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         facts["sampling_weights"] = None
         table = Withheld(readings.table.shape, facts)
         return super().rowless_state() | {
-            "readings": Withheld(table.shape, facts | {"table": table})
+            "readings": Withheld(table.shape, facts | {"table": table}),
+            "_owner": None,
         }
 
     def saved_state(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in ("family", "sd", "repairs", "limits", "mean")}
         table = {"readings": self.readings.table, "exact_zeros": self.readings.exact_zeros}
-        return kept | table | {"mean_se": self._mean_se, "weights": self.readings.sampling_weights}
+        doubts = {"mean_se": self._mean_se, "widening": self.widening}
+        return kept | table | doubts | {"weights": self.readings.sampling_weights}
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
@@ -177,6 +236,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
             error = mean_error(readings, state["family"])
         # Rows may have been dropped since. Format 1 holds none of the other fields.
         vars(error).update(_sd=state["sd"], _mean_se=state.get("mean_se", 0.0))
+        vars(error).update(widening=state.get("widening", 1.0))
         vars(error).update({k: state[k] for k in ("repairs", "limits", "mean") if k in state})
         return cast(Self, error)
 

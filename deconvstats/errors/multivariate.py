@@ -120,6 +120,13 @@ class ReadingsError(MultivariateNormal, saved_as="ReadingsError"):
     #: The sampling covariance of the lower triangle of `reading_cov`.
     doubt: Floats
     notes: tuple[str, ...]
+    #: Rows by variables: their parts in the error of each log variance, until a model reads them.
+    scores = cast("Floats | None", None)  # Not annotated, since it is not saved.
+
+    def widened(self, factors: Floats) -> Self:
+        """The same error, with each variable's standard errors so many times as large."""
+        each = np.sqrt(np.outer(factors, factors))[np.tril_indices(len(factors))]
+        return self.restored(self.saved_state() | {"doubt": self.doubt * np.outer(each, each)})
 
 
 def check_variables(count: int, name: str) -> None:

@@ -16,8 +16,10 @@ from deconvstats._data.scale import Bounds, Transform, as_bounds, as_scale
 from deconvstats._wording import position, say
 from deconvstats.errors import ErrorModel, as_error
 from deconvstats.errors.count_base import Counts
+from deconvstats.errors.mean_error import MeanError
 from deconvstats.sample.blank import BlankRows
 from deconvstats.sample.covariates import Covariates
+from deconvstats.sample.learnt_by_design import by_design
 from deconvstats.sample.limits import Censored, checked_limits, named_limits
 from deconvstats.sample.response import ResponseDetails
 from deconvstats.sample.sample import Sample
@@ -26,6 +28,7 @@ from deconvstats.sample.survey_input import Replicated, SurveyInput
 
 MIN_ROWS = 3
 MISSING = ("raise", "drop")
+_SUBJECTS = "the subjects' numbers"
 
 
 def checked_rows(
@@ -62,6 +65,8 @@ def checked_rows(
         columns[of_error[name]], indexes[of_error[name]] = _values(column), index_of(column)
     if covariates is not None:
         columns["exog"], indexes["exog"] = covariates.row_numbers(), covariates.index
+    if survey.columns and isinstance(error, MeanError):
+        columns[_SUBJECTS], indexes[_SUBJECTS] = np.arange(float(len(columns[role]))), None
     index, every = align(columns, indexes), dict(columns)
 
     def aligned_error() -> ErrorModel:
@@ -97,10 +102,14 @@ def checked_rows(
     used = covariates and covariates.at(columns["exog"], columns.get("weights"))
     if covariates and used and blank and blank.matrix is not None:
         blank = replace(blank, matrix=blank.matrix[:, np.isin(covariates.names, used.names)])
-    scale = as_scale(transform, columns[role])
+    scale, design = as_scale(transform, columns[role]), survey.design(every, columns)
+    error = error.for_values(columns[role], scale)
+    if design and isinstance(error, MeanError):
+        kept, means = columns[_SUBJECTS].astype(np.intp), scale.checked_forward(columns[role], role)
+        error = by_design(error, design, len(every[role]), kept, means, columns.get("weights"))
     sample = Sample(
         columns[role],
-        error.for_values(columns[role], scale),
+        error,
         columns.get("weights"),
         None if response is None else columns["endog"],
         index,
@@ -109,7 +118,7 @@ def checked_rows(
         scale,
         as_bounds(bounds),
         checked_limits({name: columns.get(name, x) for name, x in limits.items()}, columns[role]),
-        design=survey.design(every, columns),
+        design=design,
         blank=blank,
         covariates=used,
         notes=notes,

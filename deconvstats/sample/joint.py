@@ -21,6 +21,7 @@ from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
 from deconvstats.sample.columns import MIN_ROWS, MISSING, align, check_weights, has_missing
 from deconvstats.sample.design_effect import design_effect
+from deconvstats.sample.learnt_by_design import jointly_by_design
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.signal import check_signal
 from deconvstats.sample.survey import SurveyDesign
@@ -154,6 +155,7 @@ def aligned(
     columns, indexes = {"endog": observed}, {"endog": index, "the error": error_index}
     if error.cov.ndim == 3:
         columns["the error"] = np.arange(float(len(error.cov)))
+    scores = error.scores if isinstance(error, ReadingsError) else None
     survey = SurveyInput(strata, clusters, replicate_weights)
     others = survey.columns | ({} if weights is None else {"weights": weights})
     for name, given in others.items():
@@ -179,9 +181,12 @@ def aligned(
         observed, error = observed[keep], error.of_rows(keep)
         kept = {name: column[keep] for name, column in kept.items()}
         index = None if index is None else index[keep]
+        scores = None if scores is None else scores[keep]
     weights = read_only(kept["weights"]) if "weights" in kept else None
     # Too few rows are refused by their variable's name.
     design = survey.design(columns, kept) if len(observed) >= MIN_ROWS else None
+    if scores is not None and isinstance(error, ReadingsError):
+        error = jointly_by_design(error, design, scores, observed, weights)
     return JointSample(read_only(observed), error, weights, index, names, design)
 
 

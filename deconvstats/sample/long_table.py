@@ -162,7 +162,7 @@ def _estimated(
     sd = np.sqrt(np.bincount(owner, (share * error.sd) ** 2))
     seen = np.bincount(owner, count) > 0
     means = np.where(seen, scale.inverse(np.asarray(pooled, np.float64)), np.nan)
-    return means, error.for_rows(np.where(seen, sd, sd.max())), options
+    return means, error.for_subjects(np.where(seen, sd, sd.max()), owner), options
 
 
 def _aligned(

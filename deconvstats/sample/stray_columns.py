@@ -111,7 +111,9 @@ def _difference(a: _Column, b: _Column, columns: list[_Column]) -> str | None:
     """Why `a` cannot measure what `b` does, if it cannot."""
     if a is b or (rows := int(np.count_nonzero(both := a.seen & b.seen))) < _FEWEST_ROWS:
         return None
-    agree, gap = _correlation(a.scores[both], b.scores[both]) > _AGREEING, abs(a.median - b.median)
+    agree = _correlation(a.scores[both], b.scores[both]) > _AGREEING
+    # Chosen subjects may be read again, so a difference must hold in their rows as well as in all.
+    gap = min(abs(a.median - b.median), abs(float(np.median((a.values - b.values)[both]))))
     narrow, wide = sorted((a, b), key=lambda column: column.middle)
     alike = wide.middle < 2 * narrow.middle and (agree or gap < narrow.middle)
     if a.numbers_rows != b.numbers_rows and not alike:
@@ -122,7 +124,6 @@ def _difference(a: _Column, b: _Column, columns: list[_Column]) -> str | None:
     # Rounding hides up to a step of the range.
     gaps = np.diff(np.sort(np.concatenate([a.ordered, b.ordered])))
     step = float(gaps[gaps > 0].min()) if gaps.any() else 0.0
-    # Chosen subjects may be read again, so the wide column counts only in their rows.
     middle = min(wide.middle, _span(np.sort(wide.values[both]), 4))
     wider = middle > (_WIDER_IF_AGREEING if agree else _WIDER) * luck * (narrow.range + step)
     levels = f"their typical values are {a.median:.4g} and {b.median:.4g}"
