@@ -82,6 +82,8 @@ def statistics(results: Any) -> dict[str, Any]:
         }
     if isinstance(results, ds.DeconvGLMResults):
         found["dispersion"] = results.scale
+    if isinstance(results, ds.ConditionalResults):
+        found["sigma"] = results.residual_std()
     return found
 
 

@@ -17,12 +17,14 @@ from deconvstats._likelihood.covariates.fit import ConditionalFit
 from deconvstats._likelihood.covariates.mixture import mixture, over_rows
 from deconvstats._likelihood.covariates.terms import described
 from deconvstats._likelihood.fit import LikelihoodFit
-from deconvstats.results import subgroups
+from deconvstats.results import description, moments, subgroups
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.distribution import DistributionResults
 from deconvstats.results.likelihood import fitted_distribution
 from deconvstats.results.mle import DeconvMLEResults
 from deconvstats.results.posterior import Posterior
+from deconvstats.results.prediction import Prediction
+from deconvstats.results.residual_spread import residual_spread
 from deconvstats.results.unit_priors import ConditionalPosterior, OwnUnits
 from deconvstats.results.units import Units
 from deconvstats.sample.covariates import Covariates
@@ -95,6 +97,40 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
     def converged(self) -> bool:
         """Whether the coefficients were solved for, and every averaged model reached its mode."""
         return self.conditional.converged and super().converged
+
+    def residual_std(self) -> float:
+        """The sd of X that the covariates leave. In a meta-regression it is tau.
+
+        It is the root of the variance of X at given covariates, averaged over the rows with their
+        weights. Like `std`, it is in the units of the observations and free of their error.
+
+        Returns
+        -------
+        float
+            The posterior median.
+        """
+        return float(self.get_residual_std().predicted_mean[0])
+
+    def get_residual_std(self) -> Prediction:
+        """`residual_std`, with its standard error and interval.
+
+        The interval reaches zero if the covariates may explain all of X.
+
+        Returns
+        -------
+        Prediction
+            It has one row.
+        """
+        return moments.std_of(self._residual_spread, self._fit)
+
+    @cached_property
+    def _residual_spread(self) -> moments.Spread:
+        if "residual_spread" in self.kept:
+            return moments.Spread(*self.kept["residual_spread"])
+        return residual_spread(self.conditional, self._sample)
+
+    def _to_keep(self) -> dict[str, Any]:
+        return super()._to_keep() | {"residual_spread": tuple(self._residual_spread)}
 
     def given(self, values: Any = None, /, **named: Any) -> SubgroupResults:
         """The distribution of X at one value of every covariate.
@@ -227,6 +263,10 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
     def _summary_table(self) -> list[list[str]]:
         return self._coefficients.printed()
 
+    def _spread_rows(self) -> dict[str, str]:
+        residual = description.with_interval(self.get_residual_std())
+        return super()._spread_rows() | {"Residual sd (95% interval)": residual}
+
     def _summary_rows(self) -> dict[str, str]:
         rows, fit = super()._summary_rows(), self.conditional
         if self._covariates.aliased:
@@ -240,7 +280,10 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
 
     def _notes(self) -> list[str]:
         meaning = self.conditional.form.meaning(self._sample.working_variable)
-        whole = "The first table describes the whole population. See given(...) and by_group(...)."
+        whole = (
+            "The residual sd (tau) is that of the true values at given covariates. The rest of the "
+            "first table describes the whole population. See given(...) and by_group(...)."
+        )
         added = (
             "The rows do not follow the formula. The coefficients are the formula's, and the "
             "distributions also have the added terms."

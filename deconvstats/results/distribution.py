@@ -157,11 +157,14 @@ class DistributionResults(PopulationResults):
         low, high = self.quantile([0.025, 0.975])
         rows = {
             "Mean (95% interval)": description.with_interval(self.get_mean()),
-            "Sd (95% interval)": description.with_interval(self.get_std()),
+            **self._spread_rows(),
             "95% range for a new unit": f"{low:.4g} to {high:.4g}",
         }
         atoms = [f"{share:.1%} at {place:.4g}" for place, share in self._atoms]
         return rows | ({"Atoms, not in the density": ", ".join(atoms)} if atoms else {})
+
+    def _spread_rows(self) -> dict[str, str]:
+        return {"Sd (95% interval)": description.with_interval(self.get_std())}
 
     def _variance_rows(self) -> dict[str, str]:
         rows = {}

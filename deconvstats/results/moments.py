@@ -1,12 +1,14 @@
 """The mean and the sd of X, in the user's units, from a likelihood fit and its draws."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._data.scale import Scale
 from deconvstats._likelihood.fit import LikelihoodFit
+from deconvstats._likelihood.masses import Masses
 from deconvstats.errors.count_base import Counts
 from deconvstats.results.likelihood import from_draws
 from deconvstats.results.prediction import Prediction, Uncertainty
@@ -15,6 +17,14 @@ from deconvstats.sample import Sample
 # Few shapes can reach a constant X themselves. So the sd's interval is taken down to zero if the
 # likelihood ratio allows that, and its lower limit is under this share of its median.
 _NEAR_ZERO = 0.4
+
+
+class Spread(NamedTuple):
+    """The sd in each draw, the width of the cells that it was found on, and the kurtosis."""
+
+    sds: Floats
+    cell: float
+    kurtosis: float
 
 
 def mean(fit: LikelihoodFit, sample: Sample) -> Prediction:
@@ -46,14 +56,22 @@ def mean(fit: LikelihoodFit, sample: Sample) -> Prediction:
 
 def std(fit: LikelihoodFit, scale: Scale) -> Prediction:
     """The posterior median. The estimate's own sd also holds the uncertainty of the mean."""
-    masses = fit.estimate
-    middle = masses.quantile(np.array([0.5]))
-    cell = np.diff(
-        scale.inverse(middle + np.interp(middle, masses.centres, masses.widths) * [0, 1])
-    )
-    # On the cells, even a constant X has a third of a squared cell as its variance.
+    low, high = scale.inverse(middle_cell(fit.estimate))
     _, sds, kurtosis = _moments(fit, scale)
-    sds = cell * np.sqrt(np.maximum((sds[1:] / cell) ** 2 - 1 / 3, 0.0))
+    return std_of(Spread(sds[1:], high - low, kurtosis), fit)
+
+
+def middle_cell(estimate: Masses) -> Floats:
+    """The median, and a cell's width above it."""
+    middle = estimate.quantile(np.array([0.5]))
+    return np.asarray(middle + np.interp(middle, estimate.centres, estimate.widths) * [0, 1])
+
+
+def std_of(spread: Spread, fit: LikelihoodFit) -> Prediction:
+    """`spread` has an sd for each of the fit's draws."""
+    sds, cell, kurtosis = spread
+    # On the cells, even a constant X has a third of a squared cell as its variance.
+    sds = cell * np.sqrt(np.maximum((sds / cell) ** 2 - 1 / 3, 0.0))
     estimate, freedom = _median(sds, fit.draw_weights), max(fit.effective_rows - 1, 1.0)
     # Of the cube root of a variance, from as many exact values (Wilson and Hilferty, 1931).
     variance = min(kurtosis - 1, 2.0) / (9 * freedom)
@@ -76,13 +94,16 @@ def single(estimate: float, uncertainty: Uncertainty) -> Prediction:
 
 
 def _moments(fit: LikelihoodFit, scale: Scale) -> tuple[Floats, Floats, float]:
-    """The means and the sds of the estimate and then of each draw, and the estimate's kurtosis."""
     masses = fit.masses
     centres = np.broadcast_to(scale.inverse(masses.centres), masses.cells.shape)
     x = np.hstack([centres, scale.inverse(masses.places)])
-    mass = np.hstack([masses.cells, masses.shares])
-    # Measured from the median, and in a unit in which no square overflows.
-    origin = scale.inverse(fit.estimate.quantile(np.array([0.5])))
+    median = scale.inverse(fit.estimate.quantile(np.array([0.5])))[0]
+    return moments_of(x, np.hstack([masses.cells, masses.shares]), median)
+
+
+def moments_of(x: Floats, mass: Floats, origin: float) -> tuple[Floats, Floats, float]:
+    """The means and the sds of the estimate and then of each draw, and the estimate's kurtosis."""
+    # Measured from an origin in the bulk, and in a unit in which no square overflows.
     unit = np.abs(x - origin).max()
     x = (x - origin) / unit
     means = np.average(x, axis=1, weights=mass)

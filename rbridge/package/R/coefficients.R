@@ -29,6 +29,10 @@ vcov.deconv <- function(object, complete = TRUE, ...) {
   `rownames<-`(as.matrix(columns), names(columns))
 }
 
+sigma.deconv <- function(object, ...) {
+  estimates(with_covariates(object), step("residual_std"), "get_residual_std", ...)
+}
+
 confint.deconv <- function(object, parm = NULL, level = 0.95, ..., alpha = alpha_of(level)) {
   # For a curve or a density, numbers are values of X.
   at_points <- !is.null(object[["x"]]) && (!has_coefficients(object) || is.numeric(parm))

@@ -1,12 +1,14 @@
 \name{std}
 \alias{mean.deconv}
 \alias{std}
+\alias{sigma.deconv}
 \alias{spike}
 \alias{modes}
 \title{The Mean, the Sd, the Share of Nulls and the Peaks}
 \description{
 \code{mean} and \code{std} are the mean and the sd of the true values. They come from the
-likelihood for every model, so they are free of a kernel's smoothing. \code{spike} is the share of
+likelihood for every model, so they are free of a kernel's smoothing. \code{sigma} is the sd
+that the covariates of a \code{deconv_mle} leave, which in a meta-regression is tau. \code{spike} is the share of
 nulls in a \code{\link{deconv_mle}} with a \code{spike}. It errs on the high side, since tiny
 effects cannot be told from none. \code{modes} lists the peaks of a \code{deconv_mle}.
 }
@@ -14,6 +16,8 @@ effects cannot be told from none. \code{modes} lists the peaks of a \code{deconv
 \method{mean}{deconv}(x, ...)
 
 std(object, ...)
+
+\method{sigma}{deconv}(object, ...)
 
 spike(object, ..., se.fit = FALSE)
 

@@ -71,3 +71,15 @@ test_that("a category whose rows are all dropped gets no coefficient", {
   expect_equal(coef(fit), coef(lm(w ~ town, rows)), tolerance = 0.02)
   expect_error(given(fit, town = "a"))
 })
+
+test_that("sigma is a meta-regression's tau", {
+  trials <- metafor::escalc("RR", ai = tpos, bi = tneg, ci = cpos, di = cneg,
+                            data = metadat::dat.bcg)
+  meta <- deconv_mle(yi ~ ablat, trials, error_normal(var = vi))
+  theirs <- metafor::rma(yi, vi, mods = ~ ablat, data = trials)
+  expect_equal(sigma(meta), sqrt(theirs$tau2), tolerance = 0.2)
+  expect_equal(sigma(meta, interval = "confidence")[[1, "fit"]], sigma(meta))
+  expect_equal(summary(meta)$statistics[["sigma"]], sigma(meta))
+  expect_output(print(summary(meta)), "Residual sd")
+  expect_error(sigma(deconv_mle(~ yi, trials, error_normal(var = vi))), "needs a fit with cov")
+})
