@@ -10,6 +10,7 @@ from deconvstats._data.checks import as_floats
 from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.checks import check_cf
+from deconvstats.errors.keywords import by_name
 
 # Frequencies times the sd: close together where estimators work, and reaching far beyond.
 _TABLE = np.sinh(np.arange(8193) / 512)
@@ -40,6 +41,7 @@ class CustomError(ErrorModel, saved_as="CustomError"):
     _cf: Callable[[Floats], Any]
     _rvs: Callable[[Any, np.random.Generator], Any] | None
 
+    @by_name
     def __init__(
         self,
         cf: Callable[[Floats], Any],

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from deconvstats._arrays import Floats
+from deconvstats.errors.keywords import by_name
 from deconvstats.errors.scale_family import ScaleFamily, Width
 
 
@@ -60,6 +61,7 @@ class Laplace(ScaleFamily, saved_as="Laplace"):
     frequency_limit = math.inf
     _sd_per_width = math.sqrt(2)
 
+    @by_name
     def __init__(
         self,
         *,
@@ -106,6 +108,7 @@ class Uniform(ScaleFamily, saved_as="Uniform"):
 
     _sd_per_width = 1 / math.sqrt(3)
 
+    @by_name
     def __init__(
         self,
         *,

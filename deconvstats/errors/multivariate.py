@@ -13,6 +13,7 @@ from deconvstats._data.frames import as_pandas, column_labels, is_xarray
 from deconvstats._io.storage import Computed
 from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import position, say
+from deconvstats.errors.keywords import by_name
 
 #: The most variables of a joint distribution.
 MOST_VARIABLES = 10
@@ -49,6 +50,7 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
     names: tuple[str, ...] | None
     index = cast("pd.Index[Any] | None", None)  # Not annotated, since it is not saved.
 
+    @by_name
     def __init__(self, *, cov: ArrayLike) -> None:
         self.names = None
         if is_xarray(cov) and np.ndim(cov) == 3:

@@ -13,6 +13,7 @@ from deconvstats._data.scale import Scale
 from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.errors.computed_sds import sd_function
+from deconvstats.errors.keywords import by_name
 from deconvstats.errors.level import LevelSd, SdFunction, tabulate
 from deconvstats.errors.parameters import as_parameter, parameter_text
 
@@ -43,6 +44,7 @@ class ScaleFamily(ErrorModel):
     #: Or each variable's width, if some of them are the names of columns.
     _each: tuple[Any, ...] = ()
 
+    @by_name
     def __init__(self, *, sd: Width = None, var: Width = None) -> None:
         self._set_width(sd=sd, var=var)
 

@@ -15,6 +15,7 @@ from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.requests import checked_shape, requested
 from deconvstats._io.withheld import Withheld
 from deconvstats.errors.base import ErrorModel, Shape, column_of
+from deconvstats.errors.keywords import by_name
 from deconvstats.errors.parameters import Parameter, as_parameter, parameter_text
 
 # With fewer degrees of freedom, a sample's variance mostly lies far below the true one.
@@ -55,6 +56,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
 
     frequency_limit = math.inf
 
+    @by_name
     def __init__(self, *, scale: ArrayLike | str, df: ArrayLike | str) -> None:
         df = in_order(df, index_of(scale), "df", "scale")
         if not isinstance(df, str):

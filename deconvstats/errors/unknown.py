@@ -14,6 +14,7 @@ from deconvstats._data.scale import Scale
 from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.families import Laplace, Normal
+from deconvstats.errors.keywords import by_name
 
 #: The shapes that the error may have: light tails and a round top, or heavy ones and a sharp top.
 SHAPES = {"normal": Normal(sd=1), "Laplace": Laplace(sd=1)}
@@ -45,6 +46,7 @@ class UnknownError(ErrorModel, saved_as="UnknownError"):
 
     frequency_limit = math.inf
 
+    @by_name
     def __init__(self, *, sd: ArrayLike | tuple[float | None, float | None] | None = None) -> None:
         pair = as_floats((None, None) if sd is None else sd, "sd")
         if pair.shape != (2,):

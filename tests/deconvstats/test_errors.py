@@ -159,3 +159,20 @@ def test_custom_sampler_is_used():
 def test_bad_error_models(make, problem, message):
     with pytest.raises(problem, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("make", "choices"),
+    [
+        (lambda: ds.Normal(5), "sd= or var="),
+        (lambda: ds.Laplace(5), "sd= or var= or scale="),
+        (lambda: ds.Uniform(-1, 1), "half_width= or sd= or var="),
+        (lambda: ds.StudentT(5, df=4), "scale= and df="),
+        (lambda: ds.UnknownError((1, 2)), "sd="),
+        (lambda: ds.MultivariateNormal(np.eye(2)), "cov="),
+        (lambda: ds.CustomError(np.cos, 1), "sd="),
+    ],
+)
+def test_a_width_without_a_name_is_told_its_names(make, choices):
+    with pytest.raises(TypeError, match=f"without a name means. Name it: pass {choices}.$"):
+        make()
