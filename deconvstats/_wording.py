@@ -1,13 +1,16 @@
-"""The parts of messages that depend on the user's language: argument names, calls and positions.
+"""The parts of messages that depend on the user's language: names, calls, values and positions.
 
-A message marks each with `say` or `position`. They read as Python, unless an interface to another
-language has set its own `Wording`, as gettext sets a locale.
+A message marks each with a function of this module. They read as Python, unless an interface to
+another language has set its own `Wording`, as gettext sets a locale.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,14 @@ class Wording:
         The user's number for each row.
     first : int
         Otherwise, the number of the first row.
+    literal : callable
+        Writes a value as the user would.
     """
 
     phrases: Mapping[str, str] = field(default_factory=dict)
     positions: Sequence[int] = ()
     first: int = 0
+    literal: Callable[[Any], str] = repr
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -50,6 +56,17 @@ _CURRENT = ContextVar("wording", default=Wording())  # noqa: B039 - it is frozen
 def say(python: str) -> str:
     """A name or a call. The R form of each fixed one is in rbridge/_phrases.py."""
     return _CURRENT.get().phrases.get(python, python)
+
+
+def argument(name: str) -> str:
+    """An argument's name. It is kept apart from `say`, which is also given the names of columns."""
+    return _CURRENT.get().phrases.get(f"{name}=", name)
+
+
+def shown(value: Any) -> str:
+    """A value that the user gave."""
+    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return _CURRENT.get().literal(plain)
 
 
 def position(row: int) -> int:

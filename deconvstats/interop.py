@@ -14,6 +14,7 @@ from deconvstats._data.frames import as_pandas, frame_columns
 from deconvstats._io import files
 from deconvstats._io.archive import SEAL_SIZE
 from deconvstats._io.lending import lending
+from deconvstats._progress import showing_progress
 from deconvstats._saved import read
 from deconvstats._wording import Wording
 from deconvstats.results.base import BaseResults
@@ -33,6 +34,7 @@ __all__ = [
     "frame_columns",
     "lending",
     "loads",
+    "showing_progress",
 ]
 
 # A column is summed in rows of this length, whose totals stay in the processor's nearest cache.

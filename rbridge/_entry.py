@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import deconvstats as ds
-from deconvstats.interop import Wording, lending
-from rbridge._phrases import PHRASES
+from deconvstats.interop import Wording, lending, showing_progress
+from rbridge._phrases import PHRASES, literal
 from rbridge._plain import NotLiveError, RFunctionError, decode, encode
 from rbridge._steps import LackingError, follow
 
@@ -18,14 +18,16 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
 
     The request's `steps` are followed from its `target`, or else from the deconvstats module.
     Messages use its `roles`, the user's names for arguments, and `rows`, the user's row numbers.
-    Its `lent` columns are R's own, and stay with the fit there.
+    Its `lent` columns are R's own, and stay with the fit there. Progress bars are shown only if
+    it says that R is `interactive`.
     """
     rng = np.random.default_rng(int(request["seed"]))
     untouched = _position(rng)
     reply: dict[str, Any] = {}
-    wording = Wording(PHRASES | dict(request.get("roles", ())), request.get("rows", ()), first=1)
-    lent = lending(request.get("lent", ()))
-    with warnings.catch_warnings(record=True) as caught, wording.in_use(), lent:
+    phrases = PHRASES | dict(request.get("roles", ()))
+    wording = Wording(phrases, request.get("rows", ()), first=1, literal=literal)
+    lent, bars = lending(request.get("lent", ())), showing_progress("interactive" in request)
+    with warnings.catch_warnings(record=True) as caught, wording.in_use(), lent, bars:
         try:
             asked = decode(request)
             value = follow(asked.get("target", ds), asked["steps"], asked["options"], rng)

@@ -1,9 +1,13 @@
-"""R's form of each name and call that the messages of deconvstats mark with `say`."""
+"""R's form of each name and call that the messages of deconvstats mark, and of values."""
+
+import math
+from typing import Any
 
 PHRASES = {
     # Values and options. R replaces "endog" and "exog" with the names of the user's variables.
     "endog": "the observations",
     "exog": "the covariates",
+    "q=": "probs",
     "NaN": "NA",
     "None": "NA",
     "ndarray": "a vector",
@@ -11,6 +15,8 @@ PHRASES = {
     "str": "text",
     "bool": "TRUE or FALSE",
     "True or False": "TRUE or FALSE",
+    "a list, array or Series": "a vector",
+    "(low, high)": "c(low, high)",
     "(lower, upper)": "c(lower, upper)",
     "{name: (lower, upper)}": "list(name = c(lower, upper))",
     "(0.25, 2)": "c(0.25, 2)",
@@ -51,6 +57,27 @@ PHRASES = {
     "sd=(low, high)": "sd = c(low, high)",
     "rvs(size, rng)": "rvs(size)",
     # The language's own functions.
+    "pd.to_numeric": "as.numeric()",
+    "NumPy functions, such as np.sqrt and np.where": "vectorised functions, such as ifelse()",
     "np.abs": "abs()",
     "np.maximum": "pmax()",
 }
+
+
+def literal(value: Any) -> str:
+    match value:
+        case bool():
+            return str(value).upper()
+        case None:
+            return "NULL"
+        case float() if not math.isfinite(value):
+            return "NA" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
+        case float():
+            return f"{value:.15g}"
+        case [item]:
+            return literal(item)
+        case list() | tuple():
+            return f"c({', '.join(map(literal, value))})"
+        case dict():
+            return ", ".join(f"{name} = {literal(item)}" for name, item in value.items())
+    return repr(value)

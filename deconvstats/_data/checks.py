@@ -12,7 +12,7 @@ from deconvstats._arrays import Floats
 from deconvstats._data.frames import as_pandas, foreign_index
 from deconvstats._data.partitioned import Partitioned
 from deconvstats._io.lending import lent_number
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 
 T = TypeVar("T")
 
@@ -32,7 +32,9 @@ def as_floats(values: Any, name: str) -> Floats:
     try:
         array = np.asarray(values)
     except ValueError as error:
-        raise ValueError(f"{name} has rows of unequal length. Pad them with NaN.") from error
+        raise ValueError(
+            f"{name} has rows of unequal length. Pad them with {say('NaN')}."
+        ) from error
     if array.dtype.kind in "fiu":
         return array.astype(np.float64)
     if array.dtype.kind != "O":
@@ -46,8 +48,8 @@ def as_floats(values: Any, name: str) -> Floats:
         odd = next((v for v in present if type(v) not in (int, float)), present[0])
         found = f"text such as {odd!r}" if isinstance(odd, str) else f"a {type(odd).__name__}"
     raise TypeError(
-        f"{name} must be numeric, but holds {found}. Pass a list, array or Series of numbers; "
-        f"pd.to_numeric converts text."
+        f"{name} must be numeric, but holds {found}. Pass {say('a list, array or Series')} of "
+        f"numbers; {say('pd.to_numeric')} converts text."
     )
 
 
@@ -63,8 +65,8 @@ def as_column(values: Any, name: str) -> Floats:
         column = column[:, 0]
     if column.ndim != 1:
         raise ValueError(
-            f"{say(name)} must be one-dimensional, but has shape {column.shape}. Pass a single "
-            f"column; for repeated readings of each subject, {say('use from_replicates')}."
+            f"{say(name)} must be one-dimensional, but has shape {shown(column.shape)}. Pass "
+            f"a single column; for repeated readings of each subject, {say('use from_replicates')}."
         )
     return column
 
@@ -82,7 +84,7 @@ def as_labels(values: Any, name: str) -> "tuple[Floats, pd.Index[Any]]":
     if not isinstance(values, pd.Series):
         if np.ndim(values) != 1:
             raise ValueError(
-                f"{name} must hold one label for each row, but has shape {np.shape(values)}."
+                f"{name} must hold one label for each row, but has shape {shown(np.shape(values))}."
             )
         values = pd.Series(values)
     codes, labels = pd.factorize(values, sort=True)
@@ -116,7 +118,7 @@ def positive(value: Any, name: str, below: float = math.inf) -> float:
         raise TypeError(f"{name} must be a number, not {say(type(value).__name__)}.")
     if not 0 < float(value) < below:
         wanted = "positive and finite" if below == math.inf else f"between 0 and {below:g}"
-        raise ValueError(f"{name} must be {wanted}, but is {value}.")
+        raise ValueError(f"{name} must be {wanted}, but is {shown(value)}.")
     return float(value)
 
 
@@ -126,7 +128,9 @@ def whole(value: Any, name: str, least: int, most: int) -> int:
         raise TypeError(f"{name} must be a whole number, not {say(type(value).__name__)}.")
     number = float(value)
     if not (least <= number <= most and number.is_integer()):
-        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, but is {value}.")
+        raise ValueError(
+            f"{name} must be a whole number from {least} to {most:,}, but is {shown(value)}."
+        )
     return int(number)
 
 
@@ -136,7 +140,7 @@ def one_of(value: Any, name: str, choices: Iterable[str]) -> str:
     if isinstance(value, str) and value.lower() in choices:
         return value.lower()
     problem = ValueError if isinstance(value, str) else TypeError
-    raise problem(f"{name} must be one of {', '.join(map(repr, choices))}, but is {value!r}.")
+    raise problem(f"{name} must be one of {', '.join(map(repr, choices))}, but is {shown(value)}.")
 
 
 def look_up(value: Any, name: str, table: Mapping[str, T]) -> T:

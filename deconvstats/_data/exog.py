@@ -9,6 +9,7 @@ import pandas as pd
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.design import Columns, read_formula
 from deconvstats._data.frames import as_pandas, frame_columns
+from deconvstats._wording import shown
 
 
 def covariate_frame(given: Any, role: str, needed: Collection[str] | None = None) -> pd.DataFrame:
@@ -19,7 +20,9 @@ def covariate_frame(given: Any, role: str, needed: Collection[str] | None = None
         needed = [name for name in frame_columns(given) or () if _quotable(str(name)) in needed]
     given = as_pandas(given, needed)
     if not isinstance(given, Mapping) and np.ndim(given) not in (1, 2):
-        raise ValueError(f"{role} must be rows by covariates, but has shape {np.shape(given)}.")
+        raise ValueError(
+            f"{role} must be rows by covariates, but has shape {shown(np.shape(given))}."
+        )
     frame = as_frame(given) if isinstance(given, Mapping) else pd.DataFrame(given)
     if not frame.shape[1]:
         raise ValueError(f"{role} has no columns. Leave it out for a fit without covariates.")

@@ -9,7 +9,7 @@ from deconvstats._arrays import Floats, Function, even
 from deconvstats._data.blocks import mapped, thinned
 from deconvstats._data.checks import as_floats, one_of
 from deconvstats._io.storage import Savable
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 
 Transform = str | tuple[Function, Function] | None
 Bounds = tuple[float | None, float | None] | None
@@ -181,6 +181,6 @@ def as_bounds(bounds: Any) -> tuple[float, float]:
     lower, upper = np.where(np.isnan(pair), [-math.inf, math.inf], pair).tolist()
     if lower >= upper:
         raise ValueError(
-            f"bounds must be {say('(lower, upper)')} with lower < upper, but are {bounds}."
+            f"bounds must be {say('(lower, upper)')} with lower < upper, but are {shown(bounds)}."
         )
     return lower, upper

@@ -11,7 +11,7 @@ from deconvstats._arrays import Floats, Mask, even
 from deconvstats._data.checks import as_column, positive, whole
 from deconvstats._data.ties import JUST_OVER
 from deconvstats._fourier.deconvolution import Deconvolution
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 from deconvstats.bandwidth.base import Selector, VaryingSelection
 from deconvstats.bandwidth.plug_in import plug_in_bandwidth
 from deconvstats.bandwidth.problem import Problem
@@ -78,7 +78,9 @@ class LocalSelector(Selector):
             )
         low, high = (positive(limit, "limits") for limit in self.limits)
         if not low < high <= 1000 * low:
-            raise ValueError(f"limits must increase, by at most 1000 times, but are {low, high}.")
+            raise ValueError(
+                f"limits must increase, by at most 1000 times, but are {shown((low, high))}."
+            )
         if positive(self.ratio, "ratio") <= 1:
             raise ValueError(f"ratio must be above 1, but is {self.ratio}.")
         if math.log(high / low) > MAX_CANDIDATES * math.log(self.ratio):
@@ -202,7 +204,7 @@ class LocalSelector(Selector):
 
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be {say('True or False')}, but is {value!r}.")
+        raise TypeError(f"{name} must be {say('True or False')}, but is {shown(value)}.")
     return bool(value)
 
 

@@ -58,7 +58,9 @@ class Poisson(Counts, saved_as="Poisson"):
             (counts > 0) & (self.size == 0),
             counts,
             "A count must be 0 where the exposure is 0",
-            "Correct that exposure, or set it to NaN and pass " + say("missing='drop'") + ".",
+            f"Correct that exposure, or set it to {say('NaN')} and pass "
+            + say("missing='drop'")
+            + ".",
         )
 
 

@@ -166,7 +166,7 @@ def _call(function: SdFunction, name: str, levels: Floats) -> Floats:
     except (TypeError, ValueError) as error:
         raise TypeError(
             f"The error {name} function must take an array of levels, but raised: {error}. "
-            "Write it with NumPy functions, such as np.sqrt and np.where."
+            f"Write it with {say('NumPy functions, such as np.sqrt and np.where')}."
         ) from error
     values = as_floats(values, f"The output of the error {name} function")
     if values.size != 1 and values.shape != levels.shape:

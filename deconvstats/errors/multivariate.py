@@ -12,7 +12,7 @@ from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.frames import as_pandas, column_labels, is_xarray
 from deconvstats._io.storage import Computed
 from deconvstats._io.withheld import Withheld, withheld
-from deconvstats._wording import position, say
+from deconvstats._wording import position, say, shown
 from deconvstats.errors.keywords import by_name
 
 #: The most variables of a joint distribution.
@@ -65,7 +65,7 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         if len(shape) not in (2, 3) or shape[-1] != shape[-2] or not self.cov.size:
             raise ValueError(
                 "cov must be a square matrix, or one per row with shape (rows, variables, "
-                f"variables), but has shape {shape}. For sds alone, use "
+                f"variables), but has shape {shown(shape)}. For sds alone, use "
                 f"{say('ds.Normal(sd=...)')}."
             )
         check_variables(shape[-1], "cov")
@@ -153,7 +153,10 @@ def _repair(stack: Floats, first: int | None) -> None:
             where = "" if row is None else f" of the row at position {position(row)}"
             raise ValueError(f"The error covariance{where} {fault}")
 
-    refuse(np.isinf(stack).any(axis=(1, 2)), "is infinite. For an unknown value, make it NaN.")
+    refuse(
+        np.isinf(stack).any(axis=(1, 2)),
+        f"is infinite. For an unknown value, make it {say('NaN')}.",
+    )
     variances = stack.diagonal(axis1=1, axis2=2)
     refuse((variances < 0).any(axis=1), "is not positive semi-definite: a variance is negative.")
     sds = np.sqrt(np.nan_to_num(variances))

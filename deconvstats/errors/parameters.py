@@ -10,6 +10,7 @@ from deconvstats._data.checks import as_column, as_floats
 from deconvstats._data.frames import as_pandas
 from deconvstats._data.partitioned import Partitioned, Unread, is_dask
 from deconvstats._io.withheld import Withheld, is_column, withheld
+from deconvstats._wording import say, shown
 
 Parameter: TypeAlias = float | Floats | str
 
@@ -25,11 +26,11 @@ def as_parameter(value: Any, name: str) -> Parameter:
     table = name in ("sd", "var") and len(shape := np.shape(value)) == 2 and shape[1] > 1
     values = as_floats(value, name) if single or table else as_column(value, name)
     if single and not np.isfinite(values):
-        raise ValueError(f"The error {name} must be a finite number, but is {values}.")
+        raise ValueError(f"The error {name} must be a finite number, but is {shown(values)}.")
     if (values < 0).any():
         raise ValueError(
             f"The error {name} must not be negative, but has the value {np.nanmin(values):g}. "
-            "Replace missing-value codes with NaN, or correct the sign."
+            f"Replace missing-value codes with {say('NaN')}, or correct the sign."
         )
     return float(values) if single else read_only(values.astype(np.float64, copy=False))
 

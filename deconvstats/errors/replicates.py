@@ -13,6 +13,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale, as_scale
+from deconvstats._wording import say
 from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import MeanError, mean_error
@@ -169,7 +170,7 @@ def as_table(readings: Any) -> Floats:
             f"{table.shape}. For a long table, give the model subject= instead."
         )
     if np.isinf(table).any():
-        raise ValueError("There are infinite values in readings. Set them to NaN.")
+        raise ValueError(f"There are infinite values in readings. Set them to {say('NaN')}.")
     return table
 
 

@@ -11,7 +11,7 @@ from deconvstats._arrays import Floats, Numbers
 from deconvstats._data.blocks import thinned
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.families import Laplace, Normal
 from deconvstats.errors.keywords import by_name
@@ -56,7 +56,9 @@ class UnknownError(ErrorModel, saved_as="UnknownError"):
             )
         low, high = np.where(np.isnan(pair), [0.0, math.inf], pair).tolist()
         if not (0 <= low <= high and high and math.isfinite(low)):
-            raise ValueError(f"sd must be (low, high) with 0 <= low <= high, but is {sd!r}.")
+            raise ValueError(
+                f"sd must be {say('(low, high)')} with 0 <= low <= high, but is {shown(sd)}."
+            )
         self.sd_limits: tuple[float, float] = low, high
 
     @property

@@ -13,6 +13,7 @@ from deconvstats._data.formula import formula_columns, formula_data
 from deconvstats._data.frames import column_labels
 from deconvstats._data.parsing import has_operator, parsed_sides
 from deconvstats._data.variables import callers_names
+from deconvstats._wording import say, shown
 from deconvstats.errors.families import Normal
 from deconvstats.errors.joint_readings import subject_means
 from deconvstats.errors.multivariate import MultivariateNormal, check_variables
@@ -248,9 +249,11 @@ class DeconvJoint:
 def _as_table(readings: Any, name: str) -> Floats:
     table = as_floats(readings, name)
     if table.ndim not in (1, 2) or not table.size:
-        raise ValueError(f"{name!r} must be subjects by occasions, but has shape {table.shape}.")
+        raise ValueError(
+            f"{name!r} must be subjects by occasions, but has shape {shown(table.shape)}."
+        )
     if np.isinf(table).any():
-        raise ValueError(f"There are infinite values in {name!r}. Set them to NaN.")
+        raise ValueError(f"There are infinite values in {name!r}. Set them to {say('NaN')}.")
     table = table.reshape(len(table), -1)
     check_columns(table, column_labels(readings), f"the readings of {name}")
     return table

@@ -13,6 +13,7 @@ from deconvstats._data.design import INTERCEPT, read_formula
 from deconvstats._data.parsing import parsed_sides
 from deconvstats._data.scale import Bounds, Transform
 from deconvstats._likelihood.covariates.mixture import over_rows
+from deconvstats._wording import shown
 from deconvstats.errors.base import ErrorModel
 from deconvstats.models.base import Model
 from deconvstats.models.distribution import DistributionModel
@@ -167,11 +168,13 @@ class DeconvMLE(DistributionModel):
 
 def _checked_spike(spike: float, sample: Sample) -> float:
     if isinstance(spike, bool) or not isinstance(spike, numbers.Real):
-        raise TypeError(f"spike must be the value that X may equal, such as 0, but is {spike!r}.")
+        raise TypeError(
+            f"spike must be the value that X may equal, such as 0, but is {shown(spike)}."
+        )
     place, (lower, upper) = sample.to_working(np.array([spike], np.float64))[0], sample.bounds
     if not (math.isfinite(place) and lower <= place <= upper):
         raise ValueError(
-            f"spike={spike} is not a value that X can take. Give it in the units of the "
+            f"spike={shown(spike)} is not a value that X can take. Give it in the units of the "
             "observations, within the bounds and where any transform is finite."
         )
     return float(spike)

@@ -17,6 +17,7 @@ from deconvstats._likelihood.covariates.fit import ConditionalFit
 from deconvstats._likelihood.covariates.mixture import mixture, over_rows
 from deconvstats._likelihood.covariates.terms import described
 from deconvstats._likelihood.fit import LikelihoodFit
+from deconvstats._wording import argument, shown
 from deconvstats.results import description, moments, subgroups
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.distribution import DistributionResults
@@ -203,12 +204,14 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
         """
         ends = {"lower": lower, "upper": upper, "q": q}
         asked = {
-            name: requested(end, name, WITH_INTERVAL).ravel()
+            name: requested(end, argument(name), WITH_INTERVAL).ravel()
             for name, end in ends.items()
             if end is not None
         }
         if "q" in asked and len(asked) > 1:
-            raise ValueError("Give either q, for quantiles, or lower and upper, for shares.")
+            raise ValueError(
+                f"Give either {argument('q')}, for quantiles, or lower and upper, for shares."
+            )
         weights, tables = self._sample.weights, []
         for labels, rows in subgroups.subgroups(self._covariates.variables, by):
             if weights is not None and not weights[rows].any():
@@ -229,7 +232,9 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
     def _among(self, rows: Mask | Indices, values: Mapping[str, Any]) -> SubgroupResults:
         weights = self._sample.weights
         if not (np.ones(self.nobs) if weights is None else weights)[rows].any():
-            raise ValueError(f"No row that carries weight has {dict(values)}. Widen the group.")
+            raise ValueError(
+                f"No row that carries weight has {shown(dict(values))}. Widen the group."
+            )
         departure = self._departures.of(rows) if self._departures else None
         return self._part(over_rows(self.conditional, self._sample, rows, departure), values)
 

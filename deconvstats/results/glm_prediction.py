@@ -13,6 +13,7 @@ from deconvstats._data.frames import column_labels
 from deconvstats._data.requests import check_size, rows_in
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats._likelihood.sandwich import root_of
+from deconvstats._wording import shown
 from deconvstats.results.difference import Errors
 from deconvstats.results.prediction import Prediction, Uncertainty
 from deconvstats.sample.measurements import aligned
@@ -36,7 +37,9 @@ def design_rows(
     else:
         values, names = as_floats(exog, "exog"), list(regressors.variables)
         if values.shape[-1:] != (len(names),) and (len(names) > 1 or values.ndim > 1):
-            raise ValueError(f"exog must have the columns {names}, but has shape {values.shape}.")
+            raise ValueError(
+                f"exog must have the columns {names}, but has shape {shown(values.shape)}."
+            )
         frame = pd.DataFrame(values.reshape(-1, len(names)), columns=names)
         matrix, index = regressors.at(frame), index_of(exog) if len(names) == 1 else None
     given = [

@@ -21,6 +21,7 @@ from deconvstats._data.requests import (
 )
 from deconvstats._io.chart import Chart, Layer
 from deconvstats._likelihood.fit import LikelihoodFit
+from deconvstats._wording import argument
 from deconvstats.errors.base import ErrorModel, Shape
 from deconvstats.errors.unknown import UnknownError
 from deconvstats.results import framing, moments, naive, probability
@@ -145,10 +146,10 @@ class PopulationResults(Results):
         float or ndarray
             Shaped like `q`.
         """
-        if ((q := requested(q, "q")) < 0).any() or (q > 1).any():
-            raise ValueError("q must be between 0 and 1. For the 90th percentile, pass 0.9.")
+        if ((q := requested(q, name := argument("q"))) < 0).any() or (q > 1).any():
+            raise ValueError(f"{name} must be between 0 and 1. For the 90th percentile, pass 0.9.")
         cdf, inverse = self.fitted.cdf.value, self._sample.scale.inverse
-        return at_points(lambda q: inverse(cdf.quantile(q)), q, name="q")
+        return at_points(lambda q: inverse(cdf.quantile(q)), q, name=name)
 
     def get_quantile(self, q: ArrayLike) -> Prediction:
         """`quantile`, with standard errors and intervals.
@@ -166,7 +167,7 @@ class PopulationResults(Results):
         Prediction
             One row per quantile.
         """
-        check_size(size_of(q), "q", WITH_INTERVAL)
+        check_size(size_of(q), argument("q"), WITH_INTERVAL)
         estimate = np.ravel(self.quantile(q))
         return probability.quantiles(self.fitted.cdf.value, self._sample, q, estimate)
 

@@ -9,6 +9,7 @@ from deconvstats._arrays import Floats
 from deconvstats._data.alignment import paired
 from deconvstats._data.checks import as_floats
 from deconvstats._data.requests import check_size, requested, size_of
+from deconvstats._wording import shown
 from deconvstats.errors import ErrorModel, StudentT
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.mean_error import MeanError
@@ -85,7 +86,7 @@ def _beside(w: ArrayLike, shape: tuple[int, ...], name: str, value: Any) -> Floa
         raise ValueError(f"{name} must not be negative or missing. Drop missing rows first.")
     if values.ndim and values.shape != shape:
         raise ValueError(
-            f"{name} has shape {values.shape}, but w has {shape}. Give one {name} for each."
+            f"{name} has shape {shown(values.shape)}, but w has {shape}. Give one {name} for each."
         )
     return np.broadcast_to(values, shape).ravel()
 

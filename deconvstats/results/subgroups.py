@@ -10,7 +10,7 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.checks import as_floats
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 
 #: Each group takes some milliseconds, and nobody reads a longer table.
 MOST_GROUPS = 200
@@ -23,7 +23,9 @@ def members(variables: pd.DataFrame, values: Mapping[str, Any]) -> Mask:
         column = _column(variables, name)
         if np.ndim(value) and pd.api.types.is_any_real_numeric_dtype(column):
             if len(value) != 2:
-                raise ValueError(f"A range of {name} is {say('(lower, upper)')}, but is {value!r}.")
+                raise ValueError(
+                    f"A range of {name} is {say('(lower, upper)')}, but is {shown(value)}."
+                )
             ends = as_floats(list(value), name)
             low, high = np.where(np.isnan(ends), [-math.inf, math.inf], ends)
             rows &= column.between(low, high, inclusive="left").to_numpy(bool)
@@ -31,8 +33,8 @@ def members(variables: pd.DataFrame, values: Mapping[str, Any]) -> Mask:
         wanted, seen = list(value) if np.ndim(value) else [value], column.unique().tolist()
         if unseen := [each for each in wanted if each not in seen]:
             raise ValueError(
-                f"No row has {name} equal to {unseen[0]!r}. Use a value such as {seen[:10]}, or "
-                f"for numbers a range {say('(lower, upper)')}."
+                f"No row has {name} equal to {shown(unseen[0])}. Use a value such as "
+                f"{shown(seen[:10])}, or for numbers a range {say('(lower, upper)')}."
             )
         rows &= column.isin(wanted).to_numpy(bool)
     return rows

@@ -13,7 +13,7 @@ from deconvstats._data.alignment import positions
 from deconvstats._data.checks import as_column, index_of, name_of, one_of
 from deconvstats._data.partitioned import Partitioned
 from deconvstats._data.scale import Bounds, Transform, as_bounds, as_scale
-from deconvstats._wording import position, say
+from deconvstats._wording import position, say, shown
 from deconvstats.errors import ErrorModel, as_error
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.mean_error import MeanError
@@ -168,7 +168,7 @@ def has_missing(column: Floats, name: str, drop: bool, may_be_infinite: bool = F
     if not may_be_infinite and (infinite := np.flatnonzero(np.isinf(column))).size:
         raise ValueError(
             f"There are infinite values in {say(name)} ({len(infinite)}, the first at position "
-            f"{position(infinite[0])}). Remove those rows, or set them to NaN and pass "
+            f"{position(infinite[0])}). Remove those rows, or set them to {say('NaN')} and pass "
             + say("missing='drop'")
             + "."
         )
@@ -206,7 +206,7 @@ def _check_bounds(sample: Sample) -> None:
         )
     if share > allowed or lower >= upper:
         raise ValueError(
-            f"The bounds {sample.given_bounds} do not fit the data: {share:.0%} of the "
+            f"The bounds {shown(sample.given_bounds)} do not fit the data: {share:.0%} of the "
             "observations lie further outside than the error can explain. Give them in the units "
             "of the observations."
         )

@@ -16,7 +16,7 @@ from deconvstats._data.frames import as_pandas, column_labels
 from deconvstats._data.requests import check_size, rows_in, size_of
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
-from deconvstats._wording import position, say
+from deconvstats._wording import position, say, shown
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
 from deconvstats.sample.columns import MIN_ROWS, MISSING, align, check_weights, has_missing
@@ -100,7 +100,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
         if points.shape[-1:] != (len(self.names),):
             raise ValueError(
                 f"{role} must have one column for each of the {len(self.names)} variables, but "
-                f"has shape {points.shape}."
+                f"has shape {shown(points.shape)}."
             )
         return points
 
@@ -166,7 +166,7 @@ def aligned(
     if (infinite := np.flatnonzero(np.isinf(observed).any(axis=1))).size:
         raise ValueError(
             f"There are infinite values in {say('endog')} (the first at position "
-            f"{position(infinite[0])}). Set them to NaN."
+            f"{position(infinite[0])}). Set them to {say('NaN')}."
         )
     seen, keep = ~np.isnan(observed), np.ones(len(observed), bool)
     if np.isnan(error.cov).any():
@@ -202,7 +202,7 @@ def _as_multivariate(
         if sd.shape[-1] != d:
             raise ValueError(
                 f"The error sd must have a value or a column for each of the {d} variables, but "
-                f"has shape {sd.shape}."
+                f"has shape {shown(sd.shape)}."
             )
         index, given = (error.index, error.columns) if sd.ndim == 2 else (None, error.index)
         labels = None if given is None else tuple(map(str, given))

@@ -125,7 +125,9 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
         table = np.column_stack([as_column(frame[name], name), table])
         labels = [name, name_of(columns)]
     if np.isinf(table).any():
-        raise ValueError(f"There are infinite values in the readings of {name}. Set them to NaN.")
+        raise ValueError(
+            f"There are infinite values in the readings of {name}. Set them to {say('NaN')}."
+        )
     check_columns(table, labels, f"the readings of {name}")
     return table
 
@@ -164,7 +166,9 @@ def _limited(table: Floats, limits: Any) -> Measurement:
 
 def _validated(name: str, given: Floats, truth: Floats, limits: Any) -> Measurement:
     if np.isinf(truth).any() or np.isinf(given).any():
-        raise ValueError(f"There are infinite values in {name} or its truth. Set them to NaN.")
+        raise ValueError(
+            f"There are infinite values in {name} or its truth. Set them to {say('NaN')}."
+        )
     both = ~np.isnan(given + truth)
     x, w = truth[both], given[both]
     if len(x) < _FEWEST_VALIDATED or not (np.ptp(x) and np.ptp(w)):

@@ -51,7 +51,8 @@ def check_columns(table: Floats, labels: Sequence[Any] | None, role: str) -> Non
 
     def name(column: _Column) -> str:
         label = None if labels is None else labels[column.number]
-        return str(position_of_column(column.number)) if label in (None, "") else repr(label)
+        unnamed = label in (None, "", column.number)
+        return str(position_of_column(column.number)) if unnamed else repr(label)
 
     usual = max(groups, key=lambda group: (not group[0].numbers_rows, len(group)))
     stray, reading = next(group[0] for group in groups if group is not usual), usual[0]

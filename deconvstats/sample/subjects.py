@@ -9,7 +9,7 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_column, as_floats, as_labels, index_of
 from deconvstats._data.frames import as_pandas
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 from deconvstats.sample.columns import align, has_missing
 
 #: A table of readings is at most this many times as wide as the mean subject needs, or this wide.
@@ -67,7 +67,9 @@ class Subjects:
     def constant_table(self, given: Any, name: str, by_position: bool = False) -> pd.DataFrame:
         table = as_floats(given, name)
         if table.ndim != 2:
-            raise ValueError(f"{name} must have rows and columns, but has shape {table.shape}.")
+            raise ValueError(
+                f"{name} must have rows and columns, but has shape {shown(table.shape)}."
+            )
         rows = self._order(table if by_position else given, name)[self.rows]
         names = given.columns if isinstance(given, pd.DataFrame) else range(table.shape[1])
         columns = [

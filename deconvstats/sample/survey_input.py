@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_floats, as_labels, index_of
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 from deconvstats.sample.survey import Clusters, ReplicateWeights, SurveyDesign
 
 Replicated: TypeAlias = ArrayLike | tuple[ArrayLike, ArrayLike] | None
@@ -82,7 +82,7 @@ def _checked_table(given: Any) -> Floats:
     if table.ndim != 2 or table.shape[1] < 2:
         raise ValueError(
             "replicate_weights must have one row per observation and a column for each of two or "
-            f"more replicates, but has shape {table.shape}."
+            f"more replicates, but has shape {shown(table.shape)}."
         )
     if np.isinf(table).any():
         raise ValueError("There are infinite values in replicate_weights. Remove those rows.")

@@ -135,7 +135,7 @@ def test_custom_sampler_is_used():
 @pytest.mark.parametrize(
     ("make", "problem", "message"),
     [
-        (lambda: ds.Normal(1), TypeError, "positional"),
+        (lambda: ds.Normal(1), TypeError, "pass sd= or var="),
         (lambda: ds.Normal(sd=-1), ValueError, "negative"),
         (lambda: ds.Normal(sd=[1, -1]), ValueError, "negative"),
         (lambda: ds.Normal(sd=np.nan), ValueError, "finite"),

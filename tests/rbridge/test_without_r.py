@@ -106,6 +106,31 @@ def test_messages_speak_r_only_to_r():
         ds.DeconvKDE(values, ds.Normal(sd=1))
 
 
+def test_no_message_says_nan_unmarked():
+    def words(node):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+        elif getattr(getattr(node, "func", None), "id", None) != "say" and not (
+            isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        ):
+            for child in ast.iter_child_nodes(node):
+                yield from words(child)
+
+    for path in Path(ds.__file__).parent.rglob("*.py"):
+        assert not [text for text in words(ast.parse(path.read_text("utf-8"))) if "NaN" in text]
+
+
+@pytest.mark.parametrize("interactive", [False, True])
+def test_only_an_interactive_r_is_shown_progress(interactive, monkeypatch, capsys):
+    monkeypatch.setattr("deconvstats._progress._DELAY", 0.0)
+    monkeypatch.setattr(sys, "ps1", ">>> ", raising=False)
+    w = np.random.default_rng(0).normal(size=(200, 2))
+    steps = {"DeconvJoint": [w, ds.Normal(sd=0.5)], "fit": [], "nobs": []}
+    request = {"steps": steps, "options": {}, "seed": 1.0}
+    assert serve(request | ({"interactive": True} if interactive else {}))["value"] == 200
+    assert bool(capsys.readouterr().err) == interactive
+
+
 def test_the_bridge_uses_no_private_name():
     folder = rbridge.PACKAGE.parent
     python = "\n".join(path.read_text("utf-8") for path in folder.glob("*.py"))

@@ -10,6 +10,7 @@ python <- function(target, steps, options = list(), wording = NULL) {
   request <- list(steps = lapply(steps, pack), options = pack(named_options(options)))
   request$target <- pack(target)
   request <- c(request, wording[lengths(wording) > 0])
+  if (interactive()) request$interactive <- TRUE
   if (is.null(target)) request$lent <- large_columns(request)
   reply <- keeping_random_state({
     request$seed <- draw_seed()
