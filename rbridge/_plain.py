@@ -74,13 +74,9 @@ def _quiet(column: Any) -> Any:
 def _covariates(value: dict[str, Any]) -> Covariates:
     """R's model matrix as it is, with the variables that it was made from."""
     names = tuple(str(name).replace("`", "'") for name in np.atleast_1d(value["names"]))
-    made = Covariates.of(pd.DataFrame(value["values"], columns=names))
-    variables = pd.DataFrame(
-        {column.name: column for column in decode(value["variables"])}, made.index
-    )
-    return dataclasses.replace(
-        made, matrix=np.array(value["values"]), names=names, variables=variables
-    )
+    matrix, columns = np.array(value["values"]), decode(value["variables"])
+    variables = pd.DataFrame({each.name: each for each in columns}, pd.RangeIndex(len(matrix)))
+    return Covariates.of_matrix(matrix, names, variables)
 
 
 def _r_function(function: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -145,8 +141,10 @@ def _encode_results(results: BaseResults) -> dict[str, Any]:
         "title": results.title,
         "id": key,
     }
-    if isinstance(results, ds.ConditionalResults | ds.SplineRegResults) and len(results.params):
-        fields["coef.names"] = results.params.index
+    if isinstance(results, ds.ConditionalResults | ds.SplineRegResults) and len(
+        names := results.params.index
+    ):
+        fields["coef.names"] = names
     if isinstance(results, ds.DeconvMLEResults) and results.model.options.get("spike") is not None:
         fields["spiked"] = True
     return {

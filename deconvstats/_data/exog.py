@@ -1,13 +1,13 @@
 """Covariates that are given as columns, rather than by a formula."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from deconvstats._data.alignment import as_frame
-from deconvstats._data.design import Columns, read_formula
+from deconvstats._data.design import INTERCEPT, Columns, Design, read_formula
 from deconvstats._data.frames import as_pandas, frame_columns
 from deconvstats._wording import shown
 
@@ -39,6 +39,15 @@ def _quotable(name: str) -> str:
 def as_terms(frame: pd.DataFrame, most_levels: int) -> Columns:
     """The design in which each column is a term. Text and categories become indicators."""
     return read_formula(" + ".join(f"`{name}`" for name in frame.columns), frame, {}, most_levels)
+
+
+def plain_design(names: Sequence[str]) -> Design:
+    """What `as_terms` makes of numeric columns, which need no formula to be evaluated."""
+    names = tuple(map(_quotable, names))
+    formula, sources = " + ".join(f"`{name}`" for name in names), ((), *zip(names))
+    return Design(
+        formula, (INTERCEPT, *names), ("1", *names), sources, {}, {}, {}, term_variables=names
+    )
 
 
 def check_width(columns: int, most: int) -> None:

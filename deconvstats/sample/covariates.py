@@ -11,7 +11,7 @@ from deconvstats._arrays import Floats, Indices, Mask, read_only
 from deconvstats._data.alignment import joined
 from deconvstats._data.checks import index_of
 from deconvstats._data.design import INTERCEPT, Columns, Design
-from deconvstats._data.exog import as_terms, check_width, covariate_frame
+from deconvstats._data.exog import as_terms, check_width, covariate_frame, plain_design
 from deconvstats._data.rank import check_rank
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
@@ -60,6 +60,12 @@ class Covariates(PerRow, Savable, saved_as="Covariates"):
         if constant_of(complete) is not None:
             made = replace(made, matrix=made.matrix[:, 1:], names=made.names[1:])
         return made if index_of(exog) is not None else replace(made, index=None)
+
+    @classmethod
+    def of_matrix(cls, matrix: Floats, names: Sequence[str], variables: pd.DataFrame) -> Self:
+        """A design that was made elsewhere from these variables, with its own constant."""
+        check_width(len(names), MOST_COLUMNS)
+        return cls(matrix, tuple(names), variables, plain_design(names), variables.index)
 
     @property
     def terms(self) -> list[str]:

@@ -10,6 +10,8 @@ import deconvstats as ds
 from deconvstats._data.design import Design, read_formula
 from deconvstats._data.rank import check_rank
 from deconvstats._io import files
+from deconvstats._io.storage import fields_of
+from deconvstats.sample.covariates import Covariates
 
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -106,3 +108,10 @@ def test_collinear_columns_are_named():
         check_rank(np.column_stack([one, a, b, 3 - 2 * b]), ["1", "a", "b", "c"])
     with pytest.raises(ValueError, match="b is constant"):
         check_rank(np.column_stack([one, a, 2 * one]), ["1", "a", "b"])
+
+
+def test_a_matrix_gets_the_design_that_a_formula_would_give_it():
+    names = ["(Intercept)", "ns(age, 2)1", "sexm:age", "1"]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4)), columns=names)
+    made = Covariates.of_matrix(frame.to_numpy(), names, frame).design
+    assert fields_of(made) == fields_of(Covariates.of(frame).design)
