@@ -135,7 +135,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
 
     def _squares(self) -> Floats:
         """The repeated subjects' sums of squares, in a unit in which they are alike."""
-        return self.readings.squares
+        return np.asarray(self.readings.squares)
 
     def for_values(self, observed: Floats, scale: Scale) -> Self:
         return self

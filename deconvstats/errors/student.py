@@ -14,8 +14,9 @@ from deconvstats._data.alignment import in_order
 from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.requests import checked_shape, requested
 from deconvstats._io.withheld import Withheld
-from deconvstats.errors.base import ErrorModel, Shape, column_of
+from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.errors.keywords import by_name
+from deconvstats.errors.law import Shape
 from deconvstats.errors.parameters import Parameter, as_parameter, parameter_text
 
 # With fewer degrees of freedom, a sample's variance mostly lies far below the true one.

@@ -22,7 +22,8 @@ from deconvstats._data.requests import (
 from deconvstats._io.chart import Chart, Layer
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._wording import argument
-from deconvstats.errors.base import ErrorModel, Shape
+from deconvstats.errors.base import ErrorModel
+from deconvstats.errors.law import Shape
 from deconvstats.errors.unknown import UnknownError
 from deconvstats.results import framing, moments, naive, probability
 from deconvstats.results.density import derivative, on_own_scale, uncertainty_on_own_scale

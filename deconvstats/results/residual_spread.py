@@ -43,7 +43,7 @@ def _bands(
     low, high = (_in_own_units(fit, end, shift, stretch, scale) for end in ends)
     width = np.log(high - low + 1e-300)
     band = np.rint((width - width.min()) * (_BANDS / max(np.ptp(width), 1.0))).astype(np.intp)
-    totals = np.bincount(band, weights)
+    totals = np.asarray(np.bincount(band, weights), np.float64)
     sums = np.array([np.bincount(band, weights * column) for column in basis.T]).T
     return sums[totals > 0] / totals[totals > 0, None], totals[totals > 0]
 

@@ -10,9 +10,10 @@ from deconvstats._arrays import Floats, Indices, Mask, chunks, even
 from deconvstats._likelihood.covariates.fit import ConditionalFit, Shape
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._progress import with_progress
+from deconvstats.results.bayes import FAR_MASS
 from deconvstats.results.cells import Cells
 from deconvstats.results.likelihood import LikelihoodDensity
-from deconvstats.results.posterior import FAR_MASS, Posterior
+from deconvstats.results.posterior import Posterior
 from deconvstats.results.units import StandIns, Units
 from deconvstats.sample import Sample
 

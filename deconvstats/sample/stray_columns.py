@@ -38,7 +38,8 @@ def check_columns(table: Floats, labels: Sequence[Any] | None, role: str) -> Non
     """`table` is subjects by readings, and `role` is what the user knows it as."""
     some = table[:: len(table) // _MOST_ROWS + 1]
     counts = np.count_nonzero(~np.isnan(some), axis=0)
-    columns = [_Column(k, table[:, k], some[:, k]) for k in np.flatnonzero(counts >= _FEWEST_ROWS)]
+    filled = np.flatnonzero(counts >= _FEWEST_ROWS).tolist()
+    columns = [_Column(k, table[:, k], some[:, k]) for k in filled]
     # Each group is led by its fullest column.
     groups: list[list[_Column]] = []
     for column in sorted(columns, key=lambda column: -counts[column.number]):
@@ -67,7 +68,7 @@ def check_columns(table: Floats, labels: Sequence[Any] | None, role: str) -> Non
 
 class _Column:
     def __init__(self, number: int, whole: Floats, values: Floats) -> None:
-        self.number, self._whole, self.values = int(number), whole, values
+        self.number, self._whole, self.values = number, whole, values
         self.seen = ~np.isnan(values)
         self.ordered = np.sort(values[self.seen])
         self.median = float(self.ordered[len(self.ordered) // 2])
