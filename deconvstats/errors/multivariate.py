@@ -12,7 +12,8 @@ from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.frames import as_pandas, column_labels, is_xarray
 from deconvstats._io.storage import Computed
 from deconvstats._io.withheld import Withheld, withheld
-from deconvstats._wording import position, say
+from deconvstats._wording import position, say, shown
+from deconvstats.errors.keywords import by_name
 
 #: The most variables of a joint distribution.
 MOST_VARIABLES = 10
@@ -49,6 +50,7 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
     names: tuple[str, ...] | None
     index = cast("pd.Index[Any] | None", None)  # Not annotated, since it is not saved.
 
+    @by_name
     def __init__(self, *, cov: ArrayLike) -> None:
         self.names = None
         if is_xarray(cov) and np.ndim(cov) == 3:
@@ -63,7 +65,7 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         if len(shape) not in (2, 3) or shape[-1] != shape[-2] or not self.cov.size:
             raise ValueError(
                 "cov must be a square matrix, or one per row with shape (rows, variables, "
-                f"variables), but has shape {shape}. For sds alone, use "
+                f"variables), but has shape {shown(shape)}. For sds alone, use "
                 f"{say('ds.Normal(sd=...)')}."
             )
         check_variables(shape[-1], "cov")
@@ -120,6 +122,13 @@ class ReadingsError(MultivariateNormal, saved_as="ReadingsError"):
     #: The sampling covariance of the lower triangle of `reading_cov`.
     doubt: Floats
     notes: tuple[str, ...]
+    #: Rows by variables: their parts in the error of each log variance, until a model reads them.
+    scores = cast("Floats | None", None)  # Not annotated, since it is not saved.
+
+    def widened(self, factors: Floats) -> Self:
+        """The same error, with each variable's standard errors so many times as large."""
+        each = np.sqrt(np.outer(factors, factors))[np.tril_indices(len(factors))]
+        return self.restored(self.saved_state() | {"doubt": self.doubt * np.outer(each, each)})
 
 
 def check_variables(count: int, name: str) -> None:
@@ -144,7 +153,10 @@ def _repair(stack: Floats, first: int | None) -> None:
             where = "" if row is None else f" of the row at position {position(row)}"
             raise ValueError(f"The error covariance{where} {fault}")
 
-    refuse(np.isinf(stack).any(axis=(1, 2)), "is infinite. For an unknown value, make it NaN.")
+    refuse(
+        np.isinf(stack).any(axis=(1, 2)),
+        f"is infinite. For an unknown value, make it {say('NaN')}.",
+    )
     variances = stack.diagonal(axis1=1, axis2=2)
     refuse((variances < 0).any(axis=1), "is not positive semi-definite: a variance is negative.")
     sds = np.sqrt(np.nan_to_num(variances))

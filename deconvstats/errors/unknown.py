@@ -11,9 +11,10 @@ from deconvstats._arrays import Floats, Numbers
 from deconvstats._data.blocks import thinned
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale
-from deconvstats._wording import say
+from deconvstats._wording import say, shown
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.families import Laplace, Normal
+from deconvstats.errors.keywords import by_name
 
 #: The shapes that the error may have: light tails and a round top, or heavy ones and a sharp top.
 SHAPES = {"normal": Normal(sd=1), "Laplace": Laplace(sd=1)}
@@ -45,6 +46,7 @@ class UnknownError(ErrorModel, saved_as="UnknownError"):
 
     frequency_limit = math.inf
 
+    @by_name
     def __init__(self, *, sd: ArrayLike | tuple[float | None, float | None] | None = None) -> None:
         pair = as_floats((None, None) if sd is None else sd, "sd")
         if pair.shape != (2,):
@@ -54,7 +56,9 @@ class UnknownError(ErrorModel, saved_as="UnknownError"):
             )
         low, high = np.where(np.isnan(pair), [0.0, math.inf], pair).tolist()
         if not (0 <= low <= high and high and math.isfinite(low)):
-            raise ValueError(f"sd must be (low, high) with 0 <= low <= high, but is {sd!r}.")
+            raise ValueError(
+                f"sd must be {say('(low, high)')} with 0 <= low <= high, but is {shown(sd)}."
+            )
         self.sd_limits: tuple[float, float] = low, high
 
     @property

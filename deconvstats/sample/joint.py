@@ -16,11 +16,12 @@ from deconvstats._data.frames import as_pandas, column_labels
 from deconvstats._data.requests import check_size, rows_in, size_of
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
-from deconvstats._wording import position, say
+from deconvstats._wording import position, say, shown
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
 from deconvstats.sample.columns import MIN_ROWS, MISSING, align, check_weights, has_missing
 from deconvstats.sample.design_effect import design_effect
+from deconvstats.sample.learnt_by_design import jointly_by_design
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.signal import check_signal
 from deconvstats.sample.survey import SurveyDesign
@@ -99,7 +100,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
         if points.shape[-1:] != (len(self.names),):
             raise ValueError(
                 f"{role} must have one column for each of the {len(self.names)} variables, but "
-                f"has shape {points.shape}."
+                f"has shape {shown(points.shape)}."
             )
         return points
 
@@ -154,6 +155,7 @@ def aligned(
     columns, indexes = {"endog": observed}, {"endog": index, "the error": error_index}
     if error.cov.ndim == 3:
         columns["the error"] = np.arange(float(len(error.cov)))
+    scores = error.scores if isinstance(error, ReadingsError) else None
     survey = SurveyInput(strata, clusters, replicate_weights)
     others = survey.columns | ({} if weights is None else {"weights": weights})
     for name, given in others.items():
@@ -164,7 +166,7 @@ def aligned(
     if (infinite := np.flatnonzero(np.isinf(observed).any(axis=1))).size:
         raise ValueError(
             f"There are infinite values in {say('endog')} (the first at position "
-            f"{position(infinite[0])}). Set them to NaN."
+            f"{position(infinite[0])}). Set them to {say('NaN')}."
         )
     seen, keep = ~np.isnan(observed), np.ones(len(observed), bool)
     if np.isnan(error.cov).any():
@@ -179,9 +181,12 @@ def aligned(
         observed, error = observed[keep], error.of_rows(keep)
         kept = {name: column[keep] for name, column in kept.items()}
         index = None if index is None else index[keep]
+        scores = None if scores is None else scores[keep]
     weights = read_only(kept["weights"]) if "weights" in kept else None
     # Too few rows are refused by their variable's name.
     design = survey.design(columns, kept) if len(observed) >= MIN_ROWS else None
+    if scores is not None and isinstance(error, ReadingsError):
+        error = jointly_by_design(error, design, scores, observed, weights)
     return JointSample(read_only(observed), error, weights, index, names, design)
 
 
@@ -197,7 +202,7 @@ def _as_multivariate(
         if sd.shape[-1] != d:
             raise ValueError(
                 f"The error sd must have a value or a column for each of the {d} variables, but "
-                f"has shape {sd.shape}."
+                f"has shape {shown(sd.shape)}."
             )
         index, given = (error.index, error.columns) if sd.ndim == 2 else (None, error.index)
         labels = None if given is None else tuple(map(str, given))
