@@ -160,3 +160,28 @@ def test_a_log_does_not_stretch_a_few_rows_upper_quantile():
         naive.append(np.quantile(w, 0.95))
     errors = np.linalg.norm(np.array([ours, naive]) - truth.ppf(0.95), axis=1)
     assert errors[0] < 1.25 * errors[1]
+
+
+def test_sds_that_step_in_a_large_sample_open_no_gap():
+    truth, rng = stats.lognorm(0.8), np.random.default_rng(0)
+    x = truth.rvs(100_000, rng)
+    sd = np.where(x < truth.mean(), 4.0, 1.2) * rng.lognormal(0, 0.3, len(x))
+    res, q = ds.DeconvMLE(rng.normal(x, sd), ds.Normal(sd=sd)).fit(), np.linspace(0.1, 0.9, 9)
+    np.testing.assert_allclose(res.prob(upper=truth.ppf(q)), q, atol=0.06)
+
+
+def test_an_error_in_proportion_to_x_leaves_no_peak_at_zero():
+    rng, at = np.random.default_rng(3), np.linspace(0.02, 2, 100)
+    readings = rng.exponential(size=(30_000, 1)) * rng.lognormal(-0.245, 0.7, (30_000, 2))
+    res = ds.DeconvMLE.from_replicates(readings, bounds=(0, None)).fit()
+    np.testing.assert_allclose(res.evaluate(at), np.exp(-at), atol=0.08)
+
+
+def test_a_few_pure_errors_leave_room_for_a_narrow_x():
+    truth, q, held = stats.norm(0, 0.18), np.linspace(0.05, 0.95, 10), []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        w = truth.rvs(3000, rng) + rng.normal(size=3000)
+        res = ds.DeconvMLE(w, ds.EmpiricalError(rng.normal(size=300))).fit()
+        held.append(holds(res.get_prob(upper=truth.ppf(q)), q))
+    assert np.mean(held) > 0.85

@@ -335,3 +335,35 @@ def test_heaps_that_are_wider_than_the_data_are_no_piles(steps, limit):
     np.testing.assert_allclose(
         model.fit().prob(upper=at), stats.gamma.cdf(at, 9, 0, 1.6), atol=0.015
     )
+
+
+def test_a_ceiling_and_heaps_show_in_a_few_dozen_rounded_rows():
+    ceilings = heaps = false = 0
+    for seed in range(40):
+        w, u = measured(50, seed)
+        ceilings += bool(recording(np.minimum(to(5, w), 140), ERROR).ceilings)
+        heaps += (
+            len(recording(heaped(130 + (w - 130) / 3, u), ds.Normal(sd=2)).rounding.lattices) > 1
+        )
+        false += bool(recording(to(5, w), ERROR).piles)
+    assert ceilings >= 30
+    assert heaps >= 25
+    assert false <= 1
+
+
+@pytest.mark.parametrize("rows", [30, 300])
+def test_a_filled_in_mean_beside_a_limit_is_no_second_limit(rows):
+    rng = np.random.default_rng(rows)
+    w = np.maximum(
+        to(5, rng.choice([4.5, 11.5], 60_000, p=[0.35, 0.65]) + rng.normal(0, 2.3, 60_000)), 5
+    )
+    w[:rows] = w.mean()
+    found = recording(w, ds.Normal(sd=2.3))
+    assert [limit.at for limit in found.floors] == [5]
+    assert [pile.value for pile in found.imputed] == [pytest.approx(w[0])]
+
+
+def test_float_noise_in_a_few_rounded_means_is_not_refused():
+    readings = np.array([[0, 0], [1, 3], [1, 3], [5, 2], [2, 2], [0, 0], [1, 3], [1, 3]]) * 0.005
+    res = ds.DeconvMLE.from_replicates(noisy(readings, np.linspace(1, 4, 16).reshape(8, 2))).fit()
+    assert res.mean() == pytest.approx(readings.mean(), rel=0.25)
