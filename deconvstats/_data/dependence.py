@@ -10,6 +10,9 @@ from deconvstats._data.blocks import summed
 # The 97% point of chi-squared on three degrees of freedom. Allowing for a dependence that is not
 # there costs a little precision, and missing one costs a bias, so the bar is low.
 _CRITICAL = 8.95
+# With fewer rows the ranks are tested too, at about the 1% level of Student's t squared. With more,
+# the noise would visibly move the ranks of a skewed X.
+_FEW_ROWS, _RANKS_CRITICAL = 60, 9.0
 # Sds that differ by less than this, beside the spread of X, are pooled almost equally anyway.
 _LEAST_VARIETY = 0.02
 # Rows are summed in classes of their sd, this wide in its log, from 0.004 to 1e6 robust sds.
@@ -82,7 +85,15 @@ def depends_on_sd(
     spread = _score(
         level[None], square - total, mass * precision**2, scatter / rows, 2 / precision**2 / rows
     )
-    return location + spread > _CRITICAL
+    few = len(values) < _FEW_ROWS and not np.any(step)
+    return location + spread > _CRITICAL or (few and _ranks_agree(values[some], sd[some]))
+
+
+def _ranks_agree(values: Floats, sd: Floats) -> bool:
+    """Spearman's test, which one far row does not blunt as it does the score test."""
+    ranks = np.array([np.sign(each[:, None] - each).sum(axis=1) for each in (values, sd)])
+    (own, shared), (_, other) = ranks @ ranks.T
+    return bool(shared**2 * (len(sd) - 2) > _RANKS_CRITICAL * (own * other - shared**2))
 
 
 def _sums(

@@ -22,6 +22,8 @@ _CLEAR = 3.0
 #: Smaller changes move a share by well under 0.01: that of the log sd per sd of the level, and
 #: that of the variance per squared sd of the level.
 _NOTICEABLE_SLOPE, _NOTICEABLE_BEND = 0.04, 0.06
+#: Past this many subjects a fit resolves more detail, which a slighter skew would distort.
+_MANY_SUBJECTS = 20_000
 
 
 def effective(weights: Floats) -> Floats:
@@ -194,8 +196,9 @@ class Readings:
         # A valley has no slope. This estimates X squared, less the noise that shares the spread's.
         centred(square := level**2 - variance / (freedom + 1))
         bend, noise = centred((variance - 1) * square + 2 / ((freedom + 1) * freedom))
+        finer = max(len(self.repeated) / _MANY_SUBJECTS, 1.0) ** 0.25
         return [
-            (abs(slope), scatter / root_n, _NOTICEABLE_SLOPE * usual),
+            (abs(slope), scatter / root_n, _NOTICEABLE_SLOPE * usual / finer),
             (abs(bend), noise / root_n, 2 * _NOTICEABLE_BEND * level_sd**2),
         ]
 

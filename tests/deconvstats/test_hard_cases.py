@@ -185,3 +185,20 @@ def test_a_few_pure_errors_leave_room_for_a_narrow_x():
         res = ds.DeconvMLE(w, ds.EmpiricalError(rng.normal(size=300))).fit()
         held.append(holds(res.get_prob(upper=truth.ppf(q)), q))
     assert np.mean(held) > 0.85
+
+
+def test_a_dozen_sds_in_proportion_to_x_are_related_to_it():
+    x = stats.expon.ppf((np.arange(13) + 0.5) / 13) ** 2
+    w = x * (1 + 0.3 * np.random.default_rng(0).normal(size=13))
+    res = ds.DeconvMLE(w, ds.Normal(sd=0.3 * x)).fit()
+    assert res.mean() == pytest.approx(x.mean(), rel=0.4)
+
+
+def test_a_slight_skew_of_the_error_gives_a_large_sample_no_false_peaks():
+    rng, at = np.random.default_rng(0), np.linspace(55, 190, 28)
+    low, high = stats.beta(2, 2, 50, 50), stats.beta(2, 3, 130, 75)
+    x = np.append(low.rvs(330_000, rng), high.rvs(170_000, rng))
+    readings = x[:, None] * rng.gamma(16, 1 / 16, (len(x), 2))
+    res = ds.DeconvMLE.from_replicates(readings, transform="log").fit()
+    truth = 0.66 * low.pdf(at) + 0.34 * high.pdf(at)
+    np.testing.assert_allclose(res.evaluate(at), truth, atol=0.008)
