@@ -188,10 +188,13 @@ def test_a_few_pure_errors_leave_room_for_a_narrow_x():
 
 
 def test_a_dozen_sds_in_proportion_to_x_are_related_to_it():
-    x = stats.expon.ppf((np.arange(13) + 0.5) / 13) ** 2
-    w = x * (1 + 0.3 * np.random.default_rng(0).normal(size=13))
-    res = ds.DeconvMLE(w, ds.Normal(sd=0.3 * x)).fit()
-    assert res.mean() == pytest.approx(x.mean(), rel=0.4)
+    found = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.exponential(size=13)
+        res = ds.DeconvMLE(rng.normal(x, 0.35 * x), ds.Normal(sd=0.35 * x)).fit()
+        found += "related to the true values" in str(res.summary())
+    assert found >= 18
 
 
 def test_a_slight_skew_of_the_error_gives_a_large_sample_no_false_peaks():
