@@ -24,6 +24,7 @@ from deconvstats.results.curve import DeconvRegResults
 from deconvstats.results.kernel_curve import kernel_smoother
 from deconvstats.results.spline_reg import SplineRegResults
 from deconvstats.sample import Censored, Replicated, checked_sample
+from deconvstats.sample.curve_columns import estimable
 from deconvstats.sample.replicated import from_table
 from deconvstats.sample.response import ResponseDetails
 from deconvstats.sample.visits import visit_column
@@ -144,12 +145,15 @@ class DeconvReg(Model):
             censored=censored,
             missing=missing,
         )
+        made = None
+        if others:
+            sample, made = estimable(sample, others)
         super().__init__(
             sample,
             kernel=chosen,
             degree=degree,
             link=None if link is None else checked_link(link, sample),
-            regressors=others and others.regressors,
+            regressors=made,
         )
 
     @classmethod

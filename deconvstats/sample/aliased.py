@@ -12,13 +12,13 @@ from deconvstats._data.rank import first_collinear
 Aliased = Mapping[str, Sequence[float]]
 
 
-def estimable_columns(every: Floats, used: Floats) -> list[int]:
+def estimable_columns(every: Floats, used: Floats, fewest: int = 2) -> list[int]:
     """Without those of categories that no used row has. A lost baseline passes to the next.
 
     `every` has all the rows. Columns that are collinear there too are kept, to be refused.
     """
     kept = list(range(used.shape[1]))
-    while len(kept) > 2 and (found := first_collinear(used[:, kept])):
+    while len(kept) > fewest and (found := first_collinear(used[:, kept])):
         involved = [kept[k] for k in found]
         whole = every[:, sorted({kept[0], *involved})]
         if first_collinear(whole[np.isfinite(whole).all(axis=1)]):

@@ -8,8 +8,6 @@ import numpy as np
 
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_floats
-from deconvstats._data.design import INTERCEPT
-from deconvstats._data.rank import check_rank
 from deconvstats._wording import say
 
 
@@ -54,7 +52,6 @@ class ResponseDetails:
                     f"Too few observations: a curve and {len(self.covariates)} coefficients need "
                     f"at least {len(self.covariates) + 3} rows, but there are {len(used)}."
                 )
-            check_rank(np.column_stack([np.ones(len(used)), used]), [INTERCEPT, *self.covariates])
         return {"response_sd": sd, "exact_covariates": matrix}
 
 

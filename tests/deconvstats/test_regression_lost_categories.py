@@ -1,0 +1,61 @@
+"""A category of a curve's covariate whose rows are all dropped, or have no weight."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import deconvstats as ds
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=240)
+DATA = pd.DataFrame({"g": list("abc") * 80, "x": X + RNG.normal(0, 0.4, 240)})
+DATA["y"] = X + (DATA.g == "b") + RNG.normal(0, 0.5, 240)
+DATA["z"], DATA["two"] = RNG.normal(size=240), DATA.g == "c"
+ERROR = ds.Normal(sd=0.4)
+
+
+def fit(formula, data, **options):
+    return ds.DeconvReg.from_formula(formula, data, ERROR, **options).fit()
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ x + z + g + z:g"])
+@pytest.mark.parametrize("lost", ["a", "c"])
+def test_the_fit_is_that_of_the_other_rows(formula, lost):
+    used = DATA.g != lost
+    expected = fit(formula, DATA[used])
+    weighted = fit(formula, DATA, weights=1.0 * used)
+    dropped = fit(formula, DATA, weights=np.where(used, 1.0, np.nan))
+    for res in (weighted, dropped):
+        assert list(res.params.index) == list(expected.params.index)
+        assert_allclose(res.params, expected.params, atol=1e-3)
+        assert_allclose(res.predict(DATA)[used], expected.predict(DATA[used]), atol=0.01)
+        assert res.predict(DATA)[~used].isna().all()
+    assert weighted.get_prediction(DATA).summary_frame()[~used].isna().all(axis=None)
+    assert np.isnan(weighted.derivative([0.0], {"g": lost, "z": 0.0})).all()
+    for values in (weighted.fittedvalues, weighted.resid_pearson):
+        assert_array_equal(values.isna(), ~used)
+
+
+def test_covariates_as_columns():
+    res = ds.DeconvReg(DATA.y, DATA.x, ERROR, covariates=DATA[["g"]], weights=1.0 * ~DATA.two).fit()
+    assert_allclose(res.params, [1], atol=0.25)
+    assert_array_equal(np.isnan(res.predict([0, 0], {"g": ["b", "c"]})), [False, True])
+
+
+def test_the_only_covariate_may_be_left_with_one_category():
+    res = fit("y ~ x + two", DATA, weights=1.0 * ~DATA.two)
+    assert_allclose(res.evaluate([-1, 1]), fit("y ~ x", DATA[~DATA.two]).evaluate([-1, 1]), 1e-3)
+
+
+def test_a_saved_fit_knows_what_it_lacks(tmp_path):
+    res = fit("y ~ x + g", DATA, weights=1.0 * (DATA.g != "c"))
+    res.save(tmp_path / "fit.npz")
+    for other in (ds.load(tmp_path / "fit.npz"), res.without_data()):
+        assert_array_equal(other.predict(DATA), res.predict(DATA))
+        assert "lack of rows" in str(other.summary())
+
+
+def test_columns_that_are_collinear_in_every_row_are_still_refused():
+    with pytest.raises(ValueError, match="collinear"):
+        fit("y ~ x + g + h", DATA.assign(h=DATA.g), weights=1.0 * (DATA.g != "c"))
