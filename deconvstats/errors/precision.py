@@ -16,7 +16,7 @@ from deconvstats.errors.student import StudentT
 #: The lead in log likelihood that sds by subject need, over one sd and over sds by reading.
 _CLEAR = 5.0
 #: Variances that vary less than this share of their mean gain under 3% of the information.
-_NOTICEABLE = 0.5
+NOTICEABLE = 0.5
 #: The numbers of sds in the comparison, and in the subjects' distribution of them.
 _COMPARED, _LADDER = 6, 24
 _MOST_TRIPLES, _STEPS = 2000, 50
@@ -76,7 +76,7 @@ def own_errors(readings: Readings) -> StudentT | None:
         readings.freedom,
         readings.weights,
     )
-    if (weights @ squares**2) / (weights @ (freedom * (freedom + 2))) - 1 < _NOTICEABLE**2:
+    if (weights @ squares**2) / (weights @ (freedom * (freedom + 2))) - 1 < NOTICEABLE**2:
         return None
     triples = _triples(readings) / readings.sd
     spread = np.sqrt(squares / freedom)
@@ -95,7 +95,10 @@ def own_errors(readings: Readings) -> StudentT | None:
         return np.asarray(np.exp(log - log.max(axis=1, keepdims=True)))
 
     some = row_order(squares, freedom.astype(np.float64), weights)[:: len(squares) // 5000 + 1]
-    prior, powers = _mixed(likelihood(some), weights[some])[0], variances[:, None] ** np.arange(3)
+    prior, powers = (
+        mixing_shares(likelihood(some), weights[some])[0],
+        variances[:, None] ** np.arange(3),
+    )
     moments = np.tile(prior @ powers, (len(readings.count), 1))
     for part in chunks(len(squares), _LADDER):
         moments[readings.repeated[part]] = likelihood(part) * prior @ powers
@@ -123,7 +126,7 @@ def _subjects_differ(triples: Floats, variances: Floats) -> bool:
     # Each reading's variance goes with the difference between the other two.
     squares = (np.roll(triples, 1, axis=1) - np.roll(triples, 2, axis=1)) ** 2
     likelihood = np.exp(-squares @ each.T / determinant / 2) / np.sqrt(determinant) + 1e-12
-    by_subject = _mixed(likelihood[:, np.ptp(which, axis=1) == 0])[1]
+    by_subject = mixing_shares(likelihood[:, np.ptp(which, axis=1) == 0])[1]
     shares = np.full(len(variances), 1 / len(variances))
     for _ in range(_STEPS):
         joint = shares[which].prod(axis=1)
@@ -135,7 +138,7 @@ def _subjects_differ(triples: Floats, variances: Floats) -> bool:
     return bool(by_subject > max(np.log(chance).sum(), alike.sum()) + _CLEAR)
 
 
-def _mixed(likelihood: Floats, weights: Floats | None = None) -> tuple[Floats, float]:
+def mixing_shares(likelihood: Floats, weights: Floats | None = None) -> tuple[Floats, float]:
     """The shares of the columns and the log likelihood, by EM. Stopping early keeps them smooth."""
     shares = np.full(likelihood.shape[1], 1 / likelihood.shape[1])
     weights = np.ones(len(likelihood)) if weights is None else weights

@@ -17,9 +17,10 @@ from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.base import column_of
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.learnt import Replicates, Validation, column_names
-from deconvstats.errors.precision import own_errors
+from deconvstats.errors.reading_limits import find_limits
 from deconvstats.errors.readings import Readings
 from deconvstats.errors.replicates import subject_means
+from deconvstats.errors.separate import separate_errors
 from deconvstats.sample.completed import tobit
 from deconvstats.sample.limits import named_limits
 from deconvstats.sample.mismeasured import Measurement
@@ -60,7 +61,8 @@ def measurements(
         limits = _limits(pairs.get(name), frame, labelled)
         if isinstance(model, Replicates):
             table = _table(name, model.columns, frame, labelled)
-            found[name] = _replicated(table) if limits is None else _limited(table, limits)
+            limited = limits is not None or (_alone(name, error) and _piled(table))
+            found[name] = _limited(table, limits) if limited else _replicated(table)
             continue
         given = as_column(column_of(frame, name, "error"), name)
         if isinstance(model, Validation):
@@ -126,14 +128,23 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
     return table
 
 
+def _alone(name: str, error: Mapping[str, Any]) -> bool:
+    """Errors of several covariates' replicates may covary, which a model of limits would lose."""
+    return not any(isinstance(model, Replicates) for key, model in error.items() if key != name)
+
+
+def _piled(table: Floats) -> bool:
+    """Whether the readings pile up at a limit that was not declared."""
+    return bool(np.isfinite(find_limits(table, Readings(table), Scale(), None)).any())
+
+
 def _replicated(table: Floats) -> Measurement:
     zeros = np.count_nonzero(table == 0)
     table, codes = repairs.without_codes(table)
     given = Readings(table)
     _, readings, offsets = repairs.levelled(table, given, Scale())
-    repaired = f"; {zeros:,} zeros taken as missing" * bool(codes) + "; offsets removed" * bool(
-        offsets
-    )
+    coded = f"; {zeros:,} zeros taken as missing" * bool(codes)
+    repaired = coded + "; offsets removed" * bool(offsets)
     deviations = readings.table - readings.mean[:, None]
     # Wild readings stay in the means, so they count towards the variance too.
     count, most = np.maximum(readings.count, 1), readings.count.max()
@@ -143,18 +154,31 @@ def _replicated(table: Floats) -> Measurement:
     seen = readings.count > 0
     pooled = Sample(readings.mean[seen], error if equal else Normal(sd=sd / np.sqrt(count[seen])))
     # A few noisy subjects may have set the pooled sd.
-    if crowding(pooled, _DOUBTFUL) is not None and (own := own_errors(readings)) is not None:
+    if (own := separate_errors(readings, crowding(pooled, _DOUBTFUL) is not None)) is not None:
+        if (steadier := _offsets_in_precise(table, given, own.sd)) is not None:
+            readings, repaired = steadier, coded + "; offsets removed"
+            own = separate_errors(readings, needed=True) or own
         source = f"each subject's own sd, from up to {most} replicates{repaired}"
         return Measurement(given.mean, readings.mean, own, source)
     source = f"sd {sd:.4g} a reading, from {'' if equal else 'up to '}{most} replicates"
     return Measurement(given.mean, readings.mean, error, source + repaired, deviations=deviations)
 
 
+def _offsets_in_precise(table: Floats, given: Readings, sd: Floats) -> Readings | None:
+    """The readings less their columns' offsets, if there are any that noisy subjects would hide."""
+    repeated = given.count > 1
+    precise = given.mean[repeated & (sd <= np.quantile(sd[repeated], 0.25))]
+    spread = np.ptp(np.quantile(precise, [0.1, 0.9])) + np.quantile(sd[repeated], 0.25)
+    weighted = Readings(table, sampling_weights=1 / (1 + (sd / spread) ** 4))
+    table, _, offsets = repairs.levelled(table, weighted, Scale())
+    return Readings(table) if offsets else None
+
+
 def _limited(table: Floats, limits: Any) -> Measurement:
     """Readings at a limit hide part of their error, so it is learnt as a distribution's is."""
     means, error, options = subject_means(table, None, {"censored": limits})
     return Measurement(
-        Readings(table).mean, means, error, repr(error), censored=options["censored"]
+        Readings(table).mean, means, error, repr(error), censored=options.get("censored")
     )
 
 

@@ -1,6 +1,7 @@
 """A regression's mismeasured covariates: their readings, and what tells of their errors."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from deconvstats.sample.unseen import Unseen
 
 #: Rounding that adds less than this share to the error's variance is ignored.
 _SLIGHT_ROUNDING = 0.01
+#: A variance within this factor of the squared sd is the same thing.
+_STEADY = 1.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,11 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
         """The rows that tell of the noisy rows' true values: not blank ones, nor exact zeros."""
         zeros = (self.sd == 0) & (self.sample.observed == 0) & self.sd.any()
         return np.asarray(~zeros if unseen is None else ~(zeros | unseen.blank))
+
+    @cached_property
+    def heavy_tailed(self) -> bool:
+        """Whether the error's variance lies so far out that its `sd` is only a width."""
+        return bool(np.any(self.sample.error.variance > _STEADY * self.sd**2))
 
     @property
     def sd(self) -> Floats:
@@ -92,7 +100,8 @@ def _with_rounding(sample: Sample, others: Floats) -> Sample:
     low, high = sample.recording.intervals(sample.values)
     steps = (high - low)[np.isfinite(high - low)]
     variance = float(np.mean(steps**2)) / 12 if len(steps) else 0.0
-    if variance <= _SLIGHT_ROUNDING * np.mean(error.variance):
+    # It matters to the precise rows, however noisy the others are.
+    if variance <= _SLIGHT_ROUNDING * np.quantile(error.variance, 0.25):
         return sample
     if (unseen := Unseen.of(sample, None, recognised=True)) is not None and unseen.side.any():
         # A limit would lie in a gap of the lattice. Readings that are spread over their steps

@@ -219,3 +219,27 @@ def test_a_correction_far_below_the_standard_error_is_still_made():
     res = fit("y ~ x", data, {"x": ds.Normal(sd=0.04)})
     gain = res.params["x"] / res.naive.params["x"] - 1
     assert gain == pytest.approx(0.04**2 / (x.var() - 0.04**2), rel=0.1)
+
+
+def scored(top, rounded, seed=0):
+    """True values, and two readings of each on a scale that ends at `top`."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(top - 0.9, 1, 2000)
+    table = rng.normal(x[:, None], 0.6, (2000, 2))
+    table = table.round().clip(1) if rounded else table
+    return x, {"x": ds.Replicates(table.clip(max=top))}, rng
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_a_ceiling_of_replicates_is_recognised(rounded):
+    x, error, rng = scored(7, rounded)
+    res = fit("y ~ x", pd.DataFrame({"y": rng.normal(x, 0.5)}), error)
+    assert res.params["x"] == pytest.approx(1, abs=0.08)
+
+
+def test_four_levels_measure_the_long_run_mean_unless_their_ends_are_declared():
+    x, error, rng = scored(4, rounded=True)
+    long_run = 1 + sum(special.ndtr((x - cut) / 0.6) for cut in (1.5, 2.5, 3.5))
+    data = pd.DataFrame({"y": rng.normal(x, 0.5), "v": rng.normal(long_run, 0.5)})
+    assert fit("v ~ x", data, error).params["x"] == pytest.approx(1, abs=0.08)
+    assert fit("y ~ x", data, error, censored=(1, 4)).params["x"] == pytest.approx(1, abs=0.1)

@@ -138,6 +138,12 @@ def calibrated(
                 f"covariates need {size + 2}. Validate more rows, or use fewer covariates."
             )
         terms = instruments * gap[:, None]
+    elif covariate.heavy_tailed:
+        gap, due = _normal_equivalents(shape, mean, variance, sd, precision)
+        owed, rows = rates * due[:, None], weights.sum()
+        terms = instruments * gap[:, None]
+        terms[:, first:] -= owed
+        precision = weights * freedom  # These gaps follow a change of shape only in noisy rows.
     else:
         reach = tuned.ERROR_REACH * posterior.error.sd_at(mean, sd)
         gap = (read.readings - posterior.error.mean - mean).clip(-reach, reach)
@@ -190,6 +196,23 @@ def calibrated(
         np.vstack([np.column_stack([doubts @ inverse, wider]), np.append(withheld, 0.0)]),
         curved * tuned.CURVED_ROWS / (tuned.CURVED_ROWS + rows),
     )
+
+
+def _normal_equivalents(
+    shape: Shape, mean: Floats, variance: Floats, sd: Floats, precision: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's W - m and sd^2 dm/dW, if a normal error and a normal X had given its posterior.
+
+    Under heavy tails, the real ones are ruled by a few rows. These leave the means' spread as the
+    shape has it, and carry its sampling error.
+    """
+    ratio, moved = (sd / shape.scale / shape.stretch) ** 2, (mean - shape.centre) / shape.stretch
+    weights = precision * ratio
+    moved -= np.average(moved, weights=weights)
+    left = np.minimum(variance / shape.stretch**2, shape.scale**2)
+    total = np.average(moved**2 + left, weights=weights)
+    ratio *= shape.scale**2 / total
+    return ratio * shape.stretch * moved, ratio * shape.stretch**2 * (total - left)
 
 
 def error_covariance(one: Mismeasured, other: Mismeasured) -> Floats | None:

@@ -13,6 +13,33 @@ HUBER = 4.0
 #: No row's spread is more than this many times the typical one, or less by this factor.
 MOST_STRETCH = 4.0
 
+# Rows whose sds differ widely
+
+#: The readings' spread is first taken from this many of the most precise rows, and one more for
+#: each column. Refits settle to this relative change.
+FEWEST_PRECISE, SPREAD_SETTLED = 10, 0.02
+#: A row is drowned if its sd is this many times that spread, so that X makes under a tenth of its
+#: variance. Such rows may hold this share of the information, which costs 2.5% in a standard error.
+DROWNED, DROWNED_SHARE = 3.0, 0.05
+#: A normal error hardly ever carries a reading this many sds. One that lies further is drawn in, if
+#: its row is drowned, and for the naive fit that starts the corrected one.
+WILD = 4.0
+#: Where the readings have this correlation with their sds, noisy rows have a distribution of their
+#: own, which only they can show. They are then heard up to the second multiple of the spread.
+LEAST_SELECTION, DEEPLY_DROWNED = 0.15, 20.0
+#: In that spread, a row weighs half if its error's tails go so far with this chance.
+THROWN = 0.01
+#: A reading may have been thrown by its error's tail if it is this many sds out, where few true
+#: values are. There may be this many times as many such readings as the tails predict.
+FAR, MOST_EXCESS = 6.0, 2.0
+#: It was not, if as many errors like its own would go so far only in this share of samples.
+RARELY = 1e-3
+#: Whether wide sds mark far values of X is judged on at least this many of the noisiest rows.
+FEWEST_NOISY = 30
+#: They do if the shares of high and of low readings differ by this, as a skewed error's hardly do;
+#: or if most readings are this many sds out, which is twice what a normal error gives.
+MOST_IMBALANCE, CLEAR_READING = 0.3, 1.35
+
 # Posteriors
 
 #: A row's cells have edges at the prior's quantiles and along its error, about a third of an sd

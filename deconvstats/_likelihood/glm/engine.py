@@ -16,6 +16,7 @@ from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats._likelihood.glm.naive import Separation, fit_naive
 from deconvstats._likelihood.glm.nodes import Nodes
 from deconvstats._likelihood.glm.response import Response, Solution
+from deconvstats._likelihood.glm.start import starting
 from deconvstats._likelihood.glm.truths import find_truths
 from deconvstats._likelihood.glm.uncertainty import Equations, discounted, reweighted, unbiased
 from deconvstats.sample.mismeasured import Mismeasured
@@ -41,13 +42,17 @@ def fit_glm(
     for each in covariates:
         if each.blank is not None:  # The naive fit can only leave such rows out.
             plain = replace(plain, weights=effective_weights(plain.weights * ~each.blank))
-    usual, root = _naive(regressors, plain, survey)
+    naive = _naive(regressors, plain)
+    usual = _described(naive, plain, survey, Equations(naive, plain).spread(survey))
     nodes = _nodes(covariates, regressors, weights)
+    naive = starting(naive, nodes, plain)
+    start, root = naive.params, naive.root
+    del naive  # Its moments are as large as the data.
     with np.errstate(all="ignore"):
         moments_at = partial(nodes.moments, offset=plain.offset, family=family)
-        solution = fit_corrected(moments_at, usual.params, root, response)
+        solution = fit_corrected(moments_at, start, root, response)
         if (weighted := discounted(solution, response, nodes)) is not response:
-            solution = fit_corrected(moments_at, usual.params, root, weighted)
+            solution = fit_corrected(moments_at, start, root, weighted)
         if (
             family.name == "Binomial"
             and nodes.explained(solution.params, plain.offset, family) > tuned.SEPARATED
@@ -72,12 +77,9 @@ def fit_glm(
     return replace(fit, reliability=reliability, models=models), usual
 
 
-def _naive(
-    regressors: ModelColumns, response: Response, survey: SurveyDesign | None
-) -> tuple[GLMFit, Floats]:
-    """With a root of the inverse of its information."""
+def _naive(regressors: ModelColumns, response: Response) -> Solution:
     try:
-        naive = fit_naive(regressors.matrix, response)
+        return fit_naive(regressors.matrix, response)
     except Separation as found:
         from deconvstats._io.statsmodels import PerfectSeparationError
 
@@ -86,9 +88,6 @@ def _naive(
             f"Perfect separation: some responses are predicted exactly by {culprits}, so a "
             "coefficient is infinite. Drop that term, or merge its rare categories."
         ) from None
-    return _described(
-        naive, response, survey, Equations(naive, response).spread(survey)
-    ), naive.root
 
 
 def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights: Floats) -> Nodes:

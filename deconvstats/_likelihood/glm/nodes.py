@@ -78,7 +78,8 @@ class Nodes:
             read, moved = matrix @ root, block.columns - matrix[:, self.varying].T[:, None]
             cross = np.tensordot(own @ own.T, moved, 1) + 2 * (own @ read.T)[:, None]
             variance = (read**2).sum(axis=1) + (cross * moved).sum(axis=0)
-            bend = family.link.inverse_deriv2(eta)
+            # A probability that rounds to one divides by zero, though it has no bend.
+            bend = np.nan_to_num(family.link.inverse_deriv2(eta), posinf=0.0, neginf=0.0)
             found[block.rows] = (block.weights * bend * variance).sum(axis=0)
         return found
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats._likelihood.engine import fit_distribution
 from deconvstats._likelihood.glm import constants as tuned
-from deconvstats.errors import ErrorModel, Normal, ScaleFamily
+from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
+from deconvstats.errors.separate import SeparateErrors
 from deconvstats.priors import Mixtures, Search, SinglePeaks, VagueNormal
 from deconvstats.priors.base import Fitted
 from deconvstats.sample import Sample
@@ -41,8 +43,16 @@ class _SinglePeaks(SinglePeaks):
 
 
 _PRIORS = (VagueNormal(), _SinglePeaks(), _ClearMixtures())
+_STRETCHABLE = ScaleFamily, StudentT, SeparateErrors
 # An error that depends on the level is averaged over this many rows' centres.
 _LEVELS = 20
+
+
+class Rough(NamedTuple):
+    """A regression of the readings that tell of X, and their sd about it, which bounds X's."""
+
+    centre: Floats
+    spread: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +122,7 @@ def fit_shape(
     given: Floats,
     interacting: Floats,
     weights: Floats,
+    rough: Rough | None,
     linear: bool = False,
 ) -> Shape:
     """`given` is standardised. The formula multiplies the covariate by `interacting`.
@@ -120,12 +131,12 @@ def fit_shape(
     """
     sample, sd = covariate.sample, covariate.sd
     tried = given[:, 1 : 1 if linear else None].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
-    precision = _precision(given, w, sd, weights)
+    precision = _precision(given, w, sd, weights, rough)
     # A row's sd may say something of its X, but it may also have been computed from its reading.
     # So it is heeded only if the error is large enough for that to matter.
     spread = np.average((w - given @ least_squares(given, w, precision)) ** 2, weights=precision)
     heeded = np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
-    level = np.log(sd + sd.mean() / 10 + 1e-300)[:, None] * heeded
+    level = _level(sd, weights > 0)[:, None] * heeded
     extra = standardised(np.column_stack([tried**2, level]), weights)[:, 1:]
     chosen = _evident(extra, given, w, precision)
     columns = np.column_stack([given, extra[:, chosen]])
@@ -136,7 +147,8 @@ def fit_shape(
 
     residual = w - centre
     deviation = residual - np.average(residual, weights=precision)
-    tried = np.column_stack([tried, standardised(level, weights)[:, 1:]])
+    if not covariate.heavy_tailed:  # Else its tails would pass for spread.
+        tried = np.column_stack([tried, standardised(level, weights)[:, 1:]])
     size = np.abs(deviation) / np.hypot(np.average(np.abs(deviation), weights=precision), sd)
     spreading = tried[:, _evident(tried, columns[:, :1], size, weights)]
     stretch = _stretch(
@@ -172,9 +184,15 @@ def fit_shape(
         standardised(np.column_stack([interacting, spreading]), weights),
         fit.masses.edges,
         np.vstack([masses[:1], masses[1::step]]),
-        fit.scale,
+        fit.scale if rough is None else min(fit.scale, rough.spread),
         list(zip(table["model"], table["weight"], table["converged"], strict=True)),
     )
+
+
+def _level(sd: Floats, used: Mask) -> Floats:
+    """The log sd. A trend in it goes on only a little past the rows that show it."""
+    level = np.log(sd + sd[used].mean() / 10 + 1e-300)
+    return level.clip(max=level[used].max() + level[used].std())
 
 
 def _stretch(columns: Floats, deviation: Floats, sd: Floats, weights: Floats) -> Floats:
@@ -209,15 +227,18 @@ def _of_residual(
     if not np.ptp(stretch):
         return error
     sds = error.sd / stretch
-    return error.for_rows(sds).shifted(0.0) if isinstance(error, ScaleFamily) else Normal(sd=sds)
+    return error.for_rows(sds).shifted(0.0) if isinstance(error, _STRETCHABLE) else Normal(sd=sds)
 
 
-def _precision(columns: Floats, w: Floats, sd: Floats, weights: Floats) -> Floats:
+def _precision(
+    columns: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None
+) -> Floats:
     """Weights for the regression: less for noisy rows, and for wild ones."""
-    precision = weights
-    for _ in range(3):
-        size = np.abs(w - columns @ least_squares(columns, w, precision))
-        typical = np.average(size, weights=precision) + 1e-300
+    precision, (start, most) = weights, rough or (None, math.inf)
+    for step in range(3):
+        fresh = step or start is None
+        size = np.abs(w - (columns @ least_squares(columns, w, precision) if fresh else start))
+        typical = min(np.average(size, weights=precision), most) + 1e-300
         precision = weights / (1 + (sd / typical) ** 2) / (size / tuned.HUBER / typical).clip(1)
     return precision
 

@@ -13,6 +13,7 @@ import numpy as np
 from deconvstats._arrays import Floats
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.calibration import Calibration, calibrated, error_covariance
+from deconvstats._likelihood.glm.drowned import Heard, heard
 from deconvstats._likelihood.glm.posterior import Posterior
 from deconvstats._likelihood.glm.shape import (
     completed,
@@ -50,9 +51,8 @@ def find_truths(
     curved: Sequence[bool],
 ) -> Truths:
     exact = standardised(exact, weights)
-    unseen = [each.unseen for each in covariates]
-    told = map(Mismeasured.informative, covariates, unseen)
-    counted = [weights if rows.all() else weights * rows for rows in told]
+    rows = [heard(each, exact, weights) for each in covariates]
+    unseen, counted = [each.unseen for each in rows], [each.weights for each in rows]
     hints = [
         _hint(covariate, hidden, exact, own)
         for covariate, hidden, own in zip(covariates, unseen, counted, strict=True)
@@ -67,7 +67,7 @@ def find_truths(
             for column, k in enumerate(others, exact.shape[1])
             if (covariance := error_covariance(covariate, covariates[k])) is not None
         }
-        posterior = _posterior(covariate, unseen[j], domain, given, interacting, counted[j])
+        posterior = _posterior(covariate, rows[j], domain, given, interacting)
         mean, variance, *rule = posterior.rules(nodes)
         calibrations.append(
             calibrated(covariate, posterior, (mean, variance), counted[j], shared, curved[j])
@@ -76,25 +76,24 @@ def find_truths(
 
     mean = np.array([each.mean for each in calibrations])
     sd = np.sqrt([each.variance for each in calibrations])
-    root = _correlation_root(covariates, mean, sd, weights, unseen)
+    root = _correlation_root(covariates, mean, sd, counted, unseen)
     _condition(covariates, mean, sd, root @ root)
     return Truths(calibrations, mean, sd, rules, root)
 
 
 def _posterior(
     covariate: Mismeasured,
-    unseen: Unseen | None,
+    rows: Heard,
     domain: tuple[float, float],
     given: Floats,
     interacting: Floats,
-    weights: Floats,
 ) -> Posterior:
-    sample = covariate.sample
+    sample, (unseen, weights, rough) = covariate.sample, rows
     bounds = max(domain[0], sample.bounds[0]), min(domain[1], sample.bounds[1])
     readings = sample.observed if unseen is None else unseen.readings
 
     def fitted(w: Floats, linear: bool = False) -> Posterior:
-        shape = fit_shape(covariate, unseen, w, given, interacting, weights, linear)
+        shape = fit_shape(covariate, unseen, w, given, interacting, weights, rough, linear)
         return Posterior(shape, readings, covariate.sd, sample.error, bounds, unseen)
 
     if unseen is None or not unseen.side.any():
@@ -123,7 +122,7 @@ def _correlation_root(
     covariates: Sequence[Mismeasured],
     mean: Floats,
     sd: Floats,
-    weights: Floats,
+    told: Sequence[Floats],
     unseen: Sequence[Unseen | None],
 ) -> Floats:
     """Errors covary as their posterior means do, plus as they do given the readings."""
@@ -133,6 +132,7 @@ def _correlation_root(
     ]
     for j, k in combinations(range(len(covariates)), 2):
         one, other = covariates[j].truth, covariates[k].truth
+        weights = np.minimum(told[j], told[k])
         if one is not None and other is not None and (both := ~np.isnan(one + other)).sum() > 9:
             products, counted = np.nan_to_num((one - mean[j]) * (other - mean[k])), weights * both
         else:

@@ -1,0 +1,40 @@
+"""Where the corrected fit starts, and its weak prior: the naive fit, without the wild readings.
+
+A few of those would flatten the naive slope and shrink its standard error without limit.
+"""
+
+import numpy as np
+
+from deconvstats._arrays import Floats
+from deconvstats._likelihood.glm import constants as tuned
+from deconvstats._likelihood.glm.calibration import Calibration
+from deconvstats._likelihood.glm.drowned import telling
+from deconvstats._likelihood.glm.naive import Separation, fit_naive
+from deconvstats._likelihood.glm.nodes import Nodes
+from deconvstats._likelihood.glm.response import Response, Solution
+
+
+def starting(naive: Solution, nodes: Nodes, response: Response) -> Solution:
+    shares = np.array([_kept(each, response.weights) for each in nodes.truths.calibrations])
+    if not len(rows := np.flatnonzero((shares < 1).any(axis=0))):
+        return naive
+    regressors, means = nodes.regressors, nodes.truths.mean[:, rows]
+    readings = regressors.variables[list(nodes.names)].to_numpy(np.float64)[rows].T
+    values = means + shares[:, rows] * (readings - means)
+    tamed = regressors.with_values(rows, dict(zip(nodes.names, values, strict=True)))
+    matrix = regressors.matrix.copy()
+    matrix[rows] = np.where(np.isfinite(tamed), tamed, matrix[rows])
+    try:
+        return fit_naive(matrix, response)
+    except (Separation, ValueError):  # The corrected fit reports it, if it is so of the truth too.
+        return naive
+
+
+def _kept(calibration: Calibration, weights: Floats) -> Floats:
+    """The share of each reading's distance from its posterior mean that is kept."""
+    posterior = calibration.posterior
+    scale, error = posterior.shape.scale, posterior.error
+    typical = np.average(posterior.sd**2, weights=telling(posterior.sd, scale, weights))
+    reach = tuned.WILD * np.sqrt(scale**2 + typical)
+    gap = np.abs(posterior.readings - error.mean - calibration.mean)
+    return np.asarray((reach / np.maximum(gap, reach)) ** 2)

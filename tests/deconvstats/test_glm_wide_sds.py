@@ -1,0 +1,140 @@
+"""Rows whose errors differ by orders of magnitude. The true slope is one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special
+
+import deconvstats as ds
+
+N = 1500
+SDS = {
+    "six orders": lambda rng: 10 ** rng.uniform(-3, 3, N),
+    "mostly noisy": lambda rng: 10 ** rng.uniform(-1, 3, N),
+    "a few wild": lambda rng: np.where(rng.random(N) < 0.05, 500, 0.5),
+    "a few noisy": lambda rng: np.where(rng.random(N) < 0.05, 6, 0.5),
+    "two instruments": lambda rng: np.where(rng.random(N) < 0.85, 6, 0.3),
+}
+DECLARED = {
+    "right": lambda sd: ds.Normal(sd=sd),
+    "Student": lambda sd: ds.StudentT(scale=sd / 2**0.5, df=4),
+    "overstated": lambda sd: ds.Normal(sd=sd * np.where(sd > 3, 1.1, 1)),
+}
+
+
+def draw(sds="six orders", seed=0):
+    rng = np.random.default_rng(seed)
+    z, sd = rng.normal(size=N), SDS[sds](rng)
+    x = 0.3 * z + (rng.gamma(4, size=N) - 4) / 2
+    data = pd.DataFrame({"true": x, "x": rng.normal(x, sd), "z": z, "sd": sd})
+    return data.assign(y=rng.normal(x + z / 2, 0.5)), rng
+
+
+def fit(data, error, formula="y ~ x + z", family=None):
+    return ds.DeconvGLM.from_formula(formula, data, {"x": error}, family).fit()
+
+
+@pytest.mark.parametrize("declared", DECLARED)
+@pytest.mark.parametrize("sds", SDS)
+def test_noisy_rows_do_not_flatten_the_slope(sds, declared):
+    data, _ = draw(sds)
+    res = fit(data, DECLARED[declared](data.sd))
+    assert res.params["x"] == pytest.approx(1, abs=0.13)
+    assert res.converged
+    assert res.bse["x"] < 0.07
+
+
+def test_a_vast_sd_is_like_an_infinite_one():
+    data, _ = draw("a few wild")
+    infinite = fit(data, ds.Normal(sd=data.sd.replace(500, np.inf)))
+    assert_allclose(fit(data, ds.Normal(sd=data.sd)).params, infinite.params, atol=0.01)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_other_families(family):
+    data, rng = draw()
+    eta = data.true + data.z / 2
+    data["y"] = (
+        rng.poisson(np.exp(eta)) if family == "poisson" else rng.random(N) < special.expit(eta)
+    )
+    assert fit(data, ds.Normal(sd=data.sd), family=family).params["x"] == pytest.approx(1, abs=0.2)
+
+
+def test_a_square():
+    data, _ = draw()
+    res = fit(data.assign(y=data.y + data.true**2 / 2), ds.Normal(sd="sd"), "y ~ x + I(x**2) + z")
+    assert_allclose(res.params, [0, 1, 0.5, 0.5], atol=0.1)
+
+
+def test_two_covariates():
+    data, rng = draw()
+    v, sd = rng.normal(data.true / 2), SDS["six orders"](rng)
+    data = data.assign(y=data.y - v, v=rng.normal(v, sd))
+    error = {"x": ds.Normal(sd="sd"), "v": ds.Normal(sd=sd)}
+    res = ds.DeconvGLM.from_formula("y ~ x + v + z", data, error).fit()
+    assert_allclose(res.params, [0, 1, -1, 0.5], atol=0.15)
+
+
+def test_rows_that_are_noisy_since_their_x_is_large_are_heard():
+    data, rng = draw()
+    x = np.exp(1.5 * data.z)
+    sd = 0.2 * x * rng.lognormal(0, 0.2, N)
+    res = fit(data.assign(x=rng.normal(x, sd), y=rng.normal(x, 0.5)), ds.Normal(sd=sd), "y ~ x")
+    assert res.params["x"] == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("per_row", [False, True])
+def test_cauchy_errors(per_row):
+    data, rng = draw()
+    scale = data.sd.to_numpy() if per_row else 0.5
+    data["x"] = data.true + scale * rng.standard_cauchy(N)
+    assert fit(data, ds.StudentT(scale=scale, df=1)).params["x"] == pytest.approx(1, abs=0.13)
+
+
+def readings(data, rng, count=2):
+    return rng.normal(data.true, data.sd, (count, N)).T
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("sds", ["six orders", "a few wild", "a few noisy"])
+def test_replicates(sds, count):
+    data, rng = draw(sds)
+    res = fit(data, ds.Replicates(readings(data, rng, count)))
+    assert res.params["x"] == pytest.approx(1, abs=0.08)
+    assert res.bse["x"] < 0.04
+
+
+def test_replicates_of_some_subjects():
+    data, rng = draw()
+    table = readings(data, rng)
+    table[np.arange(N) % 3 > 0, 1] = np.nan
+    table[:5] = np.nan
+    assert fit(data, ds.Replicates(table)).params["x"] == pytest.approx(1, abs=0.12)
+
+
+def test_noisy_subjects_do_not_hide_an_offset():
+    data, rng = draw()
+    res = fit(data, ds.Replicates(readings(data, rng) + np.array([0.7, -0.7])))
+    assert res.params["x"] == pytest.approx(1, abs=0.08)
+    assert "offsets removed" in " ".join(str(res.summary()).split())
+
+
+def test_subjects_own_errors_are_saved(tmp_path):
+    data, rng = draw()
+    res = fit(data, ds.Replicates(readings(data, rng)))
+    for each in (res, res.without_data()):
+        each.save(tmp_path / "fit.npz")
+        assert str(ds.load(tmp_path / "fit.npz").summary()) == str(res.summary())
+
+
+def test_subjects_own_errors_are_distributions():
+    data, rng = draw()
+    error = ds.DeconvGLM.from_formula(
+        "y ~ x", data, {"x": ds.Replicates(readings(data, rng))}
+    ).error["x"]
+    draws, sd = error.rvs((20, N), rng), error.sd
+    assert np.mean(draws < 3 * sd) == pytest.approx(error.cdf_given(3 * sd, sd).mean(), abs=0.01)
+    assert np.mean(np.cos(draws / sd)) == pytest.approx(error.cf_given(1 / sd, sd).mean(), abs=0.02)
+    rise = error.cdf_given(1.001 * sd, sd) - error.cdf_given(0.999 * sd, sd)
+    assert_allclose(error.pdf_given(sd, sd), rise / (0.002 * sd), rtol=1e-3)
