@@ -15,9 +15,9 @@ MOST_STRETCH = 4.0
 
 # Rows whose sds differ widely
 
-#: The readings' spread is first taken from this many of the most precise rows, and one more for
-#: each column. Refits settle to this relative change.
-FEWEST_PRECISE, SPREAD_SETTLED = 10, 0.02
+#: The readings' spread is first taken from this many of the most precise rows, or this share of a
+#: small sample, and one more for each column. Refits settle to this relative change.
+FEWEST_PRECISE, PRECISE_SHARE, SPREAD_SETTLED = 10, 0.15, 0.02
 #: A row is drowned if its sd is this many times that spread, so that X makes under a tenth of its
 #: variance. Such rows may hold this share of the information, which costs 2.5% in a standard error.
 DROWNED, DROWNED_SHARE = 3.0, 0.05

@@ -70,7 +70,8 @@ def _rough(covariate: Mismeasured, columns: Floats, w: Floats, weights: Floats) 
     """
     sd, error = covariate.sd, covariate.sample.error
     used = sd[weights > 0]
-    last = min(tuned.FEWEST_PRECISE + columns.shape[1], len(used)) - 1
+    count = int(np.clip(tuned.PRECISE_SHARE * len(used), 2, tuned.FEWEST_PRECISE))
+    last = min(count + columns.shape[1], len(used)) - 1
     least = max(float(np.partition(used, last)[last]), 1e-30 * used.max(), 1e-300)
     first = w[(sd <= least) & (weights > 0)]
     centre = np.full(len(w), np.median(first))
