@@ -12,7 +12,8 @@ class Replicates:
 
     The covariate is the subject's long-run mean reading, and need not be a column of the data.
     Rows may have different numbers of readings. Two covariates that have equally many columns are
-    taken to be read on the same occasions, so their errors may be correlated.
+    taken to be read on the same occasions, so their errors may be correlated. Subjects may differ
+    widely in their precision.
 
     Parameters
     ----------

@@ -74,6 +74,11 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         return self._constant.reading_sd * self._shrunk
 
     @property
+    def law(self) -> ReadingLaw:
+        """The distribution of a single reading, given the level."""
+        return self._law
+
+    @property
     def power(self) -> Floats | None:
         """A Box-Cox power that makes the readings normal, with its standard error; or None."""
         return self._law.power

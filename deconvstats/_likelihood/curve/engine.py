@@ -12,6 +12,7 @@ from deconvstats._likelihood.curve import variance
 from deconvstats._likelihood.curve.basis import Basis, standardised
 from deconvstats._likelihood.curve.estimate import Estimate
 from deconvstats._likelihood.curve.fit import CurveFit
+from deconvstats._likelihood.curve.limited import by_reading, filled_in
 from deconvstats._likelihood.curve.penalties import Penalties
 from deconvstats._likelihood.curve.quasi import Quasi, fit_quasi
 from deconvstats._likelihood.curve.response import Predictor
@@ -46,9 +47,10 @@ def fit_curve(
     nodes = basis.nodes(estimate.edges[0], estimate.edges[-1])
     masses = variance.node_masses(distribution.masses, nodes)
     position = standardised(basis.warped(nodes), basis.warped(nodes), masses[0])
-    rows = Rows(
-        sample, link, partial(posteriors, nodes), nodes, position, masses, distribution.sd_cuts
-    )
+    limited = filled_in(sample) and not len(distribution.sd_cuts)
+    of_rows = by_reading(sample, nodes, masses[0]) if limited else None
+    of_rows = of_rows or partial(posteriors, nodes)
+    rows = Rows(sample, link, of_rows, nodes, position, masses, distribution.sd_cuts)
     predictor = Predictor(link, _offset(link, rows.mean, size), basis(nodes), position)
     penalties = Penalties(basis, nodes, masses[0], len(rows.centres), link)
 

@@ -9,21 +9,21 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices, effective_weights, even
 from deconvstats._data.blunders import without_spikes
 from deconvstats._data.ties import row_order
+from deconvstats._likelihood.curve.limited import filled_in
 from deconvstats._likelihood.curve.response import Block
 from deconvstats._likelihood.curve.selection import Selection
 from deconvstats._likelihood.curve.tilt import Tilt
 from deconvstats._optimiser import maximise
 from deconvstats._progress import with_progress
-from deconvstats.errors.level_mean import LevelMean
 from deconvstats.sample import Sample
 
 #: Models are chosen on at most this many rows. Newton's steps on all the rows finish them.
 PILOT_ROWS = 4000
 MOST_PASSES = 3
 _BLOCK_ROWS = 8000
-#: Posteriors are approximate where sds tell of X, and where readings at a limit were filled in by
-#: draws, which know nothing of Y. More rows' worth of weight than this would bend the curve to
-#: their errors.
+#: Posteriors are approximate where sds tell of X, and where replicates lie past a limit, since X's
+#: distribution there is an extrapolation. More rows' worth of weight than this would bend the curve
+#: to their errors.
 _MOST_APPROXIMATE = 30_000
 #: A draw's log mass counts up to this far from the estimate's. The response to it is linear.
 _FARTHEST_DRAW = 2.0
@@ -56,8 +56,7 @@ class Rows:
         self._weights = effective_weights(
             np.ones(len(order)) if weights is None else weights[order]
         )
-        filled = isinstance(sample.error, LevelMean) and sample.censoring is not None
-        approximate = filled or len(sd_cuts) > 0
+        approximate = filled_in(sample) or len(sd_cuts) > 0
         #: The share of its weight that each row keeps.
         self.kept = min(_MOST_APPROXIMATE / self._weights.sum(), 1.0) if approximate else 1.0
         self._weights = self._weights * self.kept

@@ -1,0 +1,80 @@
+"""Subjects' posteriors from their single readings, where some of those lie at a limit.
+
+The subjects' means hold draws in place of such readings. Those suit the distribution of X, but
+they know nothing of Y, so a curve that took them for readings would bend near the limit.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Indices, even
+from deconvstats._likelihood.curve.basis import on_nodes
+from deconvstats.errors.level_mean import LevelMean
+from deconvstats.sample import Sample
+
+#: Readings count by their bin. So many lose next to nothing, and make each row a look-up.
+_BINS = 400
+#: The bins follow at most this many of the subjects.
+_SAMPLED = 50_000
+#: Each node's stretch is averaged over this many levels, in case the error is narrower.
+_FINER = 3
+#: A transform and its inverse move a reading by less than this share.
+_NOISE = 1e-9
+#: Any reading has this chance at any level, so that a wild one does not rule out all.
+_STRAY = 1e-12
+
+
+def filled_in(sample: Sample) -> bool:
+    return isinstance(sample.error, LevelMean) and sample.censoring is not None
+
+
+def by_reading(sample: Sample, nodes: Floats, mass: Floats) -> Callable[[Indices], Floats] | None:
+    """From rows by number to their posteriors on the nodes, under the prior `mass`.
+
+    None unless the rows are the table's subjects, and all have the same limits.
+    """
+    error, limits = sample.error, sample.censoring
+    assert isinstance(error, LevelMean)
+    assert limits is not None
+    if np.ndim(limits.lower) or np.ndim(limits.upper) or error.readings.exact_zeros:
+        return None
+    if len(table := error.readings.table) != len(sample.observed):
+        return None
+    cuts = _cuts(
+        sample.scale.inverse(table[:: len(table) // _SAMPLED + 1]), limits.lower, limits.upper
+    )
+    if not len(cuts):
+        return None
+    along = even(0.0, len(nodes) - 1.0, _FINER * (len(nodes) - 1) + 1)
+    levels = np.interp(along, np.arange(len(nodes)), nodes).clip(*sample.bounds)
+    sharing = on_nodes(nodes, levels[:, None], np.zeros(1), np.ones((len(levels), 1)))
+    prior = sharing * (mass / (sharing.sum(axis=0) + 1e-300))
+    kinds = []
+    for share, law in error.law.kinds:
+        below = law.below(cuts[:, None], sample.scale.inverse(levels))
+        chances = np.diff(below, axis=0, prepend=0.0, append=1.0).clip(0.0) + _STRAY
+        # The last line is for a reading that was not taken.
+        kinds.append((np.log(share), np.pad(np.log(chances), ((0, 1), (0, 0)))))
+    weight = np.log(prior.sum(axis=1) + 1e-300)
+    prior /= prior.sum(axis=1, keepdims=True) + 1e-300
+
+    def posteriors(rows: Indices) -> Floats:
+        readings = sample.scale.inverse(table[rows])
+        bins = np.where(np.isnan(readings), -1, cuts.searchsorted(readings)).T
+        logs = np.array([share + weight + sum(own[b] for b in bins) for share, own in kinds])
+        joint = np.exp(logs - logs.max(axis=(0, 2), keepdims=True)).sum(axis=0) @ prior
+        return np.asarray(joint / joint.sum(axis=1, keepdims=True))
+
+    return posteriors
+
+
+def _cuts(readings: Floats, lower: float | Floats, upper: float | Floats) -> Floats:
+    """Between the bins. None falls on a reading, and all that lie past a limit share one."""
+    noise = _NOISE * np.nanmedian(np.abs(readings))
+    inside = np.unique(readings[(readings > lower + noise) & (readings < upper - noise)])
+    values = np.concatenate([[lower], inside, [upper]])
+    middles = (values[1:] / 2 + values[:-1] / 2)[np.diff(values) > noise]
+    middles = middles[np.isfinite(middles)]
+    count = min(_BINS, len(middles))
+    return np.asarray(middles[np.linspace(0, len(middles) - 1, count).round().astype(np.intp)])
