@@ -155,7 +155,7 @@ def _replicated(table: Floats) -> Measurement:
     pooled = Sample(readings.mean[seen], error if equal else Normal(sd=sd / np.sqrt(count[seen])))
     # A few noisy subjects may have set the pooled sd.
     if (own := separate_errors(readings, crowding(pooled, _DOUBTFUL) is not None)) is not None:
-        if (steadier := _offsets_in_precise(table, given, own.sd)) is not None:
+        if (steadier := _offsets_in_precise(table, given, np.asarray(own.sd))) is not None:
             readings, repaired = steadier, coded + "; offsets removed"
             own = separate_errors(readings, needed=True) or own
         source = f"each subject's own sd, from up to {most} replicates{repaired}"

@@ -192,7 +192,7 @@ def fit_shape(
 def _level(sd: Floats, used: Mask) -> Floats:
     """The log sd. A trend in it goes on only a little past the rows that show it."""
     level = np.log(sd + sd[used].mean() / 10 + 1e-300)
-    return level.clip(max=level[used].max() + level[used].std())
+    return np.asarray(level.clip(max=level[used].max() + level[used].std()))
 
 
 def _stretch(columns: Floats, deviation: Floats, sd: Floats, weights: Floats) -> Floats:
@@ -234,10 +234,11 @@ def _precision(
     columns: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None
 ) -> Floats:
     """Weights for the regression: less for noisy rows, and for wild ones."""
-    precision, (start, most) = weights, rough or (None, math.inf)
+    precision, (centre, most) = weights, rough or (None, math.inf)
     for step in range(3):
-        fresh = step or start is None
-        size = np.abs(w - (columns @ least_squares(columns, w, precision) if fresh else start))
+        if step or centre is None:
+            centre = columns @ least_squares(columns, w, precision)
+        size = np.abs(w - centre)
         typical = min(np.average(size, weights=precision), most) + 1e-300
         precision = weights / (1 + (sd / typical) ** 2) / (size / tuned.HUBER / typical).clip(1)
     return precision
