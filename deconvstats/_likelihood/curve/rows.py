@@ -9,6 +9,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices, effective_weights, even
 from deconvstats._data.blunders import without_spikes
 from deconvstats._data.ties import row_order
+from deconvstats._likelihood.curve.limited import filled_in
 from deconvstats._likelihood.curve.response import Block
 from deconvstats._likelihood.curve.selection import Selection
 from deconvstats._likelihood.curve.tilt import Tilt
@@ -20,9 +21,10 @@ from deconvstats.sample import Sample
 PILOT_ROWS = 4000
 MOST_PASSES = 3
 _BLOCK_ROWS = 8000
-#: Where sds tell of X, its posteriors are approximate. More rows' worth of weight than this would
-#: bend the curve to their errors.
-_MOST_DEPENDENT = 30_000
+#: Posteriors are approximate where sds tell of X, and where replicates lie past a limit, since X's
+#: distribution there is an extrapolation. More rows' worth of weight than this would bend the curve
+#: to their errors.
+_MOST_APPROXIMATE = 30_000
 #: A draw's log mass counts up to this far from the estimate's. The response to it is linear.
 _FARTHEST_DRAW = 2.0
 
@@ -54,8 +56,9 @@ class Rows:
         self._weights = effective_weights(
             np.ones(len(order)) if weights is None else weights[order]
         )
+        approximate = filled_in(sample) or len(sd_cuts) > 0
         #: The share of its weight that each row keeps.
-        self.kept = min(_MOST_DEPENDENT / self._weights.sum(), 1.0) if len(sd_cuts) else 1.0
+        self.kept = min(_MOST_APPROXIMATE / self._weights.sum(), 1.0) if approximate else 1.0
         self._weights = self._weights * self.kept
         mean = partial(np.average, axis=0, weights=self._weights)
 
