@@ -24,7 +24,7 @@ _LEAST_HEAP, _HEAP_NOISE = 0.05, 2.2
 # Standard errors by which round values must lead their neighbours, if nothing else hints at heaps.
 _FAVOURED = 3.0
 # Rows that must be missing past a heap to make it a limit too. Limits are often round numbers.
-_PAST_HEAP = 4.0
+_PAST_HEAP = 3.0
 
 
 def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
