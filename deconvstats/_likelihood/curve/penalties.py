@@ -30,9 +30,6 @@ _LENGTHS = (0.3, 0.5, 0.8, 1.3, 2.2)
 _SHAPE_WEIGHTS = np.array([-4.0, -2.5, -1.0, 0.0, 0.0, -1.0])
 #: Evidence is divided by this for intervals, which then admit curves that are mildly disfavoured.
 _INTERVAL_TEMPERATURE = 2.0
-#: They also weigh a process by its size, up to a large one. Else, where the data say little, they
-#: would be those of a straight line, and miss every curve that bends.
-_BOLDER = np.log(np.minimum(_SIZES, _LARGE))
 #: The log prior weight of a shape whose roughness changes along the curve, or that follows ranks,
 #: and the processes that come in such forms.
 _UNEVEN = -1.5
@@ -138,7 +135,10 @@ class Penalties:
         scores = np.concatenate([part.scores for part in parts])
         means = np.concatenate([part.means for part in parts]).reshape(scores.size, -1)
         weights = softmax(scores.ravel())
-        wider = softmax((scores / _INTERVAL_TEMPERATURE + _BOLDER).ravel())
+        # Intervals also weigh a process by its size, up to a large one. Else, where the data say
+        # little, they would be those of a straight line, and miss every curve that bends.
+        bolder = np.log(np.minimum(_SIZES, _LARGE))
+        wider = softmax((scores / _INTERVAL_TEMPERATURE + bolder).ravel())
         mean, cuts = weights @ means, np.cumsum([len(part.scores) for part in parts[:-1]])
         own, tempered = (np.split(each.reshape(scores.shape), cuts) for each in (weights, wider))
         narrow = sum(part.covariance(each) for part, each in zip(parts, own, strict=True))
