@@ -13,6 +13,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._wording import position_of_column
+from deconvstats.errors.reading_repairs import without_codes
 
 #: Valid columns show each kind of evidence about this rarely, and that is as many standard errors.
 _CHANCE, _CLEAR = 1e-6, 4.75
@@ -36,6 +37,7 @@ _PILE = 0.1
 
 def check_columns(table: Floats, labels: Sequence[Any] | None, role: str) -> None:
     """`table` is subjects by readings, and `role` is what the user knows it as."""
+    table = without_codes(table)[0]  # Failed readings may all be in one column.
     some = table[:: len(table) // _MOST_ROWS + 1]
     counts = np.count_nonzero(~np.isnan(some), axis=0)
     filled = np.flatnonzero(counts >= _FEWEST_ROWS).tolist()

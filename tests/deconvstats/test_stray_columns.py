@@ -101,3 +101,10 @@ def test_only_chosen_subjects_may_be_read_again(chosen, sd):
     low, high = np.quantile(table[:, 0], chosen)
     table[(table[:, 0] < low) | (table[:, 0] > high), 1:] = np.nan
     check_columns(table, None, "the readings")
+
+
+def test_failed_readings_that_are_written_as_zero_may_all_be_in_one_column():
+    rng = np.random.default_rng(0)
+    week = rng.normal(rng.normal(120, 15, (1000, 1)), 6, (1000, 7))
+    week[:300, -1] = 0
+    assert ds.DeconvMLE.from_replicates(week).error.reading_sd == pytest.approx(6, rel=0.05)
