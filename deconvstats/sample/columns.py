@@ -65,7 +65,7 @@ def checked_rows(
         columns[of_error[name]], indexes[of_error[name]] = _values(column), index_of(column)
     if covariates is not None:
         columns["exog"], indexes["exog"] = covariates.row_numbers(), covariates.index
-    if survey.columns and isinstance(error, MeanError):
+    if isinstance(error, MeanError):
         columns[_SUBJECTS], indexes[_SUBJECTS] = np.arange(float(len(columns[role]))), None
     index, every = align(columns, indexes), dict(columns)
 
@@ -104,8 +104,9 @@ def checked_rows(
         blank = replace(blank, matrix=blank.matrix[:, np.isin(covariates.names, used.names)])
     scale, design = as_scale(transform, columns[role]), survey.design(every, columns)
     error = error.for_values(columns[role], scale)
+    kept = columns.get(_SUBJECTS, np.empty(0)).astype(np.intp)
     if design and isinstance(error, MeanError):
-        kept, means = columns[_SUBJECTS].astype(np.intp), scale.checked_forward(columns[role], role)
+        means = scale.checked_forward(columns[role], role)
         error = by_design(error, design, len(every[role]), kept, means, columns.get("weights"))
     sample = Sample(
         columns[role],
@@ -122,6 +123,7 @@ def checked_rows(
         blank=blank,
         covariates=used,
         notes=notes,
+        kept=read_only(kept) if 0 < len(kept) < len(every[role]) else None,
         **(details.fields(columns) if details else {}),
     )
     check_signal(sample)

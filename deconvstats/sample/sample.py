@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deconvstats._arrays import Floats, read_only
+from deconvstats._arrays import Floats, Indices, read_only
 from deconvstats._data.dependence import depends_on_sd
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording import Censoring, Recording, recognise
@@ -66,6 +66,8 @@ class Sample(PerRow):
         In a regression, the sds of the response's own error, and the other covariates' columns.
     notes : sequence of str
         What was assumed in reading a long table, for the summary.
+    kept : ndarray or None
+        Each row's number among the subjects of an error from replicates, if some were dropped.
     """
 
     observed: Floats
@@ -84,6 +86,7 @@ class Sample(PerRow):
     response_sd: Floats | None = None
     exact_covariates: Floats | None = None
     notes: Sequence[str] = ()
+    kept: Indices | None = None
 
     @cached_property
     def values(self) -> Floats:

@@ -32,3 +32,26 @@ def test_replicates_at_a_ceiling_do_not_bend_the_curve(long):
     else:
         model = ds.DeconvReg.from_replicates(readings, y, transform="log")
     assert np.sqrt(np.mean((model.fit().evaluate(at) - np.sin(2 * at)) ** 2)) < 0.08
+
+
+def floored():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1500)
+    return rng.normal(x[:, None], 0.6, (len(x), 2)).clip(-0.3), rng.normal(x, 0.3)
+
+
+def test_a_dropped_subject_leaves_the_others_their_single_readings(tmp_path):
+    (readings, y), at = floored(), [-1.5, -1.0, 0.0]
+    whole = ds.DeconvReg.from_replicates(readings, y).fit()
+    y[5] = np.nan
+    res = ds.DeconvReg.from_replicates(readings, y).fit()
+    assert res.evaluate(at) == pytest.approx(whole.evaluate(at), abs=0.01)
+    res.save(tmp_path / "fit.npz")
+    assert ds.load(tmp_path / "fit.npz").model.fit().evaluate(at) == pytest.approx(res.evaluate(at))
+
+
+def test_an_error_that_is_used_again_does_not_lend_its_readings_to_other_rows():
+    (readings, y), at = floored(), [-1.0, 0.0, 1.0]
+    first = ds.DeconvReg.from_replicates(readings, y)
+    res = ds.DeconvReg(y[::-1], first.exog[::-1], first.error, censored=(-0.3, None)).fit()
+    assert res.evaluate(at) == pytest.approx(at, abs=0.15)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, even
+from deconvstats._data.recording import Censoring
 from deconvstats._likelihood.curve.basis import on_nodes
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.sample import Sample
@@ -21,6 +22,8 @@ _SAMPLED = 50_000
 _FINER = 3
 #: A transform and its inverse move a reading by less than this share.
 _NOISE = 1e-9
+#: A row holds its readings' mean if the two are this close, beside the range of the rows.
+_SAME_MEAN = 1e-6
 #: Any reading has this chance at any level, so that a wild one does not rule out all.
 _STRAY = 1e-12
 
@@ -39,7 +42,7 @@ def by_reading(sample: Sample, nodes: Floats, mass: Floats) -> Callable[[Indices
     assert limits is not None
     if np.ndim(limits.lower) or np.ndim(limits.upper) or error.readings.exact_zeros:
         return None
-    if len(table := error.readings.table) != len(sample.observed):
+    if (table := _of_rows(sample, error.readings.table, limits)) is None:
         return None
     cuts = _cuts(
         sample.scale.inverse(table[:: len(table) // _SAMPLED + 1]), limits.lower, limits.upper
@@ -67,6 +70,19 @@ def by_reading(sample: Sample, nodes: Floats, mass: Floats) -> Callable[[Indices
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
     return posteriors
+
+
+def _of_rows(sample: Sample, table: Floats, limits: Censoring) -> Floats | None:
+    """Each row's line of the table. None if the error is used again, for rows of other subjects."""
+    if sample.kept is not None and sample.kept[-1] < len(table):
+        table = table[sample.kept]
+    if len(table) != len(sample.observed):
+        return None
+    readings, slack = sample.scale.inverse(table), _SAME_MEAN * np.ptp(sample.observed)
+    past = (readings <= limits.lower + slack) | (readings >= limits.upper - slack)
+    count = np.count_nonzero(~np.isnan(readings), axis=1)
+    gaps = np.nansum(readings - sample.observed[:, None], axis=1) / count.clip(1)
+    return table if (past.any(axis=1) | (np.abs(gaps) <= slack)).all() else None
 
 
 def _cuts(readings: Floats, lower: float | Floats, upper: float | Floats) -> Floats:
