@@ -35,6 +35,10 @@ class Regressors(Savable, saved_as="Regressors"):
     names: Sequence[str]
     variable: str | None
 
+    @property
+    def has_covariates(self) -> bool:
+        return bool(self.names)
+
     def at(self, data: Any) -> "tuple[pd.Series[float] | None, Floats]":
         matrix = self.design.matrix(data)
         x = None if self.variable is None else matrix[self.variable]

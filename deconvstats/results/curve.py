@@ -113,8 +113,17 @@ class DeconvRegResults(Results):
 
     def _new_rows(self, x: Any, covariates: Any, each: int = 1) -> tuple[Any, Floats | None]:
         """Values of X, and a row of the covariates' columns for each if any are given."""
+        x, others = self._given_rows(x, covariates, each)
+        if others is None or (self._regressors and self._regressors.names):
+            return x, others
+        # No covariate has a coefficient, so they only tell which rows have no estimate.
+        values, index = as_floats(x, "x"), point_labels(x)
+        values = values + others.reshape(values.shape)
+        return values if index is None else pd.Series(values.ravel(), index), None
+
+    def _given_rows(self, x: Any, covariates: Any, each: int) -> tuple[Any, Floats | None]:
         regressors, others = self._regressors, None
-        has_covariates = bool(regressors and regressors.names)
+        has_covariates = bool(regressors and regressors.has_covariates)
         if covariates is not None and not has_covariates:
             raise ValueError("The model has no covariates. Leave covariates= out.")
         offered, each = frame_columns(x), each + len(regressors.names if regressors else ())

@@ -16,10 +16,17 @@ from deconvstats.sample.sample import Sample
 
 @dataclass(frozen=True, eq=False)
 class FewerRegressors(Regressors, saved_as="FewerRegressors"):
-    """Rows that are unlike all those that were used have NaN in every column."""
+    """Rows that are unlike all those that were used have NaN in every column.
+
+    If no column is left, new rows get one of zeros to hold that.
+    """
 
     #: The columns that are left out, as sums of a constant and those in `names`.
     aliased: Aliased
+
+    @property
+    def has_covariates(self) -> bool:
+        return True
 
     def at(self, data: Any) -> "tuple[pd.Series[float] | None, Floats]":
         matrix = self.design.matrix(data)
@@ -28,7 +35,7 @@ class FewerRegressors(Regressors, saved_as="FewerRegressors"):
     def known(self, matrix: pd.DataFrame) -> Floats:
         design = matrix.assign(**{INTERCEPT: 1.0})[[INTERCEPT, *self.names, *self.aliased]]
         rows = unseen(design, self.aliased).to_numpy().any(axis=1, keepdims=True)
-        return np.where(rows, np.nan, design[list(self.names)])
+        return np.where(rows, np.nan, design[list(self.names)] if self.names else 0.0)
 
 
 def estimable(sample: Sample, given: GivenColumns) -> tuple[Sample, Regressors]:

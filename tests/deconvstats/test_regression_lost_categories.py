@@ -48,6 +48,18 @@ def test_the_only_covariate_may_be_left_with_one_category():
     assert_allclose(res.evaluate([-1, 1]), fit("y ~ x", DATA[~DATA.two]).evaluate([-1, 1]), 1e-3)
 
 
+@pytest.mark.parametrize("options", [{}, {"bw": 0.5}])
+def test_the_lost_category_of_the_only_covariate_has_no_prediction(options):
+    res = ds.DeconvReg.from_formula("y ~ x + two", DATA, ERROR, weights=1.0 * ~DATA.two)
+    res, new = res.fit(**options), DATA[DATA.x.abs() < 1]
+    expected = pd.Series(res.evaluate(new.x), new.index).mask(new.two)
+    for other in (res, res.without_data()) if not options else (res,):
+        pd.testing.assert_series_equal(other.predict(new), expected, check_names=False)
+        assert_array_equal(other.get_prediction(new).summary_frame().isna().all(axis=1), new.two)
+        assert_array_equal(np.isnan(other.predict([0, 0], {"two": [False, True]})), [False, True])
+        assert other.predict(0.0, {"two": False}) == other.predict(0.0)
+
+
 def test_a_saved_fit_knows_what_it_lacks(tmp_path):
     res = fit("y ~ x + g", DATA, weights=1.0 * (DATA.g != "c"))
     res.save(tmp_path / "fit.npz")
