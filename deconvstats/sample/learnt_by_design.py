@@ -38,6 +38,18 @@ def jointly_by_design(
     return error.widened(np.array(factors))
 
 
+def unseen_doubt(design: SurveyDesign, scores: Floats) -> float:
+    """The sd that a sandwich lacks, in the sum of `scores` that only some of the clusters hold.
+
+    Its intervals take their degrees of freedom from all the clusters.
+    """
+    if not scores.any():
+        return 0.0
+    ratio = design.select(scores != 0).widening / design.widening
+    variance = max(float(np.sum(design.changes(scores[:, None]) ** 2)), float(scores @ scores))
+    return math.sqrt(max(ratio**2 - 1, 0.0) * variance)
+
+
 def _widening(
     design: SurveyDesign,
     scores: Floats,

@@ -82,3 +82,21 @@ def test_a_joint_models_error_is_widened():
     alone = ds.DeconvMLE.from_replicates(readings, clusters=CLUSTERS).error.widening
     ratio = model.error.doubt[0, 0] / plain.error.doubt[0, 0]
     assert ratio == pytest.approx(alone**2, rel=0.01)
+
+
+def test_a_regression_doubts_an_error_that_few_clusters_show():
+    x, readings = survey(1, repeated=30)
+    data = {"z": np.random.default_rng(0).normal(size=1200)}
+    data["y"] = np.random.default_rng(2).normal(x)
+    readings = x[:, None] + (readings - x[:, None]) / 2
+
+    def bse(repeated):
+        error = ds.Replicates(np.where(repeated[:, None] | [True, False], readings, np.nan))
+        return (
+            ds.DeconvGLM.from_formula("y ~ x + z", data, {"x": error}, clusters=CLUSTERS).fit().bse
+        )
+
+    # One cluster's scores sum to zero, so a sandwich alone would take its error for certain.
+    ratio = bse(CLUSTERS == 0) / bse(np.arange(1200) % 30 == 0)
+    assert ratio["x"] > 2
+    assert ratio["z"] < 1.3

@@ -16,6 +16,7 @@ from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.posterior import Posterior
 from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
 from deconvstats.errors import ErrorModel, Normal
+from deconvstats.sample.learnt_by_design import unseen_doubt
 from deconvstats.sample.mismeasured import Mismeasured
 
 
@@ -174,16 +175,21 @@ def calibrated(
     steeper = 1 + freedom * (rates @ moved[first:])
     variance = variance * steeper.clip(tuned.LEAST_SIGNAL)
 
+    borrowed = np.zeros(size)  # What rows with one reading take from the others' pooled variance.
     if truth is not None:
         squares = counted * (gap - shift) ** 2 * (rows / (rows - size))
         spread = squares.sum() / (counted @ variance + 1e-300)
         spread_influence = (squares - spread * counted * variance) / (squares.sum() + 1e-300)
     elif covariate.deviations is not None:
         single = np.count_nonzero(~np.isnan(covariate.deviations), axis=1) < 2
-        terms[:, first:] -= np.outer(spread * spread_influence, (counted * single) @ owed)
+        borrowed[first:] = spread * (counted * single) @ owed
+        terms -= np.outer(spread_influence, borrowed)
     bias, wider = _doubts(posterior.error, mean, sd)
     doubts = -np.outer(bias, counted @ instruments)
     doubts[:, first:] -= np.outer(wider, counted @ owed)
+    if covariate.deviations is not None and (design := covariate.sample.design):
+        further = unseen_doubt(design, spread_influence)
+        doubts, wider = np.vstack([doubts, -further * borrowed]), np.append(wider, further)
     return Calibration(
         posterior,
         mean + shift,
