@@ -472,3 +472,16 @@ def test_exposures_that_follow_the_rate_do_not_bias_it():
     assert_near(
         res.given(age=50).get_quantile(0.5), np.e * stats.gamma(3, scale=1 / 3).median(), 0.1
     )
+
+
+def test_a_far_covariate_in_a_row_without_weight_changes_nothing():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=400)
+    data = {"w": rng.poisson(np.exp(z)), "weight": 1.0 * (np.arange(400) > 0)}
+    near, far = (
+        ds.DeconvMLE.from_formula("w ~ z", data | {"z": own}, ds.Poisson(), weights="weight").fit()
+        for own in (z, np.append(999.0, z[1:]))
+    )
+    assert far.params["z"] == pytest.approx(1, abs=0.1)
+    assert far.params_table().to_numpy() == pytest.approx(near.params_table().to_numpy())
+    assert far.among(z=(0, 9)).mean() == pytest.approx(near.among(z=(0, 9)).mean(), rel=1e-3)

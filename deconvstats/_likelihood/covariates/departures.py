@@ -27,10 +27,11 @@ class Departures:
         assert sample.covariates is not None
         matrix, solution = sample.covariates.matrix, fit.solution
         assert solution is not None
+        readings = Readings(as_known(sample), solution.pinned)
         self._at = at = Equations(
-            Readings(as_known(sample), solution.pinned),
+            readings,
             fit.form,
-            fit.basis(matrix),
+            fit.basis(readings.confined(matrix)),
             fit.location[0],
             fit.spread[0],
             solution.variance,

@@ -30,6 +30,7 @@ class Mean(NamedTuple):
 
 
 def fit_mean(matrix: Floats, readings: Readings, form: Form) -> Mean:
+    matrix = readings.confined(matrix)
     basis, to_params = _basis(matrix, readings.weights)
     even = _evenly_spread(Equations.start(readings, form, basis(matrix)))
     at, unshrunk = _with_spread(even)

@@ -81,6 +81,16 @@ class Readings:
         noisy = self.sd[(self.sd > 0) & (self.weights > 0)]
         return float(np.quantile(noisy, 0.5, method="lower")) if len(noisy) else 0.0
 
+    def confined(self, matrix: Floats) -> Floats:
+        """The covariates, with those of the rows that have no weight kept within the others' range.
+
+        The furthest row limits each step of a fit, and such a row may hold a code like 999.
+        """
+        if self.weights.all():
+            return matrix
+        used = matrix[self.weights > 0]
+        return np.asarray(matrix.clip(used.min(axis=0), used.max(axis=0)))
+
     def noise(self, mean: Floats, signal: Floats, sd: float | Floats) -> Floats:
         """The error's variance where X has this mean and variance."""
         error, bounds = self.sample.error, self.sample.bounds
