@@ -123,7 +123,7 @@ def checked_rows(
         blank=blank,
         covariates=used,
         notes=notes,
-        kept=read_only(kept) if 0 < len(kept) < len(every[role]) else None,
+        kept=kept if 0 < len(kept) < len(every[role]) else None,
         **(details.fields(columns) if details else {}),
     )
     check_signal(sample)

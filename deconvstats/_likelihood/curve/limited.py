@@ -22,8 +22,9 @@ _SAMPLED = 50_000
 _FINER = 3
 #: A transform and its inverse move a reading by less than this share.
 _NOISE = 1e-9
-#: A row holds its readings' mean if the two are this close, beside the range of the rows.
-_SAME_MEAN = 1e-6
+#: A row holds its readings' mean if the two are within this many sds of the rows. Readings that
+#: were converted from another unit have been moved onto their lattice.
+_SAME_MEAN = 0.05
 #: Any reading has this chance at any level, so that a wild one does not rule out all.
 _STRAY = 1e-12
 
@@ -35,7 +36,7 @@ def filled_in(sample: Sample) -> bool:
 def by_reading(sample: Sample, nodes: Floats, mass: Floats) -> Callable[[Indices], Floats] | None:
     """From rows by number to their posteriors on the nodes, under the prior `mass`.
 
-    None unless the rows are the table's subjects, and all have the same limits.
+    None unless the rows are among the table's subjects, and all have the same limits.
     """
     error, limits = sample.error, sample.censoring
     assert isinstance(error, LevelMean)
@@ -78,7 +79,7 @@ def _of_rows(sample: Sample, table: Floats, limits: Censoring) -> Floats | None:
         table = table[sample.kept]
     if len(table) != len(sample.observed):
         return None
-    readings, slack = sample.scale.inverse(table), _SAME_MEAN * np.ptp(sample.observed)
+    readings, slack = sample.scale.inverse(table), _SAME_MEAN * sample.observed.std()
     past = (readings <= limits.lower + slack) | (readings >= limits.upper - slack)
     count = np.count_nonzero(~np.isnan(readings), axis=1)
     gaps = np.nansum(readings - sample.observed[:, None], axis=1) / count.clip(1)
