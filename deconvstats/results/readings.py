@@ -103,7 +103,7 @@ def _recorded(
     low, high = (recording if own else recording.of_class(0)).intervals(values)
     fine = high - low <= _FINE_ROUNDING * error.sd_at(values.clip(*sample.bounds), sd)
     # Zeros at the lower end may be censored instead, so those rows keep their interval.
-    if (certain := (values == recording.exact) & ~blank & np.isfinite(low)).any():
+    if (certain := recording.only_exact(values) & ~blank & np.isfinite(low)).any():
         fine, sd = fine | certain, np.where(certain, 0.0, sd)
     low, high = np.where(fine, values, low), np.where(fine, values, high)
     low[blank], high[blank] = -np.inf, np.inf

@@ -64,3 +64,18 @@ def test_readings_of_yes_or_no_keep_their_mean():
     readings = 1.0 * (rng.random((200, 5)) < rng.beta(8, 0.6, (200, 1)))
     mean = ds.DeconvMLE.from_replicates(readings).fit().mean()
     assert mean == pytest.approx(readings.mean(), rel=0.04)
+
+
+def test_people_who_read_zero_by_chance_are_not_taken_for_true_zeros():
+    rng, z = np.random.default_rng(0), np.arange(2000) % 2
+    x = rng.lognormal(3 + 0.4 * z, 0.7)
+    often = -np.expm1(-x / 20)[:, None]
+    readings = (rng.random((2000, 2)) < often) * rng.gamma(3, 1 / 3, (2000, 2)) * x[:, None] / often
+    zero = ~readings.any(axis=1)
+    for options in {}, {"exog": z}:
+        res = ds.DeconvMLE.from_replicates(readings, **options).fit()
+        assert res.quantile(0.15) == pytest.approx(np.quantile(x, 0.15), rel=0.2)
+        assert res.posterior_mean()[zero].mean() == pytest.approx(x[zero].mean(), rel=0.25)
+    curve = ds.DeconvReg.from_replicates(readings, np.sqrt(x) + rng.normal(0, 0.5, 2000)).fit()
+    assert np.mean(curve.fittedvalues[zero]) == pytest.approx(np.sqrt(x[zero]).mean(), abs=0.3)
+    assert curve.evaluate(10.0) == pytest.approx(10**0.5, abs=0.4)

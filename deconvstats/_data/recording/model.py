@@ -62,6 +62,10 @@ class Recording(Savable, saved_as="Recording"):
         """The value at which a pile means that X is exactly that."""
         return None if self.zeros is None else self.zeros.value
 
+    def only_exact(self, values: Floats) -> Mask:
+        """The values that show X to be exactly that. An error's own zeros come from any low X."""
+        return np.asarray((values == self.exact) & (not self.own_zeros))
+
     @property
     def piles(self) -> set[Pile]:
         """All that were recognised."""

@@ -140,7 +140,7 @@ def _expected_features(residuals: Residuals, shape: Shape, rows: slice) -> Float
     sd = np.maximum(readings.sd[rows], 1e-9 * shape.fit.scale * slope)
     posterior = chance_of(readings.sample.error, low, high, x, sd)
     if (zero := readings.sample.recording.exact) is not None:
-        posterior[readings.exact[rows] & (low == high)] = 0.0
+        posterior[readings.certain[rows]] = 0.0
         posterior[:, len(e) :][:, pins == zero] = readings.exact[rows, None]
     posterior *= np.append(_MASSES * table[0, -1], shape.pinned[0, held])
 

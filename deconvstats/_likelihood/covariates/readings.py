@@ -17,6 +17,8 @@ from deconvstats.sample import Sample
 # Standardised residuals are tallied here. The normal curve counts as this many rows more.
 _NODES, _NORMAL_ROWS = np.sinh(even(-3.5, 3.5, 281)), 5.0
 _NORMAL = np.exp(-(_NODES**2) / 2) * np.gradient(_NODES) / math.sqrt(2 * math.pi) + 1e-12
+# The quantile of the other rows that is typical of the X of a row that reads zero by chance.
+_LOW_LEVEL = 0.1
 # Half the step, in sds, over which a censored row's response to its limit is measured.
 _NUDGE = 0.3
 
@@ -47,6 +49,20 @@ class Readings:
     def exact(self) -> Mask:
         """The rows whose value is the one that means that X is exactly that."""
         return np.asarray(self.sample.values == self.sample.recording.exact)
+
+    @cached_property
+    def certain(self) -> Mask:
+        """Those of them that no other X could have given."""
+        low, high = self.intervals
+        return np.asarray(self.sample.recording.only_exact(self.sample.values) & (low == high))
+
+    @cached_property
+    def levels(self) -> Floats:
+        """Where X is, to judge its error. An error's own zeros come from a little above zero."""
+        values = self.values.clip(*self.sample.bounds)
+        if not (self.sample.recording.own_zeros and (others := values[~self.exact]).size):
+            return values
+        return np.where(self.exact, np.quantile(others, _LOW_LEVEL), values)
 
     @cached_property
     def side(self) -> Floats:
@@ -112,7 +128,7 @@ class Readings:
     @cached_property
     def own_noise(self) -> Floats:
         """The error's sd, were X the reading."""
-        return self.sample.error.sd_at(self.values.clip(*self.sample.bounds), self.sd)
+        return self.sample.error.sd_at(self.levels, self.sd)
 
     @cached_property
     def step(self) -> float | Floats:

@@ -106,7 +106,7 @@ class RowModel(BinnedModel):
         residuals, readings, place = self._residuals, self._residuals.readings, self._places(rows)
         low, high = (end[rows] for end in readings.intervals)
         rounding = np.where(np.isinf(high - low), 0.0, high - low) / math.sqrt(12)
-        sd = self.error.sd_at(readings.values[rows].clip(*residuals.form.bounds), readings.sd[rows])
+        sd = self.error.sd_at(readings.levels[rows].clip(*residuals.form.bounds), readings.sd[rows])
         cell = np.interp(place, self.centres[: len(self._edges) - 1], np.diff(self._edges))
         return np.hypot(sd, rounding) / residuals.form.slope(place, residuals.stretch[rows]), cell
 
@@ -149,7 +149,8 @@ class RowModel(BinnedModel):
         least = np.maximum(readings.sd[rows], 1e-9 * cell * form.slope(place, stretch[:, 0]))
         matrix = chance_of(error, low, high, x.clip(*form.bounds), least)
         # An error that is narrower than the cell acts only through its variance.
-        precise, sd = (sd < cell) & np.isfinite(high - low), np.maximum(sd, 1e-3 * cell)[:, None]
+        precise = (sd < cell) & np.isfinite(high - low) & ~(readings.exact[rows] & (low == high))
+        sd = np.maximum(sd, 1e-3 * cell)[:, None]
         below = special.ndtr((self._edges - place[:, None].clip(*self._edges[[0, -1]])) / sd)
         matrix[precise, :size] = (np.diff(below) / self.widths[:size])[precise]
         z = (form.to_e(x[:, size:], shift, stretch) - place[:, None]) / sd
@@ -157,8 +158,7 @@ class RowModel(BinnedModel):
 
         if (zero := readings.sample.recording.exact) is not None:
             on_zero = (x == zero) & (self.widths == 0)
-            certain = readings.exact[rows] & (low == high)
-            matrix[certain] = 0.0
+            matrix[readings.certain[rows]] = 0.0
             matrix = np.where(on_zero, readings.exact[rows, None], matrix)
         return np.asarray(matrix.T / widened ** (low == high))
 
