@@ -182,6 +182,8 @@ def _heterogeneity(average: Average, cells: int) -> float:
 def _suggested(segment: Segment, grid: Grid, priors: Sequence[PriorFamily]) -> list[PriorFamily]:
     """Shapes that repeated readings point to, unless the user has chosen the priors."""
     error, inverse = segment.sample.error, segment.sample.scale.inverse
+    if isinstance(error, ResidualError) and error.residuals.form.limits == (0, np.inf):
+        error = error.residuals.readings.sample.error  # Covariates then only scale X.
     if not isinstance(error, LevelMean) or not error.multiplies or tuple(priors) != DEFAULT:
         return []
     # Most subjects may read zero.
