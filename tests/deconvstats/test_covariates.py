@@ -485,3 +485,13 @@ def test_a_far_covariate_in_a_row_without_weight_changes_nothing():
     assert far.params["z"] == pytest.approx(1, abs=0.1)
     assert far.params_table().to_numpy() == pytest.approx(near.params_table().to_numpy())
     assert far.among(z=(0, 9)).mean() == pytest.approx(near.among(z=(0, 9)).mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize(("scatter", "seed"), [(0.0, 0), (0.2, 4), (0.5, 4)])
+def test_rows_whose_mean_is_next_to_zero_give_no_vast_tail(scatter, seed):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=1000)
+    x = np.maximum(0.5 + z + rng.normal(0, scatter, 1000), 0)
+    res = ds.DeconvMLE(rng.normal(x, 0.3), ds.Normal(sd=0.3), exog=z, bounds=(0, None)).fit()
+    assert res.mean() == pytest.approx(x.mean(), rel=0.1)
+    assert res.quantile(0.9999) < 2 * x.max()

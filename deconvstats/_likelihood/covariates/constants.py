@@ -4,6 +4,8 @@
 
 #: A bound this many sds of the values from their mean holds no mass that a shift would move.
 FAR_BOUND = 3.0
+#: A draw's log mean may rise this far, as that of one event may. Past it, the mean rises linearly.
+FREE_LOG_RISE = 2.0
 
 # Estimating equations
 

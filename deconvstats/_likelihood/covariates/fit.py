@@ -119,7 +119,8 @@ class ConditionalFit(Savable, saved_as="ConditionalFit"):
             unit = self.form.placed(basis[:, 0], basis @ self.spread[0])[1]
         moved = (location - self.location[0]) @ shape.pivots[0]
         widened = (spread - self.spread[0]) @ shape.pivots[1]
+        change = (location - self.location[0]) @ basis.T - moved[:, None] * unit + level
         return self.form.placed(
-            location @ basis.T - moved[:, None] * unit + level,
+            basis @ self.location[0] + self.form.plausible(change),
             spread @ basis.T - widened[:, None] + wider,
         )

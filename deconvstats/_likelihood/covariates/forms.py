@@ -7,7 +7,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._io.storage import Savable
-from deconvstats._likelihood.covariates.constants import FAR_BOUND, MOST_LOG_SPREAD
+from deconvstats._likelihood.covariates.constants import FAR_BOUND, FREE_LOG_RISE, MOST_LOG_SPREAD
 from deconvstats.errors.count_base import Counts
 from deconvstats.sample import Sample
 
@@ -38,6 +38,10 @@ class Form(Savable, saved_as="Differences"):
     def placed(self, predictor: Floats, log_spread: Floats) -> tuple[Floats, Floats]:
         """The shift and the stretch."""
         return predictor, np.exp(log_spread.clip(-MOST_LOG_SPREAD, MOST_LOG_SPREAD))
+
+    def plausible(self, change: Floats) -> Floats:
+        """A draw's change of the predictor, from that under the normal approximation."""
+        return change
 
     def to_x(self, e: Number, shift: Floats, stretch: Floats) -> Floats:
         return shift + stretch * e
@@ -75,6 +79,11 @@ class Ratios(Form, saved_as="Ratios"):
 
     def placed(self, predictor: Floats, log_spread: Floats) -> tuple[Floats, Floats]:
         return np.full(predictor.shape, self.origin), np.exp(predictor.clip(-300, 300))
+
+    def plausible(self, change: Floats) -> Floats:
+        """The log of a mean near zero is vague, but its rows still rule out a vast one."""
+        excess = np.maximum(change - FREE_LOG_RISE, 0.0)
+        return np.asarray(change - excess + np.log1p(excess))
 
     def meaning(self, variable: str) -> str:
         plain = self.side > 0 and not self.origin
