@@ -18,7 +18,7 @@ from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.base import column_of
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.learnt import Replicates, Validation, column_names
-from deconvstats.errors.reading_limits import find_limits
+from deconvstats.errors.reading_screen import needs_law
 from deconvstats.errors.readings import Readings
 from deconvstats.errors.replicates import subject_means
 from deconvstats.errors.separate import separate_errors
@@ -59,12 +59,17 @@ def measurements(
             "{'w': ds.Normal(sd=0.5)} or {'w': ds.Replicates(['w1', 'w2'])}."
         )
     found, pairs = {}, limits_by_name(censored, error)
+    tables = {
+        name: _table(name, model.columns, frame, labelled)
+        for name, model in error.items()
+        if isinstance(model, Replicates)
+    }
     for name, model in error.items():
         limits = _limits(pairs.get(name), frame, labelled)
-        if isinstance(model, Replicates):
-            table = _table(name, model.columns, frame, labelled)
-            limited = limits is not None or (_alone(name, error) and _piled(table))
-            found[name] = _limited(table, limits) if limited else _replicated(table)
+        if (table := tables.get(name)) is not None:
+            others = [other for key, other in tables.items() if key != name]
+            by_law = limits is not None or needs_law(table, others)
+            found[name] = _by_law(table, limits) if by_law else _replicated(table)
             continue
         given = as_column(column_of(frame, name, "error"), name)
         if isinstance(model, Validation):
@@ -134,16 +139,6 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
     return table
 
 
-def _alone(name: str, error: Mapping[str, Any]) -> bool:
-    """Errors of several covariates' replicates may covary, which a model of limits would lose."""
-    return not any(isinstance(model, Replicates) for key, model in error.items() if key != name)
-
-
-def _piled(table: Floats) -> bool:
-    """Whether the readings pile up at a limit that was not declared."""
-    return bool(np.isfinite(find_limits(table, Readings(table), Scale(), None)).any())
-
-
 def _replicated(table: Floats) -> Measurement:
     zeros = np.count_nonzero(table == 0)
     table, codes = repairs.without_codes(table)
@@ -180,8 +175,8 @@ def _offsets_in_precise(table: Floats, given: Readings, sd: Floats) -> Readings 
     return Readings(table) if offsets else None
 
 
-def _limited(table: Floats, limits: Any) -> Measurement:
-    """Readings at a limit hide part of their error, so it is learnt as a distribution's is."""
+def _by_law(table: Floats, limits: Any) -> Measurement:
+    """The error is learnt as a distribution's is, with its limits and its change with the level."""
     means, error, options = subject_means(table, None, {"censored": limits})
     return Measurement(
         Readings(table).mean, means, error, repr(error), censored=options.get("censored")

@@ -138,3 +138,20 @@ def test_subjects_own_errors_are_distributions():
     assert np.mean(np.cos(draws / sd)) == pytest.approx(error.cf_given(1 / sd, sd).mean(), abs=0.02)
     rise = error.cdf_given(1.001 * sd, sd) - error.cdf_given(0.999 * sd, sd)
     assert_allclose(error.pdf_given(sd, sd), rise / (0.002 * sd), rtol=1e-3)
+
+
+@pytest.mark.parametrize("days_of_zero", [False, True])
+def test_replicates_whose_error_grows_with_the_level(days_of_zero):
+    slopes = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(3, 0.7, (1500, 1))
+        often = -np.expm1(-x / 20) if days_of_zero else 1.0
+        readings = (rng.random((1500, 3)) < often) * rng.gamma(3, 1 / 3, (1500, 3)) * x / often
+        readings[::3, 2] = np.nan
+        data = pd.DataFrame(readings, columns=list("abc"))
+        data["y"] = 1.0 * (rng.logistic(size=1500) < 0.04 * x[:, 0] - 1)
+        error = {"x": ds.Replicates(list("abc"))}
+        slopes.append(ds.DeconvGLM.from_formula("y ~ x", data, error, "binomial").fit().params["x"])
+    assert np.mean(slopes) == pytest.approx(0.04, rel=0.1)
+    assert np.std(slopes) < 0.008

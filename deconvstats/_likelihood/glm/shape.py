@@ -219,8 +219,11 @@ def _of_residual(
         order = np.argsort(centre)
         rows = order[(np.arange(0.5, _LEVELS) * (len(order) / _LEVELS)).astype(np.intp), None]
 
+        # Subjects may have different numbers of readings.
+        typical = math.sqrt(np.mean(np.square(error.sd)))
+
         def sd(x: Floats) -> Floats:
-            sds = error.sd_at(centre[rows] + stretch[rows] * x, error.sd) / stretch[rows]
+            sds = error.sd_at(centre[rows] + stretch[rows] * x, typical) / stretch[rows]
             return np.asarray(np.sqrt(np.mean(sds**2, axis=0)))
 
         return Normal(sd=sd).for_values(residual, Scale())

@@ -1,0 +1,53 @@
+"""Whether a covariate's replicates call for the whole law of a reading, or a variance will do."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from deconvstats._arrays import Floats
+from deconvstats._data.scale import Scale
+from deconvstats.errors.reading_limits import find_limits
+from deconvstats.errors.reading_repairs import without_codes
+from deconvstats.errors.readings import Readings
+
+#: In standard errors.
+_CLEAR, _DOUBTFUL = 3.0, 2.0
+#: A weaker rank correlation of the subjects' spread with their level moves a slope by little.
+_NOTICEABLE = 0.15
+
+
+def needs_law(table: Floats, others: Sequence[Floats]) -> bool:
+    """If they pile up at a limit, or their error follows the level.
+
+    Not if it covaries with the error in one of the `others`, which separate laws would lose.
+    """
+    if any(_covary(table, other) for other in others):
+        return False
+    table = without_codes(table)[0]
+    readings = Readings(table)
+    limits = find_limits(table, readings, Scale(), None)
+    return bool(np.isfinite(limits).any()) or _follows_level(readings)
+
+
+def _follows_level(readings: Readings) -> bool:
+    """By ranks too, since subjects who merely differ in precision give wild means either way."""
+    if not readings.varies_with_level():
+        return False
+    level, spread = readings.of_repeated(readings.mean), readings.squares / readings.freedom
+    # Float noise must not order the tied means and spreads of rounded readings.
+    pair = np.column_stack([(level - level.mean()) / readings.sd, spread / readings.sd**2])
+    together = pd.DataFrame(pair.round(9)).corr("spearman").to_numpy()[0, 1]
+    return bool(abs(together) > max(_NOTICEABLE, _CLEAR / math.sqrt(len(level))))
+
+
+def _covary(one: Floats, other: Floats) -> bool:
+    if one.shape != other.shape:
+        return False
+    both = ~np.isnan(one + other)
+    count = both.sum(axis=1, keepdims=True).clip(1)
+    a, b = (np.where(both, each, 0.0) for each in (one, other))
+    products = np.sum((a - a.sum(axis=1, keepdims=True) / count) * b, axis=1)
+    # Even a doubtful covariance is kept, as to ignore one biases both coefficients.
+    return bool(abs(products.sum()) > _DOUBTFUL * np.linalg.norm(products))
