@@ -367,3 +367,10 @@ def test_float_noise_in_a_few_rounded_means_is_not_refused():
     readings = np.array([[0, 0], [1, 3], [1, 3], [5, 2], [2, 2], [0, 0], [1, 3], [1, 3]]) * 0.005
     res = ds.DeconvMLE.from_replicates(noisy(readings, np.linspace(1, 4, 16).reshape(8, 2))).fit()
     assert res.mean() == pytest.approx(readings.mean(), rel=0.25)
+
+
+def test_a_few_steps_in_converted_units_are_no_limits():
+    values = [-10160, -7620, -5080, -3800, -2540, -1280, 0, 1280]
+    found = recording(np.repeat(values, [1, 2, 2, 8, 20, 38, 75, 70]), ds.Normal(sd=1500))
+    assert [lattice.step for lattice in found.rounding.lattices] == [pytest.approx(1270, rel=0.01)]
+    assert not (found.floors or found.imputed or found.spikes)

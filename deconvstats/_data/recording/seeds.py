@@ -11,6 +11,8 @@ from deconvstats._data.recording.lattice import Lattice
 
 # The slack of a lattice, in steps. It covers float32, and an exact value is seldom within it.
 SLACK = 1e-3
+# Fewer values lie near some lattice by chance. Without one, these few would pass for piles.
+_FEWEST_POINTS = 4
 
 
 def suggested(ties: Ties) -> list[Lattice]:
@@ -31,7 +33,7 @@ def _from_gaps(ties: Ties) -> Iterator[Lattice]:
         found = [_through(x, rows, guess) for guess in guesses.tolist() if guess > 0]
         yield from found
         off = [np.sum(~seed.holds(x)) for seed in found if seed.step > 0.7 * np.median(gaps)]
-        if least > 1 and len(x) >= 6 and min(off, default=0) > max(3, 0.1 * len(x)):
+        if least > 1 and len(x) >= _FEWEST_POINTS and min(off, default=0) > 0.1 * len(x):
             yield from _converted(x, ties)
     if (ties.values != 0).any():
         size = np.abs(ties.values[ties.values != 0])
@@ -60,7 +62,7 @@ def _converted(x: Floats, ties: Ties) -> Iterator[Lattice]:
     number = np.append(0, np.rint(gaps / step).cumsum())
     origin, near = float(x[0]), np.ones(len(x), bool)
     for _ in range(3):
-        if len(np.unique(number[near])) < 6:
+        if len(np.unique(number[near])) < _FEWEST_POINTS:
             return
         step, shift = np.polyfit(number[near], x[near] - origin, 1).tolist()
         origin, x = origin + shift, ties.values[ties.rows > 1]
