@@ -82,7 +82,9 @@ def statistics(results: Any) -> dict[str, Any]:
         }
     if isinstance(results, ds.DeconvGLMResults):
         found["dispersion"] = results.scale
-    if isinstance(results, ds.ConditionalResults):
+    glm = isinstance(results, ds.DeconvGLMResults)
+    normal = glm and type(results.model.family).__name__ == "Gaussian"
+    if normal or isinstance(results, ds.ConditionalResults):
         found["sigma"] = results.residual_std()
     return found
 

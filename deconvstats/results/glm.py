@@ -15,8 +15,9 @@ from deconvstats._io.chart import Chart
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
+from deconvstats.results.description import with_interval
 from deconvstats.results.glm_charts import effect_chart, effect_design, residual_chart
-from deconvstats.results.glm_prediction import design_rows, prediction
+from deconvstats.results.glm_prediction import design_rows, prediction, scatter
 from deconvstats.results.prediction import Prediction
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
 
     @property
     def naive(self) -> "DeconvGLMResults":
-        """The usual fit, which takes the readings as true and ignores `endog_sd`."""
+        """The usual fit, which takes the covariates' readings as true. It keeps `endog_sd`."""
         if self.naive_fit is None:
             return self
         summary = self.kept.get("naive summary")
@@ -62,6 +63,38 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
     def scale(self) -> float:
         """The dispersion. In a linear model, the variance of the scatter about the true line."""
         return self.fit.scale
+
+    def residual_std(self) -> float:
+        """The sd of a Gaussian response about the true line, free of all the errors.
+
+        With `endog_sd` it is the intrinsic scatter.
+
+        Returns
+        -------
+        float
+            The root of `scale`.
+        """
+        if (family := self.model.options["family"].name) != "Gaussian":
+            raise ValueError(
+                f"A {family} response has no single residual sd, since its spread follows its "
+                "mean. See the summary, or use the Gaussian family."
+            )
+        return math.sqrt(self.scale)
+
+    def get_residual_std(self) -> Prediction:
+        """`residual_std`, with its standard error and interval.
+
+        The interval reaches zero if the errors may explain all the scatter.
+
+        Returns
+        -------
+        Prediction
+            It has one row.
+        """
+        sd = self.residual_std()
+        if self.fit.scale_doubt is None:
+            raise ValueError("This file holds no interval for its scatter. Fit its model again.")
+        return scatter(self.fit, sd, bool(self.model.sample.design))
 
     @property
     def llf(self) -> float:
@@ -257,7 +290,7 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
     def _notes(self) -> list[str]:
         notes = design.notes() if (design := self.model.sample.design) else []
         if self.naive_fit is None:
-            return [*notes, "This is the naive fit, which ignores the measurement error."]
+            return [*notes, "This is the naive fit, which ignores the covariates' error."]
         of_errors = [note for error in self.model.error.values() for note in error.notes()]
         return [*notes, *self.model.sample.notes, *of_errors]
 
@@ -281,10 +314,12 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         if family.has_scale:
             rows["Scale"] = f"{self.scale:.4g}"
         if family.name == "Gaussian":
-            intrinsic = options["endog_sd"] is not None and self.naive_fit is not None
-            rows["Intrinsic scatter (sd)" if intrinsic else "Residual sd"] = (
-                f"{math.sqrt(self.scale):.4g}"
-            )
+            intrinsic = options["endog_sd"] is not None
+            name = "Intrinsic scatter" if intrinsic else "Residual sd"
+            if self.fit.scale_doubt is None:
+                rows[name] = f"{self.residual_std():.4g}"
+            else:
+                rows[f"{name} (95% interval)"] = with_interval(self.get_residual_std())
         return rows | {"Log-likelihood": f"{self.llf:.6g}", "Converged": str(self.converged)}
 
     def __repr__(self) -> str:

@@ -83,3 +83,27 @@ def prediction(
     return Prediction(
         mean(eta), Uncertainty(se * np.abs(slope), limits, covariance, joint), known, index
     )
+
+
+def scatter(fit: GLMFit, sd: float, surveyed: bool) -> Prediction:
+    """The whole variance is taken as a chi-square with the scale's standard error."""
+    from scipy.special import chdtri, ndtr, stdtrit
+
+    assert fit.scale_doubt is not None
+    error, added = fit.scale_doubt
+    whole = fit.scale + added
+    freedom = max(2 * (whole / error) ** 2, 1.0) if error else 1.0
+
+    def limits(critical: float) -> tuple[Floats, Floats]:
+        if surveyed:  # Few clusters leave the standard error itself in doubt.
+            critical = -stdtrit(fit.freedom, float(ndtr(-critical)))
+        ends = whole * freedom / chdtri(freedom, ndtr([-critical, critical])) - added
+        lower, upper = np.sqrt(ends.clip(0.0))[:, None]
+        return np.minimum(lower, sd), upper
+
+    # Unlike the delta method's, this stays finite at zero.
+    se = np.sqrt([fit.scale + error]) - np.sqrt([max(fit.scale - error, 0.0)])
+    se /= 2
+    errors = (Errors((fit, "scale"), lambda rows: se[rows, None]),)
+    uncertainty = Uncertainty(se, limits, lambda rows: np.outer(se[rows], se[rows]), errors)
+    return Prediction(np.array([sd]), uncertainty, np.zeros(1, np.intp), None)

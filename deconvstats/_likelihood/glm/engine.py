@@ -13,9 +13,10 @@ from deconvstats._likelihood.family import Family
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.equations import fit_corrected
 from deconvstats._likelihood.glm.fit import GLMFit
-from deconvstats._likelihood.glm.naive import Separation, fit_naive
+from deconvstats._likelihood.glm.naive import Separation, fit_naive, naive_moments
 from deconvstats._likelihood.glm.nodes import Nodes
 from deconvstats._likelihood.glm.response import Response, Solution
+from deconvstats._likelihood.glm.scatter import scale_doubt
 from deconvstats._likelihood.glm.start import starting
 from deconvstats._likelihood.glm.truths import find_truths
 from deconvstats._likelihood.glm.uncertainty import Equations, discounted, reweighted, unbiased
@@ -43,7 +44,7 @@ def fit_glm(
         if each.blank is not None:  # The naive fit can only leave such rows out.
             plain = replace(plain, weights=effective_weights(plain.weights * ~each.blank))
     naive = _naive(regressors, plain)
-    usual = _described(naive, plain, survey, Equations(naive, plain).spread(survey))
+    usual = _usual(naive, regressors.matrix, replace(plain, noise=response.noise), survey)
     nodes = _nodes(covariates, regressors, weights)
     naive = starting(naive, nodes, plain)
     start, root = naive.params, naive.root
@@ -65,6 +66,7 @@ def fit_glm(
         with np.errstate(all="ignore"):
             solution = unbiased(solution, weighted, nodes, spread)
     fit = _described(solution, response, survey, spread)
+    fit = replace(fit, scale_doubt=scale_doubt(solution, weighted, survey, nodes))
     truths = nodes.truths
     models = [
         (covariate.name, str(name), float(weight), bool(converged))
@@ -88,6 +90,18 @@ def _naive(regressors: ModelColumns, response: Response) -> Solution:
             f"Perfect separation: some responses are predicted exactly by {culprits}, so a "
             "coefficient is infinite. Drop that term, or merge its rare categories."
         ) from None
+
+
+def _usual(
+    naive: Solution, matrix: Floats, response: Response, survey: SurveyDesign | None
+) -> GLMFit:
+    """It ignores only the covariates' error, so the response's own still weighs the rows."""
+    if np.any(response.noise):
+        with np.errstate(all="ignore"):
+            moments_at = partial(naive_moments, matrix, response)
+            naive = fit_corrected(moments_at, naive.params, naive.root, response)
+    fit = _described(naive, response, survey, Equations(naive, response).spread(survey))
+    return replace(fit, scale_doubt=scale_doubt(naive, response, survey))
 
 
 def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights: Floats) -> Nodes:

@@ -25,6 +25,8 @@ class GLMFit(Savable, saved_as="GLMFit"):
     models: Sequence[tuple[str, str, float, bool]] = ()
     #: Each response's variance, given its readings. Files of version 0.2.0 lack it.
     variance: Floats | None = None
+    #: For a normal response, the scale's standard error and the variance that the errors add to it.
+    scale_doubt: Sequence[float] | None = None
 
     def rowless_state(self) -> State:
         return {"fitted": withheld(self.fitted), "variance": withheld(self.variance)}

@@ -38,8 +38,7 @@ def fit_naive(matrix: Floats, response: Response) -> Solution:
         if not family.allows(mean):
             break
         if np.abs(eta - before).max() <= 1e-8 * np.abs(eta).max() + 1e-14:
-            rise = family.link.inverse_deriv(eta + offset)
-            moments = Moments(mean, matrix * rise[:, None], family.variance(mean), 0 * mean)
+            moments = _moments(matrix, family, eta + offset)
             scale = response.scale(moments)
             root = np.linalg.inv(np.linalg.cholesky(information)).T
             unit = np.mean(response.working_variance(moments, scale) / moments.within)
@@ -47,6 +46,15 @@ def fit_naive(matrix: Floats, response: Response) -> Solution:
     if not family.has_scale and (np.abs(y - mean) < 1e-7).any():
         raise Separation(leading(basis @ step, matrix))
     raise not_converging(family)
+
+
+def naive_moments(matrix: Floats, response: Response, params: Floats) -> Moments:
+    return _moments(matrix, response.family, matrix @ params + response.offset)
+
+
+def _moments(matrix: Floats, family: Family, eta: Floats) -> Moments:
+    mean, rise = family.link.inverse(eta), family.link.inverse_deriv(eta)
+    return Moments(mean, matrix * rise[:, None], family.variance(mean), 0 * mean)
 
 
 def not_converging(family: Family) -> ValueError:

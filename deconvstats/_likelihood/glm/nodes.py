@@ -69,6 +69,17 @@ class Nodes:
         found[0] /= np.where(sd > 0, sd, np.inf)
         return found
 
+    def between_slopes(self, params: Floats, offset: Floats, family: Family, by: Floats) -> Floats:
+        """The gradient of `by @ between` in the coefficients."""
+        found = np.zeros(len(params))
+        for block, eta, mu in self._means(params, offset, family):
+            rise = 2 * block.weights * (mu - (block.weights * mu).sum(axis=0)) * by[block.rows]
+            rise *= family.link.inverse_deriv(eta)
+            own = rise.sum(axis=0) @ self.regressors.matrix[block.rows]
+            own[self.varying] = np.tensordot(block.columns, rise)
+            found += own
+        return found
+
     def bends(self, params: Floats, offset: Floats, family: Family, root: Floats) -> Floats:
         """For each row's mean, the trace of its second derivatives times root @ root.T."""
         found, own = np.empty(self.rows), root[self.varying]

@@ -8,7 +8,8 @@
 \description{
 \code{mean} and \code{std} are the mean and the sd of the true values. They come from the
 likelihood for every model, so they are free of a kernel's smoothing. \code{sigma} is the sd
-that the covariates of a \code{deconv_mle} leave, which in a meta-regression is tau. \code{spike} is the share of
+that the covariates of a \code{deconv_mle} leave, which in a meta-regression is tau. For a Gaussian
+\code{\link{deconv_glm}} it is the scatter about the true line. \code{spike} is the share of
 nulls in a \code{\link{deconv_mle}} with a \code{spike}. It errs on the high side, since tiny
 effects cannot be told from none. \code{modes} lists the peaks of a \code{deconv_mle}.
 }
@@ -24,7 +25,7 @@ spike(object, ..., se.fit = FALSE)
 modes(object)
 }
 \arguments{
-  \item{x, object}{A fit of a distribution.}
+  \item{x, object}{A fit of a distribution, or for \code{sigma} a fit with covariates.}
   \item{..., se.fit}{\code{interval}, \code{se.fit} and \code{level}, as for \code{\link{predict.deconv}}.}
 }
 \value{

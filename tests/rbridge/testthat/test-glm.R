@@ -93,3 +93,15 @@ test_that("a GLM takes detection limits and infinite sds, and has residuals and 
   plot(fit, "residuals")
   expect_lt(graphics::par("usr")[3], -2)
 })
+
+test_that("sigma is the scatter about the true line", {
+  people$y <- rnorm(1500, 2 * true, 1)
+  fit <- deconv_glm(y ~ first, people, list(first = error_normal(sd = 0.8)), endog_sd = 0.6)
+  limits <- sigma(fit, interval = "confidence", level = 0.999)
+  expect_equal(limits[[1, "fit"]], sigma(fit))
+  expect_true(limits[[1, "lwr"]] < 0.8 && 0.8 < limits[[1, "upr"]])
+  expect_equal(summary(fit)$statistics[["sigma"]], sigma(fit))
+  exact <- list(x = error_normal(sd = 0))
+  expect_equal(sigma(deconv_glm(y ~ x, people, exact)), sigma(lm(y ~ x, people)), tolerance = 1e-6)
+  expect_error(sigma(deconv_glm(ill ~ x, people, exact, binomial)), "no single residual sd")
+})
