@@ -30,6 +30,10 @@ PHRASES = {
     "DeconvMLE": "deconv_mle()",
     "DeconvMLE(..., spike=0)": "deconv_mle(..., spike = 0)",
     "DeconvMLE(w, UnknownError()).fit().error": "summary(deconv_mle(w, error_unknown()))",
+    "DeconvMLE.from_replicates(data[['w1', 'w2']], exog=data[['sex']])": (
+        "deconv_mle(cbind(w1, w2) ~ sex, data)"
+    ),
+    "DeconvReg.from_replicates(data[['w1', 'w2']], data['y'])": "deconv_reg(y ~ cbind(w1, w2), data)",
     "from_formula": "a formula and data",
     "from_replicates": "a list with a matrix for each variable",
     "use from_replicates": "leave out error=",
@@ -52,6 +56,7 @@ PHRASES = {
     "ds.Normal(var=lambda x: x)": "error_normal(var = function(x) x)",
     "ds.MultivariateNormal(cov=...)": "error_mvnormal(cov = ...)",
     "Poisson(exposure=)": "error_poisson(exposure = ...)",
+    "Replicates": "error_replicates()",
     "Replicates or Validation": "error_replicates() or error_validation()",
     "UnknownError": "error_unknown()",
     "sd=(low, high)": "sd = c(low, high)",

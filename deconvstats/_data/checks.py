@@ -53,8 +53,17 @@ def as_floats(values: Any, name: str) -> Floats:
     )
 
 
+def _refuse_name(values: Any, name: str) -> None:
+    if isinstance(values, str):
+        raise TypeError(
+            f"{name} is the text {values!r}. A column name works only with {say('from_formula')}; "
+            f"otherwise pass the column itself, as in data[{values!r}]."
+        )
+
+
 def as_column(values: Any, name: str) -> Floats:
     """One value per row. A memory-mapped or lent array is viewed rather than copied."""
+    _refuse_name(values, name)
     if isinstance(values, Partitioned):
         return cast(Floats, values)
     if lent_number(values) is not None:
@@ -73,11 +82,7 @@ def as_column(values: Any, name: str) -> Floats:
 
 def as_labels(values: Any, name: str) -> "tuple[Floats, pd.Index[Any]]":
     """Each row's number among the sorted labels, with NaN for a missing one, and those labels."""
-    if isinstance(values, str):
-        raise TypeError(
-            f"{name} is the text {values!r}. A column name works only with {say('from_formula')}; "
-            "otherwise pass the column itself."
-        )
+    _refuse_name(values, name)
     values = as_pandas(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]

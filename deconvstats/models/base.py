@@ -11,6 +11,7 @@ from deconvstats._data.partitioned import NEEDS_EVERY_ROW, is_dask
 from deconvstats._data.variables import callers_names
 from deconvstats._io.withheld import withheld
 from deconvstats.errors.base import ErrorModel, column_of
+from deconvstats.models.wide import refuse_replicates, refuse_wide_formula
 from deconvstats.sample import Sample
 from deconvstats.sample.survey_input import with_scale
 
@@ -70,8 +71,11 @@ class Model:
         model
             Of this class, ready to fit.
         """
+        refuse_replicates(error)
         if is_dask(data):
             return cls._from_dask(formula, data, error, weights, missing=missing, **options)
+        if cls._formula_sides == 1:
+            refuse_wide_formula(formula, data, cls.__name__)
         namespace = callers_names()
         options = {"weights": weights, "missing": missing} | options
         data = formula_data(formula, data, namespace, error, options)

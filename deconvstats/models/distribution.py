@@ -12,6 +12,7 @@ from deconvstats.bandwidth.problem import Problem
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import refuse_counts
 from deconvstats.models.base import Model
+from deconvstats.models.wide import refuse_replicates
 from deconvstats.sample import Censored, Replicated
 from deconvstats.sample.partitions import distribution_sample, formula_arguments
 from deconvstats.sample.replicated import from_table
@@ -34,6 +35,7 @@ class DistributionModel(Model):
         censored: Censored = None,
         missing: str = "raise",
     ) -> None:
+        refuse_replicates(error)
         sample = distribution_sample(
             endog,
             error,
@@ -71,7 +73,8 @@ class DistributionModel(Model):
         family : {None, "normal", "laplace"}
             The error of one reading. None takes its shape from the readings.
         **options
-            The model's other arguments. A transform shapes the error, and leaves X as it is.
+            The model's other arguments, with one row per subject: `weights`, or `exog` for
+            `DeconvMLE`. A transform shapes the error, and leaves X as it is.
 
         Returns
         -------

@@ -1,6 +1,7 @@
 """What the results of every estimator of a distribution offer."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,17 @@ _TABLE_COLUMNS = 8
 @dataclass(frozen=True, eq=False, repr=False)
 class DistributionResults(PopulationResults):
     """An estimated distribution of X, with the posteriors that it gives to units, and a summary."""
+
+    if not TYPE_CHECKING:  # Otherwise a type checker would accept any name.
+
+        def __getattr__(self, name: str) -> Any:
+            if name in ("by_group", "among", "given"):
+                raise AttributeError(
+                    f"{name} needs the whole of a fit with covariates, as from "
+                    "DeconvMLE.from_formula('w ~ sex', data, error) or "
+                    "DeconvMLE.from_replicates(data[['w1', 'w2']], exog=data[['sex']])."
+                )
+            return object.__getattribute__(self, name)
 
     def posterior(
         self,
