@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._wording import position_of_column
 from deconvstats.errors.reading_repairs import without_codes
 
@@ -33,10 +33,27 @@ _FAR_APART, _APART = 2.0, 1.5
 _POOR, _NONE = 0.7, 0.25
 #: A value that this share of a column has is a pile, such as zero, on which another may lie wholly.
 _PILE = 0.1
+#: Where a row's readings span this many steps of rounding, a real one matches a given value less
+#: than half the time. So this many such rows that all match are beyond chance.
+_STEPS, _MATCHES = 4, 20
+#: Means of adjacent columns are sought among at most this many, since their number is its square.
+_MOST_ADJACENT = 16
 
 
 def check_columns(table: Floats, labels: Sequence[Any] | None, role: str) -> None:
     """`table` is subjects by readings, and `role` is what the user knows it as."""
+
+    def label(number: int) -> str:
+        given = None if labels is None else labels[number]
+        return str(position_of_column(number)) if given in (None, "", number) else repr(given)
+
+    if derived := _derived(table[:: len(table) // _MOST_ROWS + 1]):
+        number, sources = derived
+        raise ValueError(
+            f"In {role}, column {label(number)} is {'the mean' if sources[1:] else 'a copy'} of "
+            f"{', '.join(map(label, sources[:6]))}{' and more' * bool(sources[6:])}. It is no new "
+            "reading, and would make the error seem smaller. Leave it out."
+        )
     table = without_codes(table)[0]  # Failed readings may all be in one column.
     some = table[:: len(table) // _MOST_ROWS + 1]
     counts = np.count_nonzero(~np.isnan(some), axis=0)
@@ -53,9 +70,7 @@ def check_columns(table: Floats, labels: Sequence[Any] | None, role: str) -> Non
         return
 
     def name(column: _Column) -> str:
-        label = None if labels is None else labels[column.number]
-        unnamed = label in (None, "", column.number)
-        return str(position_of_column(column.number)) if unnamed else repr(label)
+        return label(column.number)
 
     usual = max(groups, key=lambda group: (not group[0].numbers_rows, len(group)))
     stray, reading = next(group[0] for group in groups if group is not usual), usual[0]
@@ -66,6 +81,43 @@ def check_columns(table: Floats, labels: Sequence[Any] | None, role: str) -> Non
         f"{name(reading)}: {_difference(stray, reading, columns)}. Pass only the columns of "
         f"repeated readings, all in one unit.{also}"
     )
+
+
+def _derived(table: Floats) -> tuple[int, list[int]] | None:
+    """The last column that is another, or the mean of all or of adjacent others; and those."""
+    width, seen = table.shape[1], ~np.isnan(table)
+    runs = np.array([[*range(width), 0], [*range(1, width + 1), width]])
+    if width <= _MOST_ADJACENT:
+        runs = np.hstack([runs, np.triu_indices(width + 1, 2)])
+    spans = np.fmax.reduce(table, axis=1) - np.fmin.reduce(table, axis=1)
+    for k in reversed(range(width)):
+        if (own := table[seen[:, k], k]).size < _MATCHES:
+            continue
+        step = next((10.0**-d for d in range(13) if np.array_equal(own.round(d), own)), 0.0)
+        # A pile, such as zero, matches by chance.
+        telling = (spans >= _STEPS * step) & (spans > 0) & (table[:, k] != np.median(own))
+        if len(rows := np.flatnonzero(telling & seen[:, k])) < _MATCHES:
+            continue
+        # A few rows rule out nearly every run.
+        matched, missed = _matches(table[rows[:_MATCHES]], k, runs, step)
+        for run in runs.T[matched.any(axis=0) & ~missed.any(axis=0)]:
+            matched, missed = _matches(table, k, run[:, None], step)
+            if not missed.any() and np.count_nonzero(matched[rows]) >= _MATCHES:
+                return k, [j for j in range(*run) if j != k]
+    return None
+
+
+def _matches(table: Floats, k: int, runs: Indices, step: float) -> tuple[Mask, Mask]:
+    """Rows by runs: where column `k` is the mean of the others that were read, and where not."""
+    others = table - table[:, [k]]
+    others[:, k] = np.nan
+    sums, counts = (
+        np.diff(np.pad(each, ((0, 0), (1, 0))).cumsum(axis=1)[:, runs], axis=1)[:, 0]
+        for each in (np.nan_to_num(others), ~np.isnan(others))
+    )
+    slack = step / 2 + 1e-14 * np.fmax.reduce(np.abs(table), axis=1, keepdims=True)
+    close = np.abs(sums) <= slack * counts
+    return close & (counts > 0), ~close & (counts > 0)
 
 
 class _Column:

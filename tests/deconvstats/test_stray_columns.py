@@ -108,3 +108,29 @@ def test_failed_readings_that_are_written_as_zero_may_all_be_in_one_column():
     week = rng.normal(rng.normal(120, 15, (1000, 1)), 6, (1000, 7))
     week[:300, -1] = 0
     assert ds.DeconvMLE.from_replicates(week).error.reading_sd == pytest.approx(6, rel=0.05)
+
+
+@pytest.mark.parametrize("place", [0, 3])
+@pytest.mark.parametrize("digits", [0, 1, 20])
+@pytest.mark.parametrize("of", [["sbp1", "sbp2", "sbp3"], ["sbp2", "sbp3"]])
+def test_a_mean_of_other_columns_is_named(of, digits, place):
+    table = people()[["sbp1", "sbp2", "sbp3"]]
+    table = table.mask(np.random.default_rng(0).random(table.shape) < 0.1)
+    table.insert(place, "avg", table[of].mean(axis=1).round(digits))
+    with pytest.raises(ValueError, match=f"column 'avg' is the mean of {str(of)[1:-1]}. It is no"):
+        ds.DeconvMLE.from_replicates(table)
+
+
+@pytest.mark.parametrize("width", [2, 40])
+def test_a_copy_is_named(width):
+    rng = np.random.default_rng(0)
+    table = rng.normal(rng.normal(size=(100, 1)), 1, (100, width))
+    with pytest.raises(ValueError, match=f"column {width} is a copy of 0"):
+        ds.DeconvMLE.from_replicates(np.column_stack([table, table[:, 0]]))
+
+
+@pytest.mark.parametrize("sd", [0, 0.02, 0.3, 1])
+def test_rounded_readings_may_agree_exactly(sd):
+    rng = np.random.default_rng(0)
+    for n in (25, 60, 1000):
+        check_columns(rng.normal(rng.normal(0, 10, (n, 1)), sd, (n, 4)).round(), None, "them")
