@@ -290,8 +290,9 @@ class ConditionalResults(DeconvMLEResults, WithCoefficients):
             "first table describes the whole population. See given(...) and by_group(...)."
         )
         added = (
-            "The rows do not follow the formula. The coefficients are the formula's, and the "
-            "distributions also have the added terms."
+            "The rows do not follow the formula. The coefficients are the formula's. The residual "
+            "sd, given(...) and the other distributions are those of the fuller model, with the "
+            "added terms."
         )
         return [meaning, whole, *[added] * bool(self.conditional.basis.added), *super()._notes()]
 

@@ -46,6 +46,7 @@ def test_a_curve_and_an_interaction_reach_the_table_of_shares(arched):
 def test_they_reach_given_and_the_saved_fit(arched, tmp_path):
     arched[1].save(tmp_path / "fit")
     res = ds.load(tmp_path / "fit")
+    assert "residual sd, given(...) and the other" in " ".join(res.summary().notes)
     assert set(res.summary().rows["Added to the formula"].split(", ")) == {
         "curve(age)",
         "age:C(sex)",
