@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -218,8 +217,9 @@ class Results(BaseResults):
     def _charts(self) -> dict[str, Callable[[], Chart]]:
         estimate = self._estimate_chart if self._sample.has_rows else self._bare_chart
         charts: dict[str, Callable[[], Chart]] = {"estimate": estimate}
-        if isinstance(self._sample.error, MeanError):
-            charts["error"] = partial(self._sample.error.level_chart, self._sample.working_variable)
+        if isinstance(error := self._sample.error, MeanError):
+            name = self._sample.working_variable
+            charts["error"] = lambda: framing.framed_error(error.level_chart(name))
         return charts
 
     @abstractmethod

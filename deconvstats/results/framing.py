@@ -63,6 +63,19 @@ def framed_density(chart: Chart, atoms: list[tuple[float, float]]) -> Chart:
     return replace(chart, layers=[*chart.layers, *stems], xlim=(left, right), ylim=(0.0, top))
 
 
+def framed_error(chart: Chart) -> Chart:
+    """A fitted sd that changes with the level is drawn only beside the pooled one.
+
+    The most extreme means are far from their true levels, so the line says nothing of those points.
+    """
+    points, pooled, fitted = chart.layers
+    if not np.ptp(fitted.y):
+        return chart
+    x = np.unique(fitted.x.clip(pooled.x[0], pooled.x[-1]))
+    fitted = replace(fitted, x=x, y=np.interp(x, fitted.x, fitted.y))
+    return replace(chart, layers=[points, pooled, fitted])
+
+
 def _body(x: Floats, density: Floats) -> tuple[float, float]:
     below = np.append(0.0, (np.diff(x) * (density[1:] + density[:-1])).cumsum())
     first, ninth = np.interp(below[-1] * np.array([0.1, 0.9]), below, x)

@@ -277,7 +277,8 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
             The axes' labels and limits, and `layers`, each with a `kind`, `x`, `y` and `label`.
         """
         if one_of(kind, "kind", ("estimate", "residuals")) == "residuals":
-            return residual_chart(np.asarray(self.fit.fitted), np.asarray(self.resid_pearson))
+            fitted, pearson = np.asarray(self.fit.fitted), np.asarray(self.resid_pearson)
+            return residual_chart(fitted, pearson, self.model.sample.weights)
         return effect_chart(self, variable, band, alpha)
 
     def _summary_table(self) -> list[list[str]]:

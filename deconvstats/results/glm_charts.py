@@ -1,5 +1,6 @@
 """The plots of `DeconvGLM`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from deconvstats._data.checks import one_of, positive
 from deconvstats._io.chart import GREY, ORANGE, Chart, Layer
 from deconvstats._likelihood.sandwich import root_of
 from deconvstats.results import framing
+from deconvstats.results.binned import Bins, with_shares
 from deconvstats.sample.mismeasured import Mismeasured
 
 #: The curve has this many points, and leaves out this share of the readings at each end.
@@ -40,16 +42,19 @@ def _readings(model: Any, name: str) -> tuple[Floats, Floats]:
     return sample.observed, weights if covariate.blank is None else weights * ~covariate.blank
 
 
-def _points(results: Any, name: str, x: float, eta: float) -> Layer:
-    """The rows. A linear model's are moved to the curve's covariates, which give `eta` at `x`."""
-    model, label = results.model, "Observed"
+def _with_rows(chart: Chart, results: Any, name: str, x: float, eta: float) -> Chart:
+    """A linear model's rows are moved to the curve's covariates, which give `eta` at `x`."""
+    model, label, shift = results.model, "Observed", None
     regressors, offset, y = model.options["regressors"], model.options["offset"], model.endog
-    if type(model.family.link).__name__.lower() == "identity" and regressors.variables.shape[1] > 1:
+    if regressors.variables.shape[1] > 1 or offset is not None:
         held = regressors.with_values(np.arange(len(y)), {name: x}) @ results.fit.params
-        y, label = y - (held + (0.0 if offset is None else offset) - eta), "Adjusted"
+        shift = held + (0.0 if offset is None else offset) - eta
+        if type(model.family.link).__name__.lower() == "identity":
+            y, label = y - shift, "Adjusted"
     w, weights = _readings(model, name)
     shown = _some(np.flatnonzero(weights > 0), w, y)
-    return Layer("points", w[shown], y[shown], label, GREY)
+    chart = replace(chart, layers=[Layer("points", w[shown], y[shown], label, GREY), *chart.layers])
+    return with_shares(chart, w, model.endog, weights, shift, model.family.link.inverse)
 
 
 def effect_chart(results: Any, variable: str | None, band: str | None, alpha: float) -> Chart:
@@ -62,7 +67,7 @@ def effect_chart(results: Any, variable: str | None, band: str | None, alpha: fl
     kept = results.kept.get("effects", {}).get(name)
     x, columns, shift = kept or effect_design(results, name)
     eta = columns @ fit.params + shift
-    layers = [] if kept else [_points(results, name, x[len(x) // 2], eta[len(x) // 2])]
+    layers = []
     if results.naive_fit is None:
         layers.append(Layer("line", x, link.inverse(eta), "Naive"))
     else:
@@ -70,6 +75,8 @@ def effect_chart(results: Any, variable: str | None, band: str | None, alpha: fl
         layers.append(Layer("line", x, link.inverse(eta), "Corrected"))
         layers.append(Layer("dashed", x, naive, "Naive", ORANGE))
     chart = Chart(name, model.sample.response_name or "y", layers)
+    if not kept:
+        chart = _with_rows(chart, results, name, x[len(x) // 2], eta[len(x) // 2])
     if not band:
         return chart
     band = one_of(band, "band", ("pointwise", "simultaneous"))
@@ -79,12 +86,14 @@ def effect_chart(results: Any, variable: str | None, band: str | None, alpha: fl
     return framing.with_band(chart, Layer("band", x, lower, label, upper=upper))
 
 
-def residual_chart(fitted: Floats, pearson: Floats) -> Chart:
+def residual_chart(fitted: Floats, pearson: Floats, weights: Floats | None) -> Chart:
     shown, ends = _some(np.arange(len(fitted)), fitted, pearson), np.quantile(fitted, [0, 1])
     layers = [
         Layer("points", fitted[shown], pearson[shown], "Residuals", GREY),
         Layer("dashed", ends, np.zeros(2), "", ORANGE),
     ]
+    if (bins := Bins(fitted, weights)).enough:
+        layers.append(Layer("points", bins.x, bins.means(pearson[bins.rows]), "Means in bins"))
     return Chart("Mean given the readings", "Pearson residual", layers)
 
 

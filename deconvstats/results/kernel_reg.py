@@ -13,6 +13,7 @@ from deconvstats._io.chart import Chart
 from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selection
 from deconvstats.results.bandwidth import BandwidthReport
+from deconvstats.results.binned import with_shares
 from deconvstats.results.curve import DeconvRegResults, spike_notes
 from deconvstats.results.kernel_curve import KernelCurve, naive_curve
 from deconvstats.results.prediction import Uncertainty
@@ -130,7 +131,8 @@ class KernelRegResults(DeconvRegResults):
     def _estimate_chart(self) -> Chart:
         sample, y = self._sample, np.asarray(self._sample.response)
         y = np.where(y == y.clip(*self.fitted.limits), y, np.nan)
-        return self._curve_chart(sample.observed, y, naive_curve(sample, self.support), "Observed")
+        chart = self._curve_chart(sample.observed, y, naive_curve(sample, self.support), "Observed")
+        return with_shares(chart, sample.observed, np.asarray(sample.response), sample.weights)
 
     def _charts(self) -> dict[str, Callable[[], Chart]]:
         charts = self._bandwidth.charts()

@@ -1,7 +1,7 @@
 """The results of the default regression: a penalised spline."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from deconvstats._likelihood.curve.fit import CurveFit
 from deconvstats._likelihood.curve.separation import separation_note
 from deconvstats._likelihood.family import inverse_link, link_slope
 from deconvstats._wording import say
+from deconvstats.results.binned import with_shares
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.curve import DeconvRegResults, spike_notes
 from deconvstats.results.difference import Errors
@@ -241,10 +242,15 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
 
         sample, fit = self._sample, self.fitted
         naive = naive_spline(sample, fit.link).predictor(sample.to_working(self.support))
-        y, label = np.asarray(sample.response), "Observed"
-        if sample.exact_covariates is not None and fit.link == "identity":
-            y, label = y - (sample.exact_covariates - fit.centres) @ fit.coefficients, "Adjusted"
+        response, exact = np.asarray(sample.response), sample.exact_covariates
+        shift = None if exact is None else (exact - fit.centres) @ fit.coefficients
+        y, label = response, "Observed"
+        if shift is not None and fit.link == "identity":
+            y, label = y - shift, "Adjusted"
         if fit.spikes:
             y = np.where(y == y.clip(*fit.limits), y, np.nan)
         w = sample.scale.inverse(sample.values)
-        return self._curve_chart(w, y, inverse_link(fit.link, naive), label)
+        chart = self._curve_chart(w, y, inverse_link(fit.link, naive), label)
+        return with_shares(
+            chart, w, response, sample.weights, shift, partial(inverse_link, fit.link)
+        )
