@@ -33,7 +33,9 @@ PHRASES = {
     "DeconvMLE.from_replicates(data[['w1', 'w2']], exog=data[['sex']])": (
         "deconv_mle(cbind(w1, w2) ~ sex, data)"
     ),
-    "DeconvReg.from_replicates(data[['w1', 'w2']], data['y'])": "deconv_reg(y ~ cbind(w1, w2), data)",
+    "DeconvReg.from_replicates(data[['w1', 'w2']], data['y'])": (
+        "deconv_reg(y ~ cbind(w1, w2), data)"
+    ),
     "from_formula": "a formula and data",
     "from_replicates": "a list with a matrix for each variable",
     "use from_replicates": "leave out error=",

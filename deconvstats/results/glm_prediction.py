@@ -96,7 +96,7 @@ def scatter(fit: GLMFit, sd: float, surveyed: bool) -> Prediction:
 
     def limits(critical: float) -> tuple[Floats, Floats]:
         if surveyed:  # Few clusters leave the standard error itself in doubt.
-            critical = -stdtrit(fit.freedom, float(ndtr(-critical)))
+            critical = -float(stdtrit(fit.freedom, float(ndtr(-critical))))
         ends = whole * freedom / chdtri(freedom, ndtr([-critical, critical])) - added
         lower, upper = np.sqrt(ends.clip(0.0))[:, None]
         return np.minimum(lower, sd), upper
