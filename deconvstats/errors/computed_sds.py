@@ -8,8 +8,9 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
-from deconvstats._arrays import Floats, Mask
+from deconvstats._arrays import Floats, Indices, Mask, even
 from deconvstats._data.blocks import thinned
 from deconvstats._data.ties import JUST_OVER, rises
 
@@ -25,10 +26,55 @@ _MOST_SETTINGS = 6
 _FEWEST_RANGES = 15
 #: Sds that vary by the first share follow a formula if they match it to the second: three digits.
 _VARIED, _SAME_RATIO = 0.1, 0.005
+#: Among rows of like sd, observations lie a mean 0.7 to 0.8 sds from their centre, or more. Under
+#: this distance, in at least so many rows, the sds must have been taken from the observations.
+_FORETOLD, _FEWEST_ROUGH = 0.45, 50
 
 
 def sd_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
-    """The function that gives these sds from the observations, if it turns at most once.
+    """The function that gives these sds from the observations, exactly or nearly, if any does."""
+    return _exact_function(observed, sd) or _rough_function(observed, sd)
+
+
+def _rough_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
+    """If the sds foretell the observations better than errors of that size would allow."""
+    glance = slice(None, None, len(sd) // _GLANCES[-1] + 1)
+    if len(sd) < _FEWEST_ROUGH or not _foretold(observed[glance], sd[glance], 1.5 * _FORETOLD):
+        return None
+    observed, sd = thinned(observed), thinned(sd)
+    if not _foretold(observed, sd, _FORETOLD):
+        return None
+    means = pd.DataFrame({"w": observed, "sd": sd}).groupby(_classes(observed, 0.4)).mean()
+    if len(means) < 2:
+        return None
+    levels, sds = means.to_numpy().T
+    # The end classes' trend goes on to the last observations, but never to an sd of zero.
+    ends = np.array([observed.min(), observed.max()])
+    slopes = (np.diff(sds) / np.diff(levels))[[0, -1]]
+    first, last = np.maximum(sds[[0, -1]] + slopes * (ends - levels[[0, -1]]), sd.min())
+    return lambda x: np.interp(x, np.r_[ends[0], levels, ends[1]], np.r_[first, sds, last])
+
+
+def _foretold(observed: Floats, sd: Floats, limit: float) -> bool:
+    usable = np.isfinite(observed + sd) & (sd > 0)
+    if np.count_nonzero(usable) < _FEWEST_ROUGH:
+        return False
+    w, sd = observed[usable].astype(np.float64), sd[usable]
+    number = _classes(sd, 0.5)
+    centres = np.bincount(number, w) / np.bincount(number).clip(1)
+    within, overall = (np.mean(np.abs(w - centre) / sd) for centre in (centres[number], w.mean()))
+    return bool(within < limit and overall > 2 * max(within, _FORETOLD))
+
+
+def _classes(values: Floats, power: float) -> Indices:
+    """About this power of their number, by rank. Tied values share one."""
+    levels = even(0.0, 1.0, int(len(values) ** power) + 1)[1:-1]
+    cuts = np.quantile(values, levels, method="lower")
+    return np.asarray((cuts + 1e-9 * np.abs(cuts)).searchsorted(values))
+
+
+def _exact_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
+    """One that turns at most once.
 
     Rounding keeps the order of the sds, so their order is all that is judged.
     """

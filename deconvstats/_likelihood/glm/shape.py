@@ -103,6 +103,8 @@ def completed(
     if unseen is None:
         return covariate.sample.observed, covariate.sample.observed
     means, draws = unseen.readings.copy(), unseen.readings.copy()
+    sds = standardised(np.exp(_level(covariate.sd, weights > 0))[:, None], weights)[:, 1:]
+    given = np.column_stack([given, sds[:, _evident(sds, given, means, weights)]])
     rows = dealt(covariate, unseen.side != 0, given @ least_squares(given, means, weights))
     means[rows], draws[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)
     return means, draws
@@ -137,7 +139,8 @@ def fit_shape(
     spread = np.average((w - given @ least_squares(given, w, precision)) ** 2, weights=precision)
     heeded = np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
     level = _level(sd, weights > 0)[:, None] * heeded
-    extra = standardised(np.column_stack([tried**2, level]), weights)[:, 1:]
+    # An sd is often in proportion to X, which no line in its log can follow.
+    extra = standardised(np.column_stack([tried**2, level, np.exp(level)]), weights)[:, 1:]
     chosen = _evident(extra, given, w, precision)
     columns = np.column_stack([given, extra[:, chosen]])
     coefficients = least_squares(columns, w, precision)
