@@ -13,6 +13,7 @@ from deconvstats._arrays import Floats
 from deconvstats._data.checks import one_of
 from deconvstats._io.chart import Chart
 from deconvstats._likelihood.glm.fit import GLMFit
+from deconvstats.errors.level_mean import LevelMean
 from deconvstats.results.base import BaseResults
 from deconvstats.results.coefficients import Coefficients, WithCoefficients
 from deconvstats.results.description import with_interval
@@ -292,7 +293,12 @@ class DeconvGLMResults(BaseResults, WithCoefficients):
         notes = design.notes() if (design := self.model.sample.design) else []
         if self.naive_fit is None:
             return [*notes, "This is the naive fit, which ignores the covariates' error."]
-        of_errors = [note for error in self.model.error.values() for note in error.notes()]
+        # A law's own note points to a plot that this fit lacks, and the table already names it.
+        of_errors = [
+            note
+            for error in self.model.error.values()
+            for note in (error.repairs if isinstance(error, LevelMean) else error.notes())
+        ]
         return [*notes, *self.model.sample.notes, *of_errors]
 
     def _summary_rows(self) -> dict[str, str]:

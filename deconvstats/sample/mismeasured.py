@@ -11,16 +11,13 @@ from deconvstats._data.recording import Censoring
 from deconvstats._data.ties import row_order
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
-from deconvstats.errors import ErrorModel, Normal, ScaleFamily
+from deconvstats.errors import ErrorModel, ScaleFamily
 from deconvstats.sample.completed import even_levels
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.unseen import Unseen
 
 #: Rounding that adds less than this share to the error's variance is ignored.
 _SLIGHT_ROUNDING = 0.01
-#: Rounding with this share of an error's variance blunts its peak. The sum is then taken as normal,
-#: for which the means are calibrated whatever their shape.
-_ROUNDS_THE_PEAK = 0.1
 #: A variance within this factor of the squared sd is the same thing.
 _STEADY = 1.01
 
@@ -114,7 +111,5 @@ def _with_rounding(sample: Sample, others: Floats) -> Sample:
         w[rows] = low[rows] + (high - low)[rows] * even_levels(len(rows))
         limits = Censoring(unseen.limits(-1), unseen.limits(1))
         sample, variance = replace(sample, observed=read_only(w), censoring=limits), 2 * variance
-    elif variance > _ROUNDS_THE_PEAK * np.max(error.variance):
-        error = Normal(sd=np.sqrt(error.variance)).shifted(error.mean)
     sd = np.sqrt(error.variance + variance * (np.ones(len(low)) * error.sd > 0))
     return replace(sample, error=error.for_rows(sd))

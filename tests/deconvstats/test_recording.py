@@ -373,4 +373,4 @@ def test_a_few_steps_in_converted_units_are_no_limits():
     values = [-10160, -7620, -5080, -3800, -2540, -1280, 0, 1280]
     found = recording(np.repeat(values, [1, 2, 2, 8, 20, 38, 75, 70]), ds.Normal(sd=1500))
     assert [lattice.step for lattice in found.rounding.lattices] == [pytest.approx(1270, rel=0.01)]
-    assert not (found.floors or found.imputed or found.spikes)
+    assert found.floors == found.imputed == found.spikes == ()
