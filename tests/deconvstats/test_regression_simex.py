@@ -200,7 +200,7 @@ def test_formulas_labels_and_booleans():
     ax = res.plot()
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("dose", "ill")
     labels = {text.get_text() for text in ax.get_legend().get_texts()}
-    assert labels == {"Observed", "Deconvolved", "Naive", "95% pointwise"}
+    assert labels == {"Observed, in bins", "Deconvolved", "Naive", "95% pointwise"}
 
 
 def test_a_band_is_wider_than_pointwise_intervals(fitted):

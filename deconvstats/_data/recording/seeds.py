@@ -32,7 +32,8 @@ def _from_gaps(ties: Ties) -> Iterator[Lattice]:
         guesses = gaps[[len(gaps) // 20, (len(gaps) - 1) // 2]] if len(x) > 8 else np.unique(gaps)
         found = [_through(x, rows, guess) for guess in guesses.tolist() if guess > 0]
         yield from found
-        off = [np.sum(~seed.holds(x)) for seed in found if seed.step > 0.7 * np.median(gaps)]
+        # The end values may be limits, which need lie on no lattice.
+        off = [np.sum(~seed.holds(x[1:-1])) for seed in found if seed.step > 0.7 * np.median(gaps)]
         if least > 1 and len(x) >= _FEWEST_POINTS and min(off, default=0) > 0.1 * len(x):
             yield from _converted(x, ties)
     if (ties.values != 0).any():
@@ -69,7 +70,8 @@ def _converted(x: Floats, ties: Ties) -> Iterator[Lattice]:
         number = np.rint((x - origin) / step)
         off = np.abs(x - origin - number * step)
         # Half of the points can fall exactly on the finer lattice.
-        near = off <= min(max(3 * np.median(off), 1.5 * np.quantile(off, 0.7)), 0.35 * step)
+        usual = max(3 * np.median(off), 1.5 * np.quantile(off, 0.7))
+        near = off <= np.clip(usual, 0.02 * step, 0.35 * step)
     slack = 1.25 * float(off[near].max(initial=0.0))
     if 0 < slack < 0.4 * step:
         lattice = Lattice(step, origin, max(slack, SLACK * step))
