@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -112,11 +113,31 @@ class ModelColumns(PerRow, Savable, saved_as="ModelColumns"):
     def is_plain(self, mismeasured: Sequence[str]) -> bool:
         """Whether each of these variables is a column, and enters no other."""
         if self.design is None:
-            return not self.coded
+            return not self.coded or all(map(self._passes_through, mismeasured))
         return all(
             name in mismeasured or not set(sources).intersection(mismeasured)
             for name, sources in self._sources.items()
         )
+
+    def _passes_through(self, name: str) -> bool:
+        """Whether the function only copies this variable, which spares calling it at every node."""
+        if self.terms is None or name not in self.names:
+            return False
+        if name not in self._copied:
+            # Each row's value is mirrored, and three times as far out.
+            x = self.variables[name].to_numpy(np.float64)
+            expected, x = self.matrix.copy(), 4 * x.mean() - 3 * x
+            expected[:, list(self.names).index(name)] = x
+            try:
+                found = self.with_values(np.arange(len(x)), {name: x})
+            except ValueError:  # A spline basis refuses to extrapolate.
+                found = self.matrix
+            self._copied[name] = np.array_equal(found, expected)
+        return self._copied[name]
+
+    @cached_property
+    def _copied(self) -> dict[str, bool]:
+        return {}
 
     @property
     def _sources(self) -> dict[str, Sequence[str]]:

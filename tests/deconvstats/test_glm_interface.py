@@ -192,3 +192,14 @@ def test_the_plot_outlives_the_rows(tmp_path):
     assert [layer.label for layer in layers] == [layer.label for layer in expected]
     for found, layer in zip(layers, expected, strict=True):
         np.testing.assert_array_equal([found.x, found.y], [layer.x, layer.y])
+
+
+@pytest.mark.parametrize("term", ["z", "I(x * z)", "I(1.0 * (x > 0))"])
+def test_a_function_that_copies_a_variable_may_use_it_in_other_terms(term):
+    def terms(d):
+        return d.assign(one=1.0, other=eval(term, {"I": lambda v: v}, dict(d)))[
+            ["one", "x", "other"]
+        ]
+
+    res = ds.DeconvGLM(DATA.y, DATA[["x", "z"]], NORMAL, terms=terms).fit()
+    np.testing.assert_allclose(res.params, fit(f"y ~ x + {term}").params, rtol=1e-6)

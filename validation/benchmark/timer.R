@@ -25,7 +25,10 @@ seconds <- function(call, scope) {
   before <- processor()
   start <- Sys.time()
   suppressWarnings(suppressMessages(eval(call, scope)))
-  min(as.numeric(Sys.time() - start, units = "secs"), processor() - before + 0.002)
+  wall <- as.numeric(Sys.time() - start, units = "secs")
+  used <- processor() - before + 0.002
+  # A call that mostly waits has handed its work to another process, as reg_deconvolve does.
+  if (wall > 3 && used < wall / 4) wall else min(wall, used)
 }
 
 # The same rule as in timer.py.

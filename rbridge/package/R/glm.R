@@ -146,8 +146,11 @@ columns_at <- function(design, variables) {
     data <- lapply(variables, at_rows, asked$.row)
     data[names(asked)] <- asked
     columns <- design_matrix(design, data)
-    rownames(columns) <- NULL
-    lapply(asplit(columns, 2), as_array, "The model's columns")
+    labels <- colnames(columns)
+    dimnames(columns) <- NULL
+    lapply(stats::setNames(seq_along(labels), labels), function(k) {
+      as_array(columns[, k], "The model's columns")
+    })
   }
 }
 

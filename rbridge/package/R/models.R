@@ -74,7 +74,8 @@ fit_variable <- function(model, input, roles = "endog", design = NULL) {
                 response = if (k == 2) unit_of(columns[[1]]),
                 exposure = if (is_error_model(error)) unit_of(error$options[["exposure"]]),
                 variables = units_of(input$variables))
-  # The curve of a logical response is a probability.
+  # The curve of a logical response is a probability, as is that of a factor's second level.
+  if (k == 2 && nlevels(columns[[1]]) == 2) columns[[1]] <- as.integer(columns[[1]]) == 2
   if (k == 2 && is.logical(columns[[1]])) columns[[1]] <- columns[[1]] + 0
   arrays <- lapply(seq_len(k), function(i) as_table(columns[[i]], labels[i]))
   input$options$bw <- local_bandwidth(input$options[["bw"]], transform)

@@ -162,3 +162,10 @@ test_that("a large fit keeps R's column once, whatever happens to the user's", {
   copy$id <- paste("not live", copy$id)
   for (each in list(large, copy)) expect_identical(deconv_call(each, "model.endog")[1:3], expected)
 })
+
+test_that("a curve's response may be a factor of two levels", {
+  w <- seq(-2, 2, length.out = 80)
+  ill <- sin(37 * w) < w / 2
+  curve <- function(y) predict(deconv_reg(y, w, error_normal(sd = 0.2)), c(-1, 1))
+  expect_equal(curve(factor(ill, labels = c("No", "Yes"))), curve(ill))
+})
