@@ -35,8 +35,9 @@ def cost(call: Callable[[], Any], traced: bool) -> tuple[float, float]:
         times, peak = [seconds()], tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    # The first call may load code, so it stands alone only if it is too slow to repeat.
-    while sum(times) < _SLOW and sum(times[1:]) < _REPEATED:
+    # The first call may load code, so it stands alone only if it is too slow to repeat. Tracing
+    # slows it several times over.
+    while (sum(times) < _SLOW and sum(times[1:]) < _REPEATED) or len(times) <= traced:
         times.append(seconds())
     return min(times), peak / 1e6 if traced else math.nan
 
