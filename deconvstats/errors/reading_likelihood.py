@@ -100,7 +100,8 @@ class ReadingLikelihood:
         rows = self.which = np.arange(len(table))
         if grain:  # Many subjects then have the same readings.
             ordered = np.nan_to_num(np.sort(table, axis=1), nan=np.inf)
-            _, rows, self.which = np.unique(ordered, True, True, axis=0)
+            _, rows, which = np.unique(ordered, True, True, axis=0)
+            self.which = which.ravel()  # NumPy 2.0.0 gives a column.
         self.weights, self.count = np.bincount(self.which, weights), self.count[rows]
         table, exact, self.node = table[rows], exact[rows], self.node[rows]
         self.censored = (table <= limits[0]).sum(axis=1), (table >= limits[1]).sum(axis=1)

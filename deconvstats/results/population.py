@@ -64,7 +64,8 @@ class PopulationResults(Results):
     @cached_property
     def cdf(self) -> Floats:
         """The distribution function on `support`."""
-        return read_only(self.fitted.cdf.value(self._sample.to_working(self.support)))
+        values = self.fitted.cdf.value(self._sample.to_working(self.support))
+        return read_only(np.maximum.accumulate(values))  # Where it is flat, a last bit may fall.
 
     @cached_property
     def sf(self) -> Floats:

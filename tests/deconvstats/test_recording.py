@@ -327,7 +327,7 @@ def test_heaps_that_are_wider_than_the_data_are_no_piles(steps, limit):
     x = rng.gamma(9, 1.6, 20_000)
     w = to(rng.choice(list(steps), len(x), p=list(steps.values())), rng.normal(x, 2.5))
     censored = (None, 20) if limit == "declared" else None
-    model = ds.DeconvMLE(w.clip(max=20 if limit else None), ds.Normal(sd=2.5), censored=censored)
+    model = ds.DeconvMLE(w.clip(max=20 if limit else np.inf), ds.Normal(sd=2.5), censored=censored)
     found = model.sample.recording
     assert {round(k.step): s for s, k in found.rounding.parts} == pytest.approx(steps, abs=0.03)
     assert [pile.value for pile in found.piles] == [20] * (limit == "undeclared")

@@ -123,3 +123,10 @@ def test_a_shared_copy_that_differs_is_caught(name, mistake, fault, monkeypatch)
     monkeypatch.setattr(ds, "load", lambda path: Spoilt(load(path), name, mistake))
     with pytest.raises(checks.UnsoundError, match=fault):
         sharing.compared(plain_case().model(ds.DeconvKDE).fit())
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"), [("DeconvCDF", 56), ("DeconvCDF", 65), ("DeconvGLM", 67), ("DeconvGLM", 81)]
+)
+def test_inputs_at_the_edge_of_floating_point(name, seed):
+    assert suite.outcome(name, seed) == ("sound", "")

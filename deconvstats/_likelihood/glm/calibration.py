@@ -178,7 +178,7 @@ def calibrated(
     borrowed = np.zeros(size)  # What rows with one reading take from the others' pooled variance.
     if truth is not None:
         squares = counted * (gap - shift) ** 2 * (rows / (rows - size))
-        spread = squares.sum() / (counted @ variance + 1e-300)
+        spread = squares.sum() / (counted @ variance + 1e-12 * squares.sum() + 1e-300)
         spread_influence = (squares - spread * counted * variance) / (squares.sum() + 1e-300)
     elif covariate.deviations is not None:
         single = np.count_nonzero(~np.isnan(covariate.deviations), axis=1) < 2

@@ -113,7 +113,9 @@ class Nodes:
             if (start + self.size) * len(block.weights) * (len(self.varying) + 1) < tuned.KEPT:
                 self._kept[start] = block
             eta = fixed[block.rows] + np.tensordot(params[self.varying], block.columns, 1)
-            yield block, eta, family.link.inverse(eta)
+            with np.errstate(over="ignore"):  # A probability then rounds to zero.
+                mu = family.link.inverse(eta)
+            yield block, eta, mu
 
     def _standard(self, rows: slice) -> tuple[Floats, Floats]:
         """Covariates by nodes by rows, independent and standardised; and the nodes' weights."""
