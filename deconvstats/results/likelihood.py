@@ -119,7 +119,9 @@ def from_draws(
     """`draws` gives the chosen targets by posterior draws, which those of one `source` share."""
     parts, se = list(chunks(count, 32)), np.empty(count)
     for part in parts:
-        se[part] = draws(part).std(axis=1)
+        # A transform can take a draw so far that its square would overflow.
+        unit = np.ldexp(1.0, np.frexp(np.abs(values := draws(part)).max(axis=1))[1] - 1)
+        se[part] = unit * (values / unit[:, None]).std(axis=1)
 
     def limits(critical: float) -> tuple[Floats, Floats]:
         tail = NormalDist().cdf(-min(critical, _FARTHEST_QUANTILE))

@@ -71,7 +71,8 @@ def std_of(spread: Spread, fit: LikelihoodFit) -> Prediction:
     """`spread` has an sd for each of the fit's draws."""
     sds, cell, kurtosis = spread
     # On the cells, even a constant X has a third of a squared cell as its variance.
-    sds = cell * np.sqrt(np.maximum((sds / cell) ** 2 - 1 / 3, 0.0))
+    floor = cell / 3**0.5
+    sds = np.sqrt(np.maximum(sds - floor, 0.0)) * np.sqrt(sds + floor)
     estimate, freedom = _median(sds, fit.draw_weights), max(fit.effective_rows - 1, 1.0)
     # Of the cube root of a variance, from as many exact values (Wilson and Hilferty, 1931).
     variance = min(kurtosis - 1, 2.0) / (9 * freedom)

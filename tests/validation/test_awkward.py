@@ -126,7 +126,15 @@ def test_a_shared_copy_that_differs_is_caught(name, mistake, fault, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("name", "seed"), [("DeconvCDF", 56), ("DeconvCDF", 65), ("DeconvGLM", 67), ("DeconvGLM", 81)]
+    ("name", "seed"),
+    [
+        ("DeconvCDF", 56),
+        ("DeconvCDF", 65),
+        ("DeconvGLM", 67),
+        ("DeconvGLM", 81),
+        ("counts", 1006),
+        ("transforms", 1063),
+    ],
 )
 def test_inputs_at_the_edge_of_floating_point(name, seed):
     assert suite.outcome(name, seed) == ("sound", "")
