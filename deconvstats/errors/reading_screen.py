@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from deconvstats._arrays import Floats
 from deconvstats._data.scale import Scale
 from deconvstats.errors.reading_limits import find_limits
 from deconvstats.errors.reading_repairs import without_codes
-from deconvstats.errors.readings import Readings
+from deconvstats.errors.readings import Readings, paired_products
 
 #: In standard errors.
 _CLEAR, _DOUBTFUL = 3.0, 2.0
@@ -35,19 +34,12 @@ def _follows_level(readings: Readings) -> bool:
     """By ranks too, since subjects who merely differ in precision give wild means either way."""
     if not readings.varies_with_level():
         return False
-    level, spread = readings.of_repeated(readings.mean), readings.squares / readings.freedom
-    # Float noise must not order the tied means and spreads of rounded readings.
-    pair = np.column_stack([(level - level.mean()) / readings.sd, spread / readings.sd**2])
-    together = pd.DataFrame(pair.round(9)).corr("spearman").to_numpy()[0, 1]
-    return bool(abs(together) > max(_NOTICEABLE, _CLEAR / math.sqrt(len(level))))
+    return abs(readings.trend[0]) > max(_NOTICEABLE, _CLEAR / math.sqrt(len(readings.freedom)))
 
 
 def _covary(one: Floats, other: Floats) -> bool:
     if one.shape != other.shape:
         return False
-    both = ~np.isnan(one + other)
-    count = both.sum(axis=1, keepdims=True).clip(1)
-    a, b = (np.where(both, each, 0.0) for each in (one, other))
-    products = np.sum((a - a.sum(axis=1, keepdims=True) / count) * b, axis=1)
+    products, _ = paired_products(one, other)
     # Even a doubtful covariance is kept, as to ignore one biases both coefficients.
     return bool(abs(products.sum()) > _DOUBTFUL * np.linalg.norm(products))

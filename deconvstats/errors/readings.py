@@ -26,6 +26,14 @@ _NOTICEABLE_SLOPE, _NOTICEABLE_BEND = 0.04, 0.06
 _MANY_SUBJECTS = 20_000
 
 
+def paired_products(one: Floats, other: Floats) -> tuple[Floats, Indices]:
+    """Each subject's centred cross product of two tables, and the occasions that have both."""
+    both = ~np.isnan(one + other)
+    paired, a, b = both.sum(axis=1), np.where(both, one, 0.0), np.where(both, other, 0.0)
+    a -= a.sum(axis=1, keepdims=True) / paired.clip(1)[:, None]
+    return (a * b).sum(axis=1), paired
+
+
 def effective(weights: Floats) -> Floats:
     """Scaled to sum to Kish's effective number, so that they count as frequencies do."""
     weights = weights / weights.max()

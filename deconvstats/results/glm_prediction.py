@@ -15,6 +15,7 @@ from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats._likelihood.sandwich import root_of
 from deconvstats._wording import shown
 from deconvstats.results.difference import Errors
+from deconvstats.results.moments import single
 from deconvstats.results.prediction import Prediction, Uncertainty
 from deconvstats.sample.measurements import aligned
 from deconvstats.sample.regression import total_offset
@@ -106,4 +107,4 @@ def scatter(fit: GLMFit, sd: float, surveyed: bool) -> Prediction:
     se /= 2
     errors = (Errors((fit, "scale"), lambda rows: se[rows, None]),)
     uncertainty = Uncertainty(se, limits, lambda rows: np.outer(se[rows], se[rows]), errors)
-    return Prediction(np.array([sd]), uncertainty, np.zeros(1, np.intp), None)
+    return single(sd, uncertainty)

@@ -16,6 +16,7 @@ from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.posterior import Posterior
 from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
 from deconvstats.errors import ErrorModel, Normal
+from deconvstats.errors.readings import paired_products
 from deconvstats.sample.learnt_by_design import unseen_doubt
 from deconvstats.sample.mismeasured import Mismeasured
 
@@ -226,10 +227,8 @@ def error_covariance(one: Mismeasured, other: Mismeasured) -> Floats | None:
     a, b = one.deviations, other.deviations
     if a is None or b is None or a.shape != b.shape:
         return None
-    both = ~np.isnan(a + b)
-    paired, counts = both.sum(axis=1), (~np.isnan(a)).sum(axis=1) * (~np.isnan(b)).sum(axis=1)
-    a, b = np.where(both, a, 0.0), np.where(both, b, 0.0)
-    products = (a * b).sum(axis=1) - a.sum(axis=1) * b.sum(axis=1) / paired.clip(1)
+    products, paired = paired_products(a, b)
+    counts = (~np.isnan(a)).sum(axis=1) * (~np.isnan(b)).sum(axis=1)
     if not (freedom := (paired - 1).clip(0)).any():
         return None
     each = np.where(freedom > 0, products / freedom.clip(1), products.sum() / freedom.sum())
