@@ -11,7 +11,7 @@ from deconvstats._data.recording import Censoring
 from deconvstats._data.ties import row_order
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
-from deconvstats.errors import ErrorModel, ScaleFamily
+from deconvstats.errors import ErrorModel, ScaleFamily, StudentT
 from deconvstats.sample.completed import even_levels
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.unseen import Unseen
@@ -86,10 +86,16 @@ class Measurement(NamedTuple):
 def _with_exact_zeros(sample: Sample) -> Sample:
     """An error would not leave a pile at zero. At the lower end, that may be a limit instead."""
     error, recording = sample.error, sample.recording
-    if not isinstance(error, ScaleFamily) or recording.exact is None:
+    if not isinstance(error, ScaleFamily | StudentT) or recording.exact is None:
         return sample
     exact = (sample.values == recording.exact) & np.isfinite(recording.intervals(sample.values)[0])
-    return sample.with_error(error.for_rows(error.sd * ~exact)) if exact.any() else sample
+    if not exact.any():
+        return sample
+    if isinstance(error, StudentT):  # Its rows have scales, from which their sds follow.
+        return sample.with_error(
+            StudentT(scale=error.scale * ~exact, df=error.df).shifted(error.mean)
+        )
+    return sample.with_error(error.for_rows(error.sd * ~exact))
 
 
 def _with_rounding(sample: Sample, others: Floats) -> Sample:

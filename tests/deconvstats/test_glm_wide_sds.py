@@ -185,3 +185,12 @@ def test_slopes_from_readings_as_laboratories_give_them(read, bias):
         res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": error}, **options).fit()
         slopes.append(res.params["x"])
     assert np.mean(slopes) == pytest.approx(1, abs=bias)
+
+
+def test_exact_zeros_under_a_student_error():
+    rng = np.random.default_rng(0)
+    x = rng.normal(2, 1, 1600) * (rng.random(1600) < 0.6)
+    w = np.where(x == 0, 0, x + 1.3 * rng.standard_t(5, 1600))
+    data, error = pd.DataFrame({"x": w, "y": rng.normal(x, 0.7)}), ds.StudentT(scale=1.3, df=5)
+    res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": error}).fit()
+    assert res.params["x"] == pytest.approx(1, abs=0.1)
