@@ -127,8 +127,10 @@ def whole(sample: Sample) -> Segment:
     typical = sd if isinstance(sd, float) else float(Sketch.of(sd, share).quantile(_DECILES)[4])
 
     def segment(rows: Mask | None) -> Segment:
-        sketch = sample.recording.spread_out(Sketch.of(values, share, rows))
-        sketch = Sketch(sketch.values - sample.error.mean, sketch.weights * data.effective_rows)
+        sketch = Sketch.of(values, share, rows)
+        sketch = Sketch(sketch.values, sketch.weights * data.effective_rows)
+        sketch = sample.recording.spread_out(sketch)
+        sketch = Sketch(sketch.values - sample.error.mean, sketch.weights)
         largest = float(np.max(sd) if rows is None else np.max(sd, where=rows, initial=0.0))
         gaps = np.diff(sketch.values) if len(sketch.values) > 1 else np.array([largest or 1.0])
         spacing = float(np.quantile(gaps, 0.5, method="lower"))

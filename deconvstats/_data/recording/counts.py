@@ -19,6 +19,8 @@ _COUNTED = 1 << 15
 _LAST_DIGITS, _SINGLE_PRECISION = 1e-13, 1e-3
 #: Values that are this many error sds apart are the same.
 LEAST_MARGIN = 1e-7
+#: Below this many rows, two equal values are a large enough share to count as a pile.
+PAIR_ROWS = 40
 # Gaps are noise only if all the others are this many times wider.
 _NOISE_BREAK = 300.0
 
@@ -29,9 +31,9 @@ def shows_ties(ordered: Floats, sd: float) -> bool:
     def narrowest(rows: int) -> float:
         return float((ordered[rows:] - ordered[:-rows]).min(initial=math.inf))
 
-    count = len(ordered)
+    count, noise = len(ordered), LEAST_MARGIN * sd + _LAST_DIGITS * _size(ordered)
     return (
-        narrowest(2) <= LEAST_MARGIN * sd + _LAST_DIGITS * _size(ordered)
+        narrowest(1 if count < PAIR_ROWS else 2) <= noise
         or narrowest(4 + count // 100) <= _SINGLE_PRECISION * sd
     )
 
@@ -81,6 +83,11 @@ class Ties:
         margin = max(30 * noise, LEAST_MARGIN * sd, 1e-14 * _size(z))
         shares = np.add.reduceat(shares, starts) * stride
         return cls(middles, scale.inverse(middles), counts.astype(np.float64), shares, margin)
+
+    def least_pile(self, share: float) -> float:
+        """The fewest rows that make a pile, if it must have this share."""
+        total = self.rows.sum()
+        return float(max(2 if total < PAIR_ROWS else 3, share * total))
 
     @cached_property
     def _cumulative(self) -> Floats:

@@ -63,9 +63,11 @@ def _holds_nearly_all(lattice: Lattice, ties: Ties) -> bool:
     off = ties.rows * ~held
     piles = off * (off >= 3)
     excused = piles[0] + piles[-1] + (held.sum() > 2) * piles[1:-1].max(initial=0)
+    rows, stray = ties.rows[held], off.sum() - excused
     # Any two values lie on some lattice.
-    needed = _NEARLY_ALL if held.sum() > 2 else 0.98
-    return bool(ties.rows @ held >= needed * (ties.rows.sum() - excused))
+    if len(rows) <= 2:
+        return bool(stray <= 0.02 * (rows.sum() + stray) and rows.min(initial=2) > 1)
+    return bool(stray <= max((1 - _NEARLY_ALL) * (rows.sum() + stray) + 1e-9, len(rows) > 3))
 
 
 def _coarseness(lattice: Lattice, rivals: list[Lattice], ties: Ties) -> float:

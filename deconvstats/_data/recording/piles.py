@@ -14,6 +14,9 @@ from deconvstats._data.recording.lattice import Rounding
 _LEAST_SHARE = 0.001
 # The log likelihood ratio that makes a pile: at an end or at zero, and at any other value.
 _EXPECTED_PLACE, _ANY_PLACE = 7.0, 12.0
+# Where no other value is tied, each repeat has a likelihood ratio of this times the number of
+# values. A pair then makes a pile among eight values or more.
+_LONE_TIE = 150.0
 _MOST_PILES = 12
 # Rows that must be missing past an end to make it a limit: one clean sample in 200 then gets one,
 # at little cost. Under an error with sharp edges, a spike of X ends in a cliff too.
@@ -38,7 +41,7 @@ class PileSearch:
     def surplus(self) -> Floats:
         """For each value, the rows of its pile beyond those that rounding gives it."""
         x, rows = self.ties.values, self.ties.rows
-        surplus, least = np.zeros(len(rows)), max(3, _LEAST_SHARE * rows.sum())
+        surplus, least = np.zeros(len(rows)), self.ties.least_pile(_LEAST_SHARE)
         # A small pile matters if it is most of the rows off the lattices, which seem unrounded.
         loose = rows * (self.rounding.catchment(x) == 0)
         inner = np.flatnonzero((rows >= least) | (loose > max(loose.sum() / 2, 2.5)))
@@ -57,8 +60,11 @@ class PileSearch:
                     break
                 surplus[end], outer = rows[end], x[end].item()
         # Without a lattice, the other values must be many for any to stand out from them.
-        others = rows[surplus == 0].sum() if self.rounding.lattices else np.sum(surplus == 0)
-        return surplus if others >= 3 else np.zeros(len(rows))
+        others = rows[surplus == 0]
+        enough = (
+            others.sum() >= 3 if self.rounding.lattices else len(others) >= 3 - (others == 1).all()
+        )
+        return surplus if enough else np.zeros(len(rows))
 
     def _neighbours(self, which: Indices, side: int, radius: Floats) -> tuple[Floats, Floats]:
         """The rows around each value, or inward from it, and how many it is due for each."""
@@ -108,19 +114,23 @@ class PileSearch:
         evidence *= (rows > allowed * around) & ((side == 0) | (due == 0) | (self._fall(which) < 1))
         # Where no lattice is dense, ties may still be usual: rows can be repeated, or be ratios.
         for k in np.flatnonzero((evidence > _EXPECTED_PLACE) & (due < 0.05)):
-            usual = self._usual_tie(int(which[k]))
-            unusual = rows[k] > 3 * usual and _deviance(rows[k], max(2 * (usual - 1), 0.1))
-            evidence[k] = min(evidence[k], unusual)
+            evidence[k] = min(evidence[k], self._unusual(int(which[k])))
         found = evidence > np.where(self.zero[which] | bool(side), _EXPECTED_PLACE, _ANY_PLACE)
         return np.asarray(found * (rows - due * around))
 
-    def _usual_tie(self, place: int) -> float:
-        """A large count among the nearby values that are on a lattice, or off all, as this is."""
-        start = max(place - 30, 0)
-        near = slice(start, start + 61)
+    def _unusual(self, place: int) -> float:
+        """The evidence against nearby values that are on a lattice, or off all, as this is."""
+        rows, start = self.ties.rows, max(place - 30, 0)
+        expected = self.zero.copy()
+        expected[[0, -1]] = True
+        if expected[place] and not self.rounding.lattices and (rows[~expected] == 1).all():
+            return float(rows[place] - 1) * math.log(_LONE_TIE * len(rows))
+        near = np.arange(start, min(start + 61, len(rows)))
         held = self.rounding.catchment(self.ties.values[near]) > 0
-        rows = np.sort(self.ties.rows[near][held == held[place - start]])[::-1]
-        return float(rows[6]) if len(rows) > 6 else 1.0
+        others = np.sort(rows[near[(held == held[place - start]) & (near != place)]])[::-1]
+        # The largest counts may be piles too.
+        usual = float(others[min(len(others) // 4, 5)]) if len(others) else 1.0
+        return float(rows[place] > 3 * usual and _deviance(rows[place], max(2 * (usual - 1), 0.1)))
 
 
 def _deviance(count: Floats | float, mean: Floats | float) -> Floats:

@@ -72,7 +72,7 @@ def recognise(
     ties = Ties.of(data, sd, scale, censoring, count)
     extent = float(ties.working[0]), float(ties.working[-1])
     recording = replace(recording, extent=extent, margin=ties.margin)
-    if ties.rows.max() < max(3, _COMMONEST_SHARE * ties.rows.sum()):
+    if ties.rows.max() < ties.least_pile(_COMMONEST_SHARE):
         return recording
 
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
