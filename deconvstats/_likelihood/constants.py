@@ -103,6 +103,8 @@ PILE_SHARE, MOST_PILES = 0.02, 12
 SPIKE_ODDS = 0.5
 #: And that one on a known bound is. True zeros are common, and few rows cannot tell them from skew.
 BOUND_ODDS = 2.0
+#: So one is always tried if this share of X is within an error sd of the bound.
+NEAR_BOUND = 0.2
 #: Spikes at unknown places enter the estimate only with this lead in the score each. A false one
 #: costs a density far more than a missed one. They always enter the intervals.
 SPIKE_LEAD = 4.0

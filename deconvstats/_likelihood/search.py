@@ -79,5 +79,5 @@ def _centre_on_zero(problem: Problem, smooth: Candidates, mass: Floats) -> None:
         return
     zero = float(places.values[places.zero])
     if mass[np.abs(problem.cells.centres - zero) < problem.sd / 2].sum() > tuned.NEAR_ZERO:
-        vague = [fit.prior for fit in smooth.fits if isinstance(fit.prior, VagueShape)]
+        vague = [fit.prior for fit in smooth.fits if type(fit.prior) is VagueShape]
         smooth.add([prior.centred(zero, smooth.nobs) for prior in vague])

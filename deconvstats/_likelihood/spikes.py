@@ -20,18 +20,9 @@ def add_spiked(
 ) -> None:
     """`closest` is the smooth fit that follows the data best."""
     centred = [family for family in priors if isinstance(family, CentredSlabs)]
-    peaks = sharp_peaks(problem.cells, closest.mass, problem.sd)
-    centres = problem.cells.centres
-    peaks = {
-        place: share
-        for place, share in peaks.items()
-        if smooth.room(closest, int(np.abs(centres - place).argmin())) > tuned.BOUND_SHARE
-    }
-    for k, share in problem.places.piles.items():
-        if k not in problem.places.certain:
-            peaks.setdefault(float(problem.places.values[k]), share)
+    peaks = _suspects(problem, smooth, closest)
     slabs = [family for family in priors if family.beside_spikes]
-    if not (peaks and slabs) or smooth.nobs < tuned.SPIKE_ROWS:
+    if not (peaks and slabs):
         return
     # A blunt peak only may hide a spike, and the simplest slab will show that in the intervals.
     if (
@@ -50,6 +41,24 @@ def add_spiked(
         smooth.best = max(smooth.best, leader.score)
         if leader in spiked and leader.shortfall < tuned.ADEQUATE:
             break
+
+
+def _suspects(problem: Problem, smooth: Candidates, closest: Candidate) -> dict[float, float]:
+    """The places that may hold a spike, each with a first guess at its share."""
+    places, centres, peaks = problem.places, problem.cells.centres, {}
+    if smooth.nobs > tuned.SPIKE_ROWS:
+        for place, share in sharp_peaks(problem.cells, closest.mass, problem.sd).items():
+            if smooth.room(closest, int(np.abs(centres - place).argmin())) > tuned.BOUND_SHARE:
+                peaks[place] = share
+        for k, share in places.piles.items():
+            if k not in places.certain:
+                peaks.setdefault(float(places.values[k]), share)
+    for k in places.bounds:
+        place = float(places.values[k])
+        share = float(closest.mass[np.abs(centres - place) < problem.sd].sum())
+        if share > tuned.NEAR_BOUND and all(_bound_near(problem, peak) != k for peak in peaks):
+            peaks[place] = share / 2
+    return peaks
 
 
 def _near(problem: Problem, place: float) -> Mask:
@@ -107,9 +116,10 @@ def _spiked(
     for family in priors:
         search.add([family])
         best = max(search.fits, key=lambda fit: fit.score)
-        # The smooth fits already vary the shape, so a slab that fits will do.
+        # The smooth fits already vary the shape, so a slab that fits will do. But the share on a
+        # bound depends on the shape next to it.
         if family is priors[0]:
-            enough = best.score >= smooth.best and best.shortfall < tuned.ADEQUATE
+            enough = best.score >= smooth.best and best.shortfall < tuned.ADEQUATE and bool(free)
         else:
             enough = best.shortfall < tuned.NOT_WORTH_MORE
         if enough or search.nobs < tuned.SLAB_ROWS:

@@ -22,10 +22,14 @@ _EDITED, _EDITED_IN_A_GLANCE = 0.01, 0.15
 _CHANCE = 1e-3
 #: So few sds may be those of an instrument's settings, which change in steps.
 _MOST_SETTINGS = 6
+#: A trend is taken from the first of these shares of the readings' range, and kept up to the last.
+_BEYOND = even(0.2, 2.0, 10)
 #: Fewer ranges of sds than this may be in order just because they are correlated with the level.
 _FEWEST_RANGES = 15
 #: Sds that vary by the first share follow a formula if they match it to the second: three digits.
 _VARIED, _SAME_RATIO = 0.1, 0.005
+#: The share of readings that such an error may carry across zero: 1% if the sd is 43% of the level.
+_CROSSED = 0.01
 #: Among rows of like sd, observations lie a mean 0.7 to 0.8 sds from their centre, or more. Under
 #: this distance, in at least so many rows, the sds must have been taken from the observations.
 _FORETOLD, _FEWEST_ROUGH = 0.45, 50
@@ -78,7 +82,8 @@ def _exact_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] 
 
     Rounding keeps the order of the sds, so their order is all that is judged.
     """
-    if len(sd) < _GLANCES[0] and (law := _power_law(observed, sd)):
+    glance = slice(None, None, len(sd) // _GLANCES[0] + 1)
+    if _power_law(observed[glance], sd[glance]) and (law := _power_law(observed, sd)):
         return law
     for size in _GLANCES:
         if len(sd) >= 2 * size:
@@ -101,19 +106,34 @@ def _exact_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] 
     if len(starts) > _MOST_SETTINGS:  # A rounded sd is right in the middle of its run.
         levels = (levels[starts] + levels[np.append(starts[1:], len(sds)) - 1]) / 2
         sds = sds[starts]
+        levels, sds = _continued(levels, sds)
     # Between the few values of small counts, it is the variance that is linear.
     return lambda x: np.sqrt(np.interp(x, levels, sds**2))
+
+
+def _continued(levels: Floats, sds: Floats) -> tuple[Floats, Floats]:
+    """Sds that rise towards an end go on rising, as X goes on past a limit of the readings."""
+    steps = np.ptp(levels) * np.outer([-1, 1], _BEYOND)
+    inner = levels[[0, -1]] - steps[:, 0]
+    rises = np.maximum(sds[[0, -1]] - np.interp(inner, levels, sds), 0.0)
+    x = levels[[0, -1], None] + steps
+    y = sds[[0, -1], None] + np.outer(rises, _BEYOND / _BEYOND[0])
+    return np.r_[x[0, ::-1], levels, x[1]], np.r_[y[0, ::-1], sds, y[1]]
 
 
 def _power_law(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
     """A constant ratio to the observation or its root, which a few rows are enough to show."""
     size = np.abs(observed).astype(np.float64)
+    size, sd = thinned(size), thinned(sd)
     if len(np.unique(size[size > 0])) < 3 or np.ptp(sd) <= _VARIED * np.max(sd):
         return None
+    # Such an error seldom carries a reading across zero, so X has the sign that nearly all do.
+    signs = np.sign(thinned(observed))
+    side = np.sign(signs.sum()) * (np.mean(signs * signs.sum() < 0) <= _CROSSED)
     for power in (1.0, 0.5):
         ratio = float(np.sum(sd) / np.sum(size**power))
         if np.allclose(sd, ratio * size**power, _SAME_RATIO, 1e-9 * np.max(sd)):
-            return lambda x: ratio * np.abs(x) ** power
+            return lambda x: np.where(side * x < 0, np.nan, ratio * np.abs(x) ** power)
     return None
 
 

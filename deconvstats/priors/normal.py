@@ -21,6 +21,11 @@ _FEW_ROWS, _MOST_LOG_WEIGHT = 110.0, 14.0
 #: The weight of a shape with a given mean, times the root of the rows. It then leads shapes with a
 #: free mean for as long as theirs is within about two standard errors of that one.
 _CENTRED_WEIGHT = 400.0
+#: What has a lower bound is more often skewed than not. So a gamma has these odds against the
+#: normal, until this many rows' worth of signal let richer shapes show a skew.
+_GAMMA_ODDS, _GAMMA_ROWS = 2.0, 150.0
+#: The gamma's largest ratio of sd to mean. Past it, the cube root is far from normal.
+_MOST_VARIATION = 1.5
 
 
 class VagueShape(Prior):
@@ -41,11 +46,15 @@ class VagueShape(Prior):
         sd = max(self.noise, _LEAST_SCALE) * np.tan(np.pi / 2 * ndtr(theta[:, :1])) ** _POWER
         # Narrower than its cell, a curve could not move smoothly.
         sd = np.hypot(sd, np.interp(mean, cells.centres, cells.widths) / 2)
-        below = ndtr((cells.edges - mean) / sd)
+        below = ndtr(self._scores(mean, sd, cells))
         # What lies past an end of the grid is lost, unless that is a known bound.
         low = below[:, :1] if cells.bounded[0] else 0.0
         high = below[:, -1:] if cells.bounded[1] else 1.0
         return np.asarray((np.diff(below) + 1e-30) / (high - low + 1e-30 * len(cells.widths)))
+
+    def _scores(self, mean: float | Floats, sd: Floats, cells: Cells) -> Floats:
+        """The cells' edges, on the scale of a standard normal."""
+        return (cells.edges - mean) / sd
 
     def _mean(self, theta: Floats, cells: Cells) -> Floats:
         """Within any bounds. Past one, most of the prior would squeeze X against it."""
@@ -58,10 +67,25 @@ class VagueShape(Prior):
         return np.asarray(scale * ndtri(low + (high - low) * ndtr(theta.clip(-7, 7))))
 
 
+class VagueGamma(VagueShape):
+    """The same prior on the mean and the sd, for a gamma that starts at the lower bound."""
+
+    def __init__(self, noise: float, weight: float) -> None:
+        super().__init__(noise, weight)
+        self.name = "gamma, half-Cauchy sd"
+
+    def _scores(self, mean: float | Floats, sd: Floats, cells: Cells) -> Floats:
+        """Wilson and Hilferty's cube root, which makes a gamma nearly normal."""
+        above = mean - cells.edges[0] + 1e-9
+        spread = np.minimum(sd / above, _MOST_VARIATION) / 3
+        return np.asarray((np.cbrt((cells.edges - cells.edges[0]) / above) - 1) / spread + spread)
+
+
 class VagueNormal(PriorFamily):
     """A normal X, with a prior on its sd that is nearly half-Cauchy, at the scale of the errors.
 
     With few rows or little signal it outweighs every richer shape that the data do not demand.
+    Where X then has a lower bound, a gamma from that bound is fitted too.
 
     References
     ----------
@@ -72,7 +96,7 @@ class VagueNormal(PriorFamily):
     beside_spikes = True
 
     def search(self, search: Search) -> Iterator[Fitted]:
-        """Fit the one member.
+        """Fit the members.
 
         Parameters
         ----------
@@ -81,9 +105,11 @@ class VagueNormal(PriorFamily):
         Returns
         -------
         iterator
-            Its fit.
+            Their fits.
         """
         noise = search.cells.noise
         signal = search.nobs / (1 + noise**2)
         prior = VagueShape(noise, math.exp(min(_FEW_ROWS / signal, _MOST_LOG_WEIGHT)))
+        if search.cells.bounded[0] and signal < _GAMMA_ROWS:
+            yield from VagueGamma(noise, _GAMMA_ODDS * prior.weight).search(search)
         yield from prior.search(search)

@@ -9,7 +9,7 @@ from deconvstats._arrays import Floats
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK, suggested
-from deconvstats._data.recording.shares import with_shares
+from deconvstats._data.recording.shares import LEAST_EXCESS, with_shares
 
 # A lattice that holds this share of the rows needs no other evidence.
 _NEARLY_ALL = 0.9
@@ -21,8 +21,6 @@ _FRACTIONS = (2, 3, 4, 5, 10)
 _SIGNIFICANT = 4.5
 # The chance of a value off a lattice, against that of a value on the finest.
 _OFF_LATTICE = 0.1
-# Sharp shapes of X can raise a lattice's points by this share, and such heaps do no harm.
-_LEAST_EXCESS = 0.15
 _MOST_LATTICES = 6
 
 
@@ -151,7 +149,7 @@ def _stands_out(lattice: Lattice, rounding: Rounding, ties: Ties) -> bool:
     shoulders = (close - wide).sum() - 2 * math.sqrt(wide @ np.abs(close_ratio - wide_ratio))
     return bool(
         total > _SIGNIFICANT * math.sqrt(wide[rest] @ (1 + wide_ratio[rest]) + max(total, 1) / 4)
-        and total > _LEAST_EXCESS * wide[rest].sum()
+        and total > LEAST_EXCESS * wide[rest].sum()
         and (covered >= 0.75 * everyone or covered - heaped >= 0.4 * (everyone - rows.sum()))
         # Nor are evenly spaced peaks of X. They have shoulders, or nothing between them.
         and shoulders < min(0.2 * excess.sum(), 0.4 * wide.sum())

@@ -35,7 +35,7 @@ class PileSearch:
     edged: bool
     #: Whether each value is zero.
     zero: Mask
-    #: The ends, -1 and 1, that no declared limit has cut.
+    #: The ends, -1 and 1, at which an undeclared limit is possible.
     sides: tuple[int, ...]
 
     def surplus(self) -> Floats:
@@ -85,6 +85,9 @@ class PileSearch:
         step, own = self.rounding.finest(x), self.rounding.catchment(x)
         if own > 2 * step and heaps.is_limit(self.rounding, self.ties, x, self.sds[end], side):
             return True
+        # A heap at the end is no cliff, if it is no larger than its due.
+        if rows < heaps.UNEVEN * heaps.due(self.rounding, self.ties, x) and own > 2 * step:
+            return False
         around, due = self._neighbours(end, side, 1.47 * step)
         trend = np.minimum(rows / np.maximum(due * around, 1), 1 + fall.clip(0, 1))
         # Next to a heap, few are due.

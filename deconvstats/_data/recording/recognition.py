@@ -138,7 +138,9 @@ def _pile_search(ties: Ties, rounding: Rounding, error: Error, known: Recording)
     cf = error.cf_given(np.array([3 / sd]), sd)[0] if error.additive else 1.0
     smooth, edged = abs(cf) < 0.04, cf.real < -0.1
     zero = np.abs(ties.working - scale.forward(np.zeros(1))) <= ties.margin
-    sides = tuple(side for side, share in zip((-1, 1), known.censored, strict=True) if not share)
+    # An error that vanishes at an end has left no rows missing beyond it.
+    open_ends = error.sd_at(ties.working[[0, -1]], sd) > _TINY_ERROR * sd
+    sides = tuple(np.array([-1, 1])[open_ends & np.equal(known.censored, 0)].tolist())
     return PileSearch(ties, rounding, sd * scale.slope(ties.working), smooth, edged, zero, sides)
 
 

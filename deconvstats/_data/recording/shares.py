@@ -8,6 +8,8 @@ from deconvstats._data.recording.underlying import Underlying
 
 #: With more rows than this off every lattice, the finest one does not show the density.
 MOST_UNROUNDED = 0.1
+#: Sharp shapes of X can raise a lattice's points by this share, and such heaps do no harm.
+LEAST_EXCESS = 0.15
 _MOST_STEPS, _TOLERANCE = 300, 1e-5
 # EM never takes a share to zero, so one below this counts as none.
 _FADED = 0.003
@@ -26,6 +28,8 @@ def with_shares(rounding: Rounding, ties: Ties) -> Rounding:
         # A limit hides more of the rows on one lattice than of those on another.
         seen = np.array([underlying.seen(lattice) for lattice in lattices])
         chance = np.array([underlying.rounded_to(k, x) for k in lattices]) / seen[:, None]
+        # What a heap at an end is due depends on whether the measurements go on past it.
+        held[[0, -1]] &= not held[1:-1].any()
     chance, weights = chance[:, held], ties.shares[held] / ties.shares[held].sum()
     shares = np.full(len(lattices), 1 / len(lattices))
     for _ in range(_MOST_STEPS):
@@ -34,7 +38,8 @@ def with_shares(rounding: Rounding, ties: Ties) -> Rounding:
             break
     # A lattice that later ones have made needless only fades.
     alone = ties.rows[held] @ ((chance > 0) & (np.count_nonzero(chance, axis=0) == 1)).T
-    needed = (shares > _FADED) | (alone > 2)
+    piled = shares * np.array([lattice.steps(middle)[0] for lattice in lattices])
+    needed = ((shares > _FADED) & (piled > LEAST_EXCESS * piled[0])) | (alone > 2)
     if not needed.all():
         return with_shares(Rounding(tuple(np.array(lattices)[needed])), ties)
     shares = shares / seen / (shares @ (1 / seen))

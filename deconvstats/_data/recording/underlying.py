@@ -65,6 +65,6 @@ class Underlying:
         return self.between(x - lattice.step / 2, x + lattice.step / 2) * lattice.holds(x)
 
     def seen(self, lattice: Lattice) -> float:
-        """The counts that it would put within the range of the data."""
-        ends = lattice.boundary(self.edges[[0, -1]])
+        """The counts that it would put between the first value and the last."""
+        ends = lattice.boundary(self.edges[[1, -2]])
         return max(float(self.between(ends[:1], ends[1:])[0]), _PRIOR_ROWS)
