@@ -1,10 +1,12 @@
 """Every kind of likelihood fit that a release saved opens with the answers that it gave.
 
 Run as a script, this writes the files of the installed release. Do that once per format.
+The files are large, so 0.3.0 keeps only enough of them to cover each model.
 """
 
 import json
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +84,9 @@ def test_released_models_open_whole(path, name, tmp_path):
 
 
 def test_there_are_files_of_every_kind():
-    assert len(CASES) == 9 * len(ARCHIVES) > 0
+    counts = {path.name: len(list(path.glob("*.npz"))) for path in SAVED.glob("*.*.*")}
+    assert counts == {"0.1.0": 6, "0.2.0": 6, "0.3.0": 3}
+    assert Counter(path.parent.name for path, _ in CASES) == {"0.2.0": 9, "0.3.0": 5}
 
 
 if __name__ == "__main__":

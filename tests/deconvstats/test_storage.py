@@ -87,8 +87,10 @@ def test_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["fit"]
 
 
-@pytest.mark.parametrize("name", ["ebbs", "simex", "cdf", "regression", "mle", "floored"])
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [(path.parent.name, path.stem) for path in sorted(RELEASED.glob("*/*.npz"))],
+)
 def test_files_of_released_versions_open_whole(version, name, tmp_path):
     res = reloaded(ds.load(RELEASED / version / f"{name}.npz"), tmp_path)
     assert res.version == version
