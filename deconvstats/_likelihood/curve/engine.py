@@ -8,7 +8,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood import convergence
-from deconvstats._likelihood.curve import variance
+from deconvstats._likelihood.curve import beyond, variance
 from deconvstats._likelihood.curve.basis import Basis, standardised
 from deconvstats._likelihood.curve.estimate import Estimate
 from deconvstats._likelihood.curve.fit import CurveFit
@@ -27,8 +27,8 @@ from deconvstats.sample import Sample
 #: Maps nodes, and rows by number, to those rows' posteriors on the nodes.
 Posteriors = Callable[[Floats, Indices], Floats]
 
-#: The curve reaches past the readings by this share of their range, and this over n more.
-_MARGIN, _FEW_ROWS_MARGIN = 0.25, 10.0
+#: The curve reaches this many times its knots' range, which is as far as no square overflows.
+_REACH = 1e30
 #: The bulk of X leaves out this share at each end.
 _TAIL = 0.005
 #: Passes over many rows end with a step of less than this many squared standard errors for each
@@ -84,6 +84,8 @@ def fit_curve(
     ]
     knots, freedom = len(basis.knots), max(size - estimates[0].average.freedom, 1.0)
     units = rows.unit / np.append(np.ones(knots), rows.sds)
+    reach = _REACH * float(np.ptp(basis.knots))
+    spread = float(np.ptp(basis.warped(nodes)) / np.ptp(position))
     return CurveFit(
         basis=basis,
         link=link,
@@ -93,12 +95,14 @@ def fit_curve(
         root=units[:, None] * root_of(covariance + moves.T @ moves),
         freedom=min(freedom, sample.design.freedom) if sample.design else freedom,
         limits=_limits(rows, link, mean[knots:]),
-        reach=_reach(sample, basis, sd, size),
+        reach=(float(basis.knots[0]) - reach, float(basis.knots[-1]) + reach),
         bulk=_bulk(estimate, basis),
         pearson=pearson,
         spikes=rows.spikes,
         model_names=tuple(each.model.name for each in estimates),
         model_numbers=np.array(numbers, np.float64),
+        room=beyond.room(rows.responses, link),
+        unseen=beyond.UnseenBends.of(estimate, size, basis, spread, rows.unit),
     )
 
 
@@ -162,10 +166,3 @@ def _limits(rows: Rows, link: str, coefficients: Floats) -> tuple[float, float]:
         return -math.inf, math.log(largest or 1.0)
     adjusted = rows.origin + rows.unit * (rows.y - rows.covariates @ coefficients)
     return float(adjusted.min()), float(adjusted.max())
-
-
-def _reach(sample: Sample, basis: Basis, sd: float, size: float) -> tuple[float, float]:
-    readings = np.array([sample.values.min(), sample.values.max()]) - sample.error.mean
-    low, high = min(readings[0], basis.knots[0]), max(readings[1], basis.knots[-1])
-    margin = (high - low + sd) * (_MARGIN + _FEW_ROWS_MARGIN / size)
-    return float(low - margin), float(high + margin)

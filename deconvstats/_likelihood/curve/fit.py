@@ -10,8 +10,11 @@ from deconvstats._arrays import Floats
 from deconvstats._io.storage import Savable, State
 from deconvstats._io.withheld import withheld
 from deconvstats._likelihood.curve.basis import Basis
+from deconvstats._likelihood.curve.beyond import UnseenBends, levelled
 
 _COLUMNS = {"weight": float, "parameters": float, "llf": float, "converged": bool}
+#: Where the curve levels off, this share of the change is an sd, so intervals hold the trend too.
+_HELD_BACK = 0.6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +31,7 @@ class CurveFit(Savable, saved_as="CurveFit"):
     root: Floats
     #: The degrees of freedom of the standard errors.
     freedom: float
-    #: The least and the greatest value that the curve is given.
+    #: The least and the greatest response, without the covariates' effects.
     limits: tuple[float, float]
     #: The values of X between which there is an estimate, and those that hold the bulk of X.
     reach: tuple[float, float]
@@ -42,26 +45,38 @@ class CurveFit(Savable, saved_as="CurveFit"):
     model_numbers: Floats
     #: The variables that predict some responses exactly.
     separated: Sequence[str] = ()
+    #: How far past `limits` the curve levels off, and its doubt past the data. Older files lack both.
+    room: tuple[float, float] = (0.0, 0.0)
+    unseen: UnseenBends | None = None
 
     def predictor(self, x: Floats, covariates: Floats | None = None) -> Floats:
-        curve = (self.basis(x) @ self.values).clip(*self.limits)
+        curve = levelled(self.basis(x) @ self.values, self.limits, self.room)[0]
         return (
             curve if covariates is None else curve + (covariates - self.centres) @ self.coefficients
         )
 
     def slope(self, x: Floats) -> Floats:
-        curve = self.basis(x) @ self.values
-        return np.asarray(self.basis.slopes(x) @ self.values * (curve == curve.clip(*self.limits)))
+        rate = levelled(self.basis(x) @ self.values, self.limits, self.room)[1]
+        return np.asarray(self.basis.slopes(x) @ self.values * rate)
 
     def errors(self, x: Floats, covariates: Floats | None = None) -> Floats:
         """Points by independent errors of the predictor."""
-        errors = self.basis(x) @ self.root[: len(self.values)]
-        if covariates is None:
+        splines = self.basis(x)
+        errors = splines @ self.root[: len(self.values)]
+        if covariates is not None:
+            errors += (covariates - self.centres) @ self.root[len(self.values) :]
+        if self.unseen is None:
             return errors
-        return np.asarray(errors + (covariates - self.centres) @ self.root[len(self.values) :])
+        held_back = splines @ self.values - self.predictor(x)
+        return np.column_stack([errors, self.unseen.errors(x), _HELD_BACK * held_back])
 
     def slope_errors(self, x: Floats) -> Floats:
-        return self.basis.slopes(x) @ self.root[: len(self.values)]
+        slopes = self.basis.slopes(x)
+        errors = slopes @ self.root[: len(self.values)]
+        if self.unseen is None:
+            return errors
+        held_back = slopes @ self.values - self.slope(x)
+        return np.column_stack([errors, self.unseen.slope_errors(x), _HELD_BACK * held_back])
 
     def models(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.model_numbers, columns=list(_COLUMNS)).astype(_COLUMNS)

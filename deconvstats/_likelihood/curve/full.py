@@ -17,7 +17,7 @@ from deconvstats._likelihood.curve.response import (
 )
 
 #: Prior sds in the noise's log sd: of its level, its trend, its bumps and each covariate's effect.
-_LEVEL_SD, _TREND_SD, _BUMP_SD, _COVARIATE_SD = 1.5, 0.4, 0.3, 0.2
+_LEVEL_SD, _TREND_SD, _BUMP_SD, _COVARIATE_SD = 1.5, 0.25, 0.2, 0.2
 #: Prior means and sds of a second component's log odds, distance in sds, and log variance ratio.
 _SECOND_MEANS, _SECOND_SDS = np.array([-1.5, 0.0, 1.5]), np.array([1.0, 1.5, 1.2])
 #: The prior mean and sd of the log of a negative binomial's size.

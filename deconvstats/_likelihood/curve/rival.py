@@ -13,7 +13,7 @@ from deconvstats._likelihood.sandwich import root_of
 from deconvstats._optimiser import Mode, maximise
 
 #: Fewer rows cannot show whether a family is right.
-_FEWEST_ROWS = 59.5
+_FEWEST_ROWS = 19.5
 #: If the error causes less than this share of the residual variance, it has no detail to show.
 _LEAST_SPREAD = 0.01
 #: A response is not continuous if more than this share of the rows repeat one value.
