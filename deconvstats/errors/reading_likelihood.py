@@ -18,8 +18,10 @@ from deconvstats.errors.reading_two_part import TwoPartLaw
 
 #: A subject's nodes are this many sds of a mean apart, and this many lie on either side.
 _NODE_GAP, _NODES_ASIDE = 0.7, 8
-#: They move outwards by this many, times the share of the subject's readings that are censored.
-_NODES_PAST = 6
+#: Censored readings hide part of the spread that sets the gap, and leave their subject's level
+#: open far past the limit. So there are then this many on either side, which move outwards by
+#: this many, times the share of the subject's readings that are censored.
+_NODES_ASIDE_CENSORED, _NODES_PAST = 14, 10
 #: The knots are the subjects' quantiles at these normal scores.
 _SCORES = even(-2.2, 2.2, 9)
 #: Prior sds of the log spread's Hermite terms in the score: a trend is likelier than a bend.
@@ -93,7 +95,8 @@ class ReadingLikelihood:
         pilot = np.concatenate([pilot, np.zeros(len(centre))])
         pilot_law = self.prior_law.moved(pilot @ self.basis)
         past = (table >= limits[1]).sum(axis=1) - (table <= limits[0]).sum(axis=1)
-        self._lay_nodes(level, pilot_law, np.rint(_NODES_PAST * past / self.count))
+        aside = _NODES_ASIDE_CENSORED if past.any() else _NODES_ASIDE
+        self._lay_nodes(level, pilot_law, aside, np.rint(_NODES_PAST * past / self.count))
 
         self.start = np.concatenate([pilot, self._first_rises(weights)])
         #: The subjects that are computed, and which of those stands for each.
@@ -119,9 +122,9 @@ class ReadingLikelihood:
         self.offset = np.ascontiguousarray(readings.T)[:, :, None] - self.levels[self.node]
         self.jacobian = float(weights @ (np.log(shape.scale.slope(readings)) * exact).sum(axis=1))
 
-    def _lay_nodes(self, level: Floats, pilot: ReadingLaw, shift: Floats) -> None:
+    def _lay_nodes(self, level: Floats, pilot: ReadingLaw, aside: int, shift: Floats) -> None:
         """Subjects share a lattice that is even in error sds, and each uses its nearest nodes."""
-        reach = (_NODES_ASIDE + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
+        reach = (aside + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
         marks = np.quantile(level, even(0.0, 1.0, 201))
         marks = np.concatenate([marks[:1] - reach[0], marks, marks[-1:] + reach[1]])
         gap = _NODE_GAP * pilot.spread(marks[1:] / 2 + marks[:-1] / 2) / self.count.mean() ** 0.5
@@ -129,7 +132,7 @@ class ReadingLikelihood:
         place = np.append(0.0, np.minimum(np.diff(marks) / gap, 1e9).cumsum())
         nearest = np.rint(np.interp(level, marks, place)) + shift
         used, node = np.unique(
-            nearest[:, None] + np.arange(-_NODES_ASIDE, _NODES_ASIDE + 1), return_inverse=True
+            nearest[:, None] + np.arange(-aside, aside + 1), return_inverse=True
         )
         self.node = node.reshape(len(level), -1)
         self.levels = np.interp(used, place, marks)
@@ -138,7 +141,7 @@ class ReadingLikelihood:
         ends = np.quantile(nearest, [0.0, 0.002, 0.998, 1.0], method="nearest")
         by_rank = np.quantile(nearest, cuts, method="nearest")
         # Beside a limit, the levels reach well past the means.
-        beyond = np.outer([-1, 1], [2, 4, _NODES_ASIDE]) + ends[[0, -1], None]
+        beyond = np.outer([-1, 1], [2, 4, aside]) + ends[[0, -1], None]
         evenly = np.floor(ends[1] + cuts * (ends[2] - ends[1]))
         corners = np.unique(np.concatenate([by_rank, evenly, ends, beyond.ravel()]))
         #: Levels by parameters: what each adds to the log density.
@@ -146,7 +149,8 @@ class ReadingLikelihood:
 
     def _first_rises(self, weights: Floats) -> Floats:
         """From the means, blurred a little."""
-        near = self.node[:, _NODES_ASIDE - 2 : _NODES_ASIDE + 3].ravel()
+        middle = self.node.shape[1] // 2
+        near = self.node[:, middle - 2 : middle + 3].ravel()
         shares = np.outer(weights, [1, 4, 6, 4, 1]).ravel() / 16
         log_counts = np.log(np.bincount(near, shares, len(self.levels)) + 0.1)
         ramps = self.ramps - self.ramps.mean(axis=0)

@@ -23,6 +23,8 @@ _FAR_NODES = np.sinh(even(-4.85, 4.85, 2049))
 _LOG_SPREADS = even(-16.0, 2.5, 371)
 #: Logs of readings and levels are kept in this range, so that zero has one.
 _LOG_RANGE = (-700.0, 700.0)
+#: The log of the excess kurtosis counts within this range, which an optimiser's step may leave.
+_LOG_KURTOSIS = (-15.0, 15.0)
 #: Midway between gamma and lognormal. In errors wide enough to give zeros, a longer tail would
 #: take over that of X, and lower its mean.
 LEAST_POWER = 0.5
@@ -121,10 +123,12 @@ class NormalInverseGaussian(Shape):
         """The log density of the standardised mean, in Barndorff-Nielsen's notation."""
         from scipy.special import k1e
 
-        steepness = 3 / (form[0] ** 2 / 3 + math.exp(form[1]))
+        excess = math.exp(np.clip(form[1], *_LOG_KURTOSIS))
+        steepness = 3 / (form[0] ** 2 / 3 + excess)
         lean = form[0] * math.sqrt(steepness) / 3
-        gamma = np.sqrt(steepness * count / (1 - lean**2))
-        alpha, delta = gamma / math.sqrt(1 - lean**2), steepness * count / gamma
+        upright = excess * steepness / 3  # 1 - lean**2, which as a difference can fall to zero.
+        gamma = np.sqrt(steepness * count / upright)
+        alpha, delta = gamma / math.sqrt(upright), steepness * count / gamma
         y = np.clip(z, -1e8, 1e8) + delta * lean * alpha / gamma
         q = np.hypot(delta, y)
         exponent = delta * gamma + alpha * (lean * y - q)
