@@ -2,13 +2,21 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Indices
 from deconvstats._data.ties import JUST_OVER, row_order
 from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_likelihood import FREE, SMOOTH, STEADY, STRAIGHT, ReadingLikelihood
+from deconvstats.errors.reading_likelihood import (
+    FREE,
+    SMOOTH,
+    STEADY,
+    STRAIGHT,
+    Limits,
+    ReadingLikelihood,
+)
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import (
     Amounts,
@@ -42,15 +50,19 @@ _TWO_PART_ODDS = -3.0
 #: A spread of the log this wide may have a trend, but no bends. Readings then span so many levels
 #: that bends would fit the shape's faults, by giving some levels the readings' tails.
 _WIDE = 0.8
+#: Readings may be lognormal if their power is below the first. That matters if the sd of their log
+#: is above the second: in narrower ones, every power gives much the same mean and sd.
+_SMALL_POWER, _SKEWED = 0.3, 0.4
 #: Fewer subjects with differing readings cannot show how the error changes.
 _FEWEST_SUBJECTS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    """Those that a law was fitted to: their readings, and their levels' nodes and posteriors."""
+    """Those that a law was fitted to: readings, limits, and the levels' nodes and posteriors."""
 
     table: Floats
+    limits: Limits
     levels: Floats
     posterior: Floats
 
@@ -60,17 +72,19 @@ class Fit:
     #: Laplace's approximation to the log marginal likelihood.
     evidence: float
     law: ReadingLaw
-    subjects: Subjects
+    #: Subjects by nodes.
+    levels: Floats
+    posterior: Floats
 
 
 def fit_law(
     table: Floats,
     weights: Floats,
-    limits: tuple[float, float],
+    limits: Limits,
     grain: Grain | None,
     family: str | None,
     transformed: bool,
-) -> Fit | None:
+) -> tuple[ReadingLaw, Subjects] | None:
     """The likeliest law, for subjects by readings with NaN for missing cells.
 
     Readings are rounded to any `grain`, and censored at the `limits`. A named `family` fixes the
@@ -78,22 +92,26 @@ def fit_law(
     None if too few subjects' readings differ.
     """
     most = _MOST_WITH_ZEROS if grain is None and (table == 0).any() else _MOST_READINGS
-    table, weights = _subsample(table.clip(*limits), weights, most)
+    table, rows = _subsample(table.clip(*limits), weights, most)
+    weights, limits = weights[rows], limits[:, rows]
     values = np.sort(table[~np.isnan(table)])
     margin = grain.step / 1000 if grain else 0.0
     lower, upper = limits[0] + margin, limits[1] - margin
-    if values[0] == 0 < values[-1] and limits[0] < 0:
+    if values[0] == 0 < values[-1]:
         least_exact = np.quantile(values[values > 0], _SMALL_SHARE, method="lower")
-        lower = (least_exact + values[values.searchsorted(least_exact / JUST_OVER) - 1]) / 2
+        small = (least_exact + values[values.searchsorted(least_exact / JUST_OVER) - 1]) / 2
+        lower = np.where(limits[0] < 0, small, lower)
     largest, least = np.nanmax(table, axis=1), np.nanmin(table, axis=1)
-    seen, exact = (largest > lower) & (least < upper), (table > lower) & (table < upper)
+    seen = (largest > lower[:, 0]) & (least < upper[:, 0])
+    exact = (table > lower) & (table < upper)
     if np.count_nonzero(seen & (largest > least) & exact.any(axis=1)) < _FEWEST_SUBJECTS:
         return None
     fits: list[Fit] = []
-    for shape in _shapes(values, limits, grain, bool(family and not transformed)):
-        likelihood = ReadingLikelihood(
-            table[seen], effective(weights[seen]), (lower, upper), grain, shape, family
-        )
+    cuts = np.array([lower, upper])[:, seen]
+    posed = partial(ReadingLikelihood, table[seen], effective(weights[seen]), cuts, grain)
+    cut_at_zero = bool((limits[0] == 0).any())
+    for shape in _shapes(values, cut_at_zero, grain, bool(family and not transformed)):
+        likelihood = posed(shape, family)
         # With two readings, a trend and a skewness can stand in for each other. A steady spread
         # is common, so it is a model of its own.
         fits.append(steady := _maximise(likelihood, STEADY, fits))
@@ -103,16 +121,22 @@ def fit_law(
         # spread, a zigzag would sort them onto a few levels.
         if not shape.scale.name and _is_valley((free := _maximise(likelihood, FREE, fits)).law):
             fits.append(free)
-    return max(fits, key=lambda fit: fit.evidence)
+        # The lognormal is common too, and lies at the shape's edge, which its prior keeps it from.
+        if shape.name == GeneralisedGamma.name and not family and _near_lognormal(steady.law):
+            fits.append(_maximise(posed(shape, "normal"), STEADY, fits))
+    best = max(fits, key=lambda fit: fit.evidence)
+    return best.law, Subjects(table[seen], limits[:, seen], best.levels, best.posterior)
 
 
-def _shapes(
-    values: Floats, limits: tuple[float, float], grain: Grain | None, plain: bool
-) -> list[Shape]:
+def _near_lognormal(law: ReadingLaw) -> bool:
+    return bool(law.form[0] < math.log(_SMALL_POWER) and law.theta[0] > math.log(_SKEWED))
+
+
+def _shapes(values: Floats, cut_at_zero: bool, grain: Grain | None, plain: bool) -> list[Shape]:
     """Those that can give these sorted readings, the simplest first."""
     if values[0] < 0 or plain:
         return [NormalInverseGaussian()]
-    zeros, cut_at_zero = np.mean(values == 0), limits[0] == 0
+    zeros = np.mean(values == 0)
     # Two parts need amounts that vary: otherwise they are a spike, which the levels cannot follow.
     one_portion = np.mean(values == np.median(values[values > 0])) > _ONE_PORTION * (1 - zeros)
     possible = [
@@ -134,17 +158,17 @@ def _is_valley(law: ReadingLaw) -> bool:
     )
 
 
-def _subsample(table: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
-    """Subjects with repeated readings, evenly by rank, so that their order has no say."""
+def _subsample(table: Floats, weights: Floats, most: int) -> tuple[Floats, Indices]:
+    """Subjects with repeated readings and their rows, evenly by rank, so that order has no say."""
     table = packed(table)
     rows = np.flatnonzero(~np.isnan(table[:, 1]))
-    table, weights = table[rows, :_MOST_EACH], weights[rows]
+    table = table[rows, :_MOST_EACH]
     stride = math.ceil(np.count_nonzero(~np.isnan(table)) / most)
     if stride > 1:
-        order = row_order(np.nanmean(table, axis=1), np.nanstd(table, axis=1), weights)
-        rows = order[stride // 2 :: stride]
-        table, weights = table[rows], weights[rows]
-    return table[:, ~np.isnan(table).all(axis=0)], weights
+        order = row_order(np.nanmean(table, axis=1), np.nanstd(table, axis=1), weights[rows])
+        chosen = order[stride // 2 :: stride]
+        table, rows = table[chosen], rows[chosen]
+    return table[:, ~np.isnan(table).all(axis=0)], rows
 
 
 def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> Fit:
@@ -166,8 +190,4 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
     changes = np.asarray(np.linalg.qr(root @ likelihood.basis[own], "r"))
     law = replace(point.law, changes=changes, convolved=point.law.name == GeneralisedGamma.name)
     levels = law.shape.scale.inverse(likelihood.levels)[likelihood.node[likelihood.which]]
-    return Fit(
-        mode.log_evidence + odds,
-        law,
-        Subjects(likelihood.table, levels, point.posterior[likelihood.which]),
-    )
+    return Fit(mode.log_evidence + odds, law, levels, point.posterior[likelihood.which])

@@ -91,6 +91,14 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
         """The CDF of one reading."""
         return self.grain.below(self.unrounded, w, x) if self.grain else self._cdf(w, x, 1.0)
 
+    def past(self, limits: Floats, x: Floats, upper: bool) -> Floats:
+        """Limits by levels: the chance that one reading lies past them. None passes an open end."""
+        chances, finite = np.zeros((len(limits), len(x))), np.isfinite(limits)
+        if finite.any():
+            below = self.below(limits[finite, None], x)
+            chances[finite] = 1 - below if upper else below
+        return chances
+
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         """Of the mean of `count` readings at the level `x`, in the readings' units."""
         return (

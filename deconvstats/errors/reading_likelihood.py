@@ -16,6 +16,9 @@ from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import Amounts, Shape
 from deconvstats.errors.reading_two_part import TwoPartLaw
 
+#: The subjects' lower and upper limits, two by subjects by one. An open end is infinite.
+Limits = Floats
+
 #: A subject's nodes are this many sds of a mean apart, and this many lie on either side.
 _NODE_GAP, _NODES_ASIDE = 0.7, 8
 #: Censored readings hide part of the spread that sets the gap, and leave their subject's level
@@ -50,8 +53,9 @@ class Point:
     #: Subjects by nodes: the log likelihood of the readings, and the level's posterior.
     given: Floats
     posterior: Floats
-    #: The level's prior, on the lattice.
+    #: Groups by the lattice: the level's prior, and the log of what their limits multiply it by.
     mass: Floats
+    selection: Floats
 
 
 class ReadingLikelihood:
@@ -69,14 +73,13 @@ class ReadingLikelihood:
         self,
         table: Floats,
         weights: Floats,
-        limits: tuple[float, float],
+        limits: Limits,
         grain: Grain | None,
         shape: Shape,
         family: str | None,
     ) -> None:
         """With a `grain`, each reading stands for all that would have been rounded to it."""
-        self.shape, self.limits, self.count = shape, limits, (~np.isnan(table)).sum(axis=1)
-        self.table = table
+        self.shape, self.count = shape, (~np.isnan(table)).sum(axis=1)
         exact = (table > limits[0]) & (table < limits[1])
         mean = np.nanmean(table, axis=1)
         level = shape.scale.forward(mean)
@@ -103,11 +106,17 @@ class ReadingLikelihood:
         rows = self.which = np.arange(len(table))
         if grain:  # Many subjects then have the same readings.
             ordered = np.nan_to_num(np.sort(table, axis=1), nan=np.inf)
-            _, rows, which = np.unique(ordered, True, True, axis=0)
+            _, rows, which = np.unique(np.hstack([ordered, *limits]), True, True, axis=0)
             self.which = which.ravel()  # NumPy 2.0.0 gives a column.
         self.weights, self.count = np.bincount(self.which, weights), self.count[rows]
         table, exact, self.node = table[rows], exact[rows], self.node[rows]
-        self.censored = (table <= limits[0]).sum(axis=1), (table >= limits[1]).sum(axis=1)
+        lower, upper = limits[:, rows]
+        self.censored = (table <= lower).sum(axis=1), (table >= upper).sum(axis=1)
+        # Subjects with the same limits and number of readings are wholly censored equally often.
+        sizes = self.count * np.isfinite(limits).any()
+        groups, group = np.unique(np.column_stack([lower, upper, sizes]), False, True, axis=0)
+        self.limits, self.sizes, self.group = groups.T[:2], groups[:, 2:], group.ravel()
+        self.shares = np.bincount(self.group, self.weights) / self.weights.sum()
         self.exact = exact.T.astype(np.float64)
         if grain:
             values, which = np.unique(
@@ -131,9 +140,7 @@ class ReadingLikelihood:
         # A wild level gets a stretched lattice, rather than numbers too large to count in.
         place = np.append(0.0, np.minimum(np.diff(marks) / gap, 1e9).cumsum())
         nearest = np.rint(np.interp(level, marks, place)) + shift
-        used, node = np.unique(
-            nearest[:, None] + np.arange(-aside, aside + 1), return_inverse=True
-        )
+        used, node = np.unique(nearest[:, None] + np.arange(-aside, aside + 1), return_inverse=True)
         self.node = node.reshape(len(level), -1)
         self.levels = np.interp(used, place, marks)
         # Corners follow both the subjects and the lattice, to suit both peaks and tails.
@@ -157,44 +164,51 @@ class ReadingLikelihood:
         gram = ramps.T @ ramps + np.eye(ramps.shape[1])
         return np.asarray(np.linalg.solve(gram, ramps.T @ log_counts), np.float64)
 
-    def _given(self, law: ReadingLaw) -> Floats:
-        """The log likelihood of each subject's readings at each of its nodes."""
+    def _given(self, law: ReadingLaw) -> tuple[Floats, Floats]:
+        """The log likelihood of each subject's readings at each of its nodes, and the selection.
+
+        The fitted density is that of the subjects who are seen. A group with stricter limits than
+        the rest has lost more of its outer levels.
+        """
         shares, kinds = zip(*law.kinds, strict=True)
-        given, seen = zip(*map(self._of_kind, kinds), strict=True)
+        given, chances = zip(*map(self._of_kind, kinds), strict=True)
         if len(kinds) > 1:
             top = np.max(given, axis=0)
             given = (top + np.log(np.tensordot(shares, np.exp(given - top), 1)),)
-        return np.asarray(given[0] - np.log(np.maximum(np.tensordot(shares, seen, 1), _LEAST_SEEN)))
+        seen = np.maximum(np.tensordot(shares, chances, 1), _LEAST_SEEN)
+        overall = np.log(self.shares @ seen)
+        return given[0] - overall[self.node], np.log(seen) - overall
 
     def _of_kind(self, law: ReadingLaw) -> tuple[Floats, Floats]:
-        """With the chance that the subject is not wholly censored."""
-        x, seen = self.shape.scale.inverse(self.levels), np.ones(1)
+        """With the chance that a subject is not wholly censored, groups by the lattice."""
+        x = self.shape.scale.inverse(self.levels)
+        seen = np.ones((len(self.sizes), len(x)))
         if law.grain:
             high, low = np.hsplit(law.grain.tabulated(law.unrounded, self.values, x[:, None]), 2)
             each = np.log(np.maximum(high - low, 1e-300)).take(self.pair)
         else:
             each = law.log_density(self.offset, self.levels, self.node)
         given = np.einsum("rsn,rs->sn", np.maximum(each, self.least, out=each), self.exact)
-        for limit, censored in zip(self.limits, self.censored, strict=True):
-            if math.isfinite(limit):
-                below = law.below(np.array(limit), x)
-                chance = below if limit == self.limits[0] else 1 - below
-                log_chance = np.log(np.maximum(chance, math.exp(-_BLUNDER)))[self.node]
-                given += censored[:, None] * log_chance
-                seen = seen - np.exp(self.count[:, None] * log_chance)
+        for side, limits in enumerate(self.limits):
+            if np.isfinite(limits).any():
+                chance = np.maximum(law.past(limits, x, upper=bool(side)), math.exp(-_BLUNDER))
+                own = np.log(chance).take(self.node + len(x) * self.group[:, None])
+                given += self.censored[side][:, None] * own
+                seen -= chance**self.sizes
         return given, seen
 
     def at(self, z: Floats) -> Point:
         law = self.prior_law.moved(z[: len(self.basis)] @ self.basis)
         log_density = self.ramps @ z[len(self.basis) :]
         density = np.exp(log_density - log_density.max())
-        density /= density.sum()
-        given = self._given(law)
+        given, selection = self._given(law)
+        mass = density * np.exp(selection)
+        sums = mass.sum(axis=1, keepdims=True)
         top = given.max(axis=1, keepdims=True)
         joint = np.exp(given - top) * density[self.node]
         total = joint.sum(axis=1, keepdims=True)
-        value = float(self.weights @ (np.log(total) + top)[:, 0] - self.jacobian)
-        return Point(value, law, given, joint / total, density)
+        value = float(self.weights @ (np.log(total / sums[self.group]) + top)[:, 0] - self.jacobian)
+        return Point(value, law, given, joint / total, mass / sums, selection)
 
     def __call__(self, z: Floats, free: Mask) -> tuple[float, Floats, Floats]:
         """The log likelihood, with its gradient and information in the `free` parameters."""
@@ -211,22 +225,25 @@ class ReadingLikelihood:
         law, knots = point.law, len(point.law.knots)
         nudges = _NUDGE * np.eye(len(law.theta))
 
-        def slope(given: Floats) -> Floats:
-            return (given - point.given) * point.posterior / _NUDGE
+        def slopes(nudge: Floats) -> tuple[Floats, Floats]:
+            """The parts of the scores from each subject's nodes, and from each group's levels."""
+            given, selection = self._given(law.moved(nudge))
+            return (
+                (given - point.given) * point.posterior / _NUDGE,
+                (selection - point.selection) * point.mass / _NUDGE,
+            )
 
-        by_spread = slope(self._given(law.moved(nudges[:knots].sum(axis=0))))
-        spread = law.spread(self.levels)
-        columns = [
-            (by_spread * np.log(law.moved(n).spread(self.levels) / spread)[self.node]).sum(axis=1)
-            / _NUDGE
-            for n in nudges[:knots]
-        ]
-        columns += [slope(self._given(law.moved(n))).sum(axis=1) for n in nudges[knots:]]
+        own, shared = slopes(nudges[:knots].sum(axis=0))
+        spread, columns = law.spread(self.levels), []
+        for nudge in nudges[:knots]:
+            reach = np.log(law.moved(nudge).spread(self.levels) / spread) / _NUDGE
+            columns.append(np.vecdot(own, reach[self.node]) - (shared @ reach)[self.group])
+        for own, shared in map(slopes, nudges[knots:]):
+            columns.append(own.sum(axis=1) - shared.sum(axis=1)[self.group])
         subjects, first = len(self.node), np.arange(len(self.node) + 1) * self.node.shape[1]
         parts = point.posterior.ravel(), self.node.ravel(), first
-        by_rise = (
-            csr_array(parts, (subjects, len(self.levels))) @ self.ramps - point.mass @ self.ramps
-        )
+        by_rise = csr_array(parts, (subjects, len(self.levels))) @ self.ramps
+        by_rise -= (point.mass @ self.ramps)[self.group]
         return np.hstack([np.array(columns).T @ self.basis.T, by_rise])
 
 

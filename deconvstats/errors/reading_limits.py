@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.checks import as_floats
 from deconvstats._data.observations import Observations
-from deconvstats._data.recording import recognise
+from deconvstats._data.recording import Censoring, recognise
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
 from deconvstats.errors.reading_fit import Subjects
 from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_likelihood import Limits
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.readings import Readings
-
-Limits = tuple[float, float]
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
@@ -40,7 +40,25 @@ _QUANTILES = 512
 
 
 def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) -> Limits:
-    """The limits that some readings reach: the user's, or else those that piles of ties show."""
+    """The limits that some readings reach: the user's, or else those that piles of ties show.
+
+    Those given for each subject are in the order of the table.
+    """
+    ends: list[Any] = list(_at_piles(table, readings, scale))
+    # The model refuses any that are malformed.
+    pair = isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2
+    for side, end in enumerate(censored if pair else []):
+        if isinstance(end, Real) or np.shape(end) == (len(table),):
+            given = as_floats(end, "censored").ravel()
+            if (table >= given[:, None] if side else table <= given[:, None]).any():
+                given = np.where(np.isnan(given), math.inf if side else -math.inf, given)
+                ends[side] = given if np.ndim(end) else float(given[0])
+    classes, which = Censoring(*ends).classes()
+    limits = np.array(classes).T[:, [0] if which is None else which, None]
+    return np.broadcast_to(limits, (2, len(table), 1))
+
+
+def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, float]:
     least, most = np.fmin.reduce(table, axis=None), np.fmax.reduce(table, axis=None)
     pile = max(_LEAST_SHARE * readings.count.sum(), 3)
     lower, upper = -math.inf, math.inf
@@ -65,10 +83,6 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
         following = np.min(table, where=table > least + 1e-6 * abs(least), initial=np.inf)
         if len(floors) == 1 and math.isclose(following, 2 * least, rel_tol=1e-6):
             lower = min(lower, following)
-    if isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2:
-        # The model checks these, and applies limits that differ between subjects to their means.
-        low, high = (float(end) if isinstance(end, Real) else math.nan for end in censored)
-        lower, upper = (low if low >= least else lower), (high if high <= most else upper)
     return float(lower), float(upper)
 
 
@@ -114,18 +128,19 @@ def on_lattice(table: Floats, limits: Limits, grain: Grain | None) -> Limits:
         return limits
     inside = table[(table > limits[0]) & (table < limits[1])]
     step, (first, last) = grain.step, np.quantile(inside, [0.02, 0.98], method="nearest")
-    return (
-        max(limits[0], float(first) - step) if math.isfinite(limits[0]) else -math.inf,
-        min(limits[1], float(last) + step) if math.isfinite(limits[1]) else math.inf,
-    )
+    moved = np.maximum(limits[0], first - step), np.minimum(limits[1], last + step)
+    return np.where(np.isfinite(limits), moved, limits)
 
 
 def completed(table: Floats, limits: Limits, law: ReadingLaw, fitted: Subjects) -> Floats:
     """The table with draws in place of censored readings, but for subjects who have no other."""
     result = table.copy()
     count = np.count_nonzero(~np.isnan(table), axis=1)
-    for side, limit in zip((-1, 1), limits, strict=True):
-        past, donated = side * table >= side * limit, side * fitted.table >= side * limit
+    each = [(side, limit) for side in (0, 1) for limit in np.unique(limits[side]).tolist()]
+    for upper, limit in (pair for pair in each if math.isfinite(pair[1])):
+        side = 2 * upper - 1
+        past = (side * table >= side * limit) & (limits[upper] == limit)
+        donated = (side * fitted.table >= side * limit) & (fitted.limits[upper] == limit)
         rows = _in_order(table, past, past.any(axis=1) & (past.sum(axis=1) < count))
         donors = _in_order(fitted.table, donated, donated.sum(axis=1) > 0)
         if len(rows) and len(donors):

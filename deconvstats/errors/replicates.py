@@ -20,7 +20,8 @@ from deconvstats.errors.mean_error import MeanError, mean_error
 from deconvstats.errors.precision import UnequalMean, own_errors
 from deconvstats.errors.reading_fit import Subjects, fit_law
 from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_limits import Limits, completed, find_limits, on_lattice, rounded
+from deconvstats.errors.reading_likelihood import Limits
+from deconvstats.errors.reading_limits import completed, find_limits, on_lattice, rounded
 from deconvstats.errors.reading_power import power_law
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.readings import Readings
@@ -85,7 +86,7 @@ def subject_means(
         recorded = completed(recorded.clip(*limits), limits, law, subjects)
         options["censored"] = _joined(limits, options.get("censored"))
     plain = recorded is table and not scale.name
-    means = checked.mean if plain else Readings(recorded).mean.clip(*limits)
+    means = checked.mean if plain else Readings(recorded).mean.clip(*limits[..., 0])
     least = np.nanmin(recorded)
     nonnegative = least == 0 or 0 < least < _NEAR_ZERO * np.nanmedian(means)
     error = mean_error(checked, family, index).described((*notes, *more), bool(nonnegative))
@@ -125,11 +126,14 @@ def _by_law(
     plain = np.nanmin(table) > 0 and not (limited or coarse or family)
     if plain and (law := power_law(table[rows], weights[rows])):
         return _Modelled(given_table, limits, law, None, [])
-    fit = fit_law(table[rows], weights[rows], limits, grain, family, bool(scale.name))
-    if fit is None or (fit.law.constant and not (scale.name or limited or coarse)):
+    fit = fit_law(table[rows], weights[rows], limits[:, rows], grain, family, bool(scale.name))
+    if fit is None:
         return None
-    counts = grain is not None and fit.law.positive and _are_counts(table, grain)
-    return _Modelled(table, limits, replace(fit.law, counts=counts), fit.subjects, notes)
+    law, subjects = fit
+    if law.constant and not (scale.name or limited or coarse):
+        return None
+    counts = grain is not None and law.positive and _are_counts(table, grain)
+    return _Modelled(table, limits, replace(law, counts=counts), subjects, notes)
 
 
 def _are_counts(table: Floats, grain: Grain) -> bool:
@@ -152,14 +156,19 @@ def _rounding_matters(share: float, readings: Readings) -> bool:
     return bool(share > _COARSE or twice > max(math.sqrt(2 / readings.total_freedom), _SLIGHT))
 
 
-def _joined(limits: tuple[float, float], censored: Any) -> Any:
+def _joined(limits: Limits, censored: Any) -> Any:
     """The user's `censored`, with the limits that the readings reach."""
+    reached = [float(side[0]) if (side == side[0]).all() else side for side in limits[..., 0]]
     if censored is None:
-        return limits
+        return tuple(reached)
     if not (isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2):
         return censored  # For the model to refuse.
-    ends = zip(limits, censored, strict=True)
-    return tuple(limit if math.isfinite(limit) and not np.ndim(end) else end for limit, end in ends)
+    ends = zip(reached, censored, strict=True)
+    fitting = ((), (limits.shape[1],))
+    return tuple(
+        limit if np.isfinite(limit).any() and np.shape(end) in fitting else end
+        for limit, end in ends
+    )
 
 
 def as_table(readings: Any) -> Floats:

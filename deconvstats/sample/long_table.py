@@ -146,12 +146,22 @@ def _closed(limit: Any, name: str, end: float) -> Any:
     return column if (index := index_of(limit)) is None else pd.Series(column, index)
 
 
+def _limits_at(options: dict[str, Any], rows: Indices) -> dict[str, Any]:
+    """From subjects to the lines of their table, or back."""
+    if (ends := options.get("censored")) is None:
+        return options
+    return options | {"censored": [np.asarray(end)[rows] if np.ndim(end) else end for end in ends]}
+
+
 def _estimated(
     table: Floats, occasions: Indices, owner: Indices, options: dict[str, Any]
 ) -> tuple[Floats, ErrorModel, dict[str, Any]]:
     weights = subject_weights(options.get("weights"), owner[-1] + 1, None)
     of_lines = None if weights is None else weights[owner]
-    means, error, options = subject_means(table, None, options, of_lines, occasions)
+    means, error, options = subject_means(
+        table, None, _limits_at(options, owner), of_lines, occasions
+    )
+    options = _limits_at(options, np.unique(owner, return_index=True)[1])
     if len(owner) == owner[-1] + 1:
         return means, error, options
     # An additive error is so on the working scale, and any other is that of the plain mean.

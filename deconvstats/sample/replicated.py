@@ -12,6 +12,7 @@ from deconvstats._data.frames import column_labels
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.replicates import as_table, subject_means
 from deconvstats.sample.columns import align, check_weights, has_missing
+from deconvstats.sample.limits import named_limits
 from deconvstats.sample.stray_columns import check_columns
 
 
@@ -22,6 +23,13 @@ def from_table(
     table = as_table(readings)
     check_columns(table, column_labels(readings), "the readings")
     weights = subject_weights(options.get("weights"), len(table), index_of(readings))
+    if options.get("censored") is not None:
+        limits = named_limits(options["censored"]).items()
+        ends = [
+            _by_subject(end, name, len(table), index_of(readings)) if np.ndim(end) else end
+            for name, end in limits
+        ]
+        options = options | {"censored": ends}
     means, error, options = subject_means(table, family, options, weights, index=index_of(readings))
     if (index := index_of(readings)) is None:
         return means, error, options
@@ -32,12 +40,17 @@ def subject_weights(given: Any, subjects: int, index: Any) -> Floats | None:
     """In the order of the subjects. One that is missing is zero, since its subject is left out."""
     if given is None:
         return None
-    columns = {"readings": np.empty(subjects), "weights": as_column(given, "weights")}
-    align(columns, {"readings": index, "weights": index_of(given)})
-    has_missing(columns["weights"], "weights", drop=True)
-    weights: Floats = np.nan_to_num(columns["weights"]).astype(np.float64)
+    column = _by_subject(given, "weights", subjects, index)
+    has_missing(column, "weights", drop=True)
+    weights: Floats = np.nan_to_num(column).astype(np.float64)
     check_weights(weights)
     return weights
+
+
+def _by_subject(given: Any, name: str, subjects: int, index: Any) -> Floats:
+    columns = {"readings": np.empty(subjects), name: as_column(given, name)}
+    align(columns, {"readings": index, name: index_of(given)})
+    return columns[name]
 
 
 def _stem(readings: Any) -> str | None:

@@ -132,6 +132,12 @@ def normal_scores(mass: Floats) -> Floats:
     return np.asarray(ndtri((mass.cumsum() - mass / 2).clip(_SLIGHT, 1 - _SLIGHT)))
 
 
+def node_masses(masses: Masses, nodes: Floats) -> Floats:
+    """Each distribution's mass nearest to each node, none of it quite zero."""
+    below = masses.cdf(nodes[1:] / 2 + nodes[:-1] / 2).T
+    return np.maximum(np.diff(below, prepend=0.0, append=1.0), 1e-12)
+
+
 def on_nodes(nodes: Floats, centres: Floats, widths: Floats, masses: Floats) -> Floats:
     """Rows of masses on cells, shared out to the nodes on either side so as to keep their means.
 

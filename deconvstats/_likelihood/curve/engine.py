@@ -9,7 +9,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.curve import beyond, variance
-from deconvstats._likelihood.curve.basis import Basis, standardised
+from deconvstats._likelihood.curve.basis import Basis, node_masses, standardised
 from deconvstats._likelihood.curve.estimate import Estimate
 from deconvstats._likelihood.curve.fit import CurveFit
 from deconvstats._likelihood.curve.limited import by_reading, filled_in
@@ -45,11 +45,11 @@ def fit_curve(
     sd = math.hypot(sd, sample.recording.width(float(median[0])) / 2)
     basis = Basis.of(estimate, size, sd)
     nodes = basis.nodes(estimate.edges[0], estimate.edges[-1])
-    masses = variance.node_masses(distribution.masses, nodes)
+    masses = node_masses(distribution.masses, nodes)
     position = standardised(basis.warped(nodes), basis.warped(nodes), masses[0])
-    limited = filled_in(sample) and not len(distribution.sd_cuts)
-    of_rows = by_reading(sample, nodes, masses[0]) if limited else None
-    of_rows = of_rows or partial(posteriors, nodes)
+    of_rows: Callable[[Indices], Floats] = partial(posteriors, nodes)
+    if filled_in(sample) and not len(distribution.sd_cuts):
+        of_rows = by_reading(sample, nodes, estimate, of_rows)
     rows = Rows(sample, link, of_rows, nodes, position, masses, distribution.sd_cuts)
     predictor = Predictor(link, _offset(link, rows.mean, size), basis(nodes), position)
     penalties = Penalties(basis, nodes, masses[0], len(rows.centres), link)

@@ -45,7 +45,7 @@ class CurveFit(Savable, saved_as="CurveFit"):
     model_numbers: Floats
     #: The variables that predict some responses exactly.
     separated: Sequence[str] = ()
-    #: How far past `limits` the curve levels off, and its doubt past the data. Older files lack both.
+    #: How far past `limits` the curve levels off, and its doubt far out. Old files lack both.
     room: tuple[float, float] = (0.0, 0.0)
     unseen: UnseenBends | None = None
 

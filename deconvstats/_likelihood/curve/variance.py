@@ -94,12 +94,6 @@ class Totals:
         return average.within + average.between + extra @ extra.T
 
 
-def node_masses(masses: Masses, nodes: Floats) -> Floats:
-    """Each distribution's mass nearest to each node, none of it quite zero."""
-    below = masses.cdf(nodes[1:] / 2 + nodes[:-1] / 2).T
-    return np.maximum(np.diff(below, prepend=0.0, append=1.0), 1e-12)
-
-
 def edge_shifts(masses: Masses, knots: Floats, sd: float) -> Floats:
     """Independent sideways moves of the knots, where X ends more steeply than the error resolves.
 
