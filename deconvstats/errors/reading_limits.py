@@ -14,14 +14,14 @@ from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording import Censoring, recognise
-from deconvstats._data.recording.lattice import Rounding
+from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
 from deconvstats.errors.reading_fit import Subjects
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
-from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.readings import Readings
 
 #: Fewer readings at an extreme than this share do no harm.
@@ -29,6 +29,9 @@ _LEAST_SHARE = 0.01
 #: With fewer distinct values, as in scores of 0, 1 and 2, the ends are common by nature, and too
 #: little lies between them to tell what a limit would hide.
 _FEWEST_VALUES = 5
+#: Consecutive whole numbers are ratings if there are so many of them. An end of their scale has at
+#: least this many readings, or a value past it might be missing by chance.
+_RATING_LEVELS, _FEWEST_AT_END = range(4, 8), 20
 #: Rounding is coarse if some value has this share of the readings, to within this many error sds.
 _COMMON, _TIED = 0.01, 1e-6
 #: A value that was filled in occurs this often, within this many interquartile ranges of the mean.
@@ -65,7 +68,11 @@ def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, f
     # A pile of zeros is what the readings are, not where they stop.
     piles = [least and np.count_nonzero(table == least) >= pile]
     piles.append(most and np.count_nonzero(table == most) >= pile)
-    if any(piles) and readings.sd and _has_many_values(table):
+    if not (any(piles) and readings.sd):
+        return lower, upper
+    if _are_ratings(table) and (ends := _rating_ends(table, readings, pile)):
+        return ends
+    if len(_some_values(table)) >= _FEWEST_VALUES:
         pooled = Observations(readings.table[~np.isnan(readings.table)], readings.sd)
         recording = recognise(pooled, Normal(sd=readings.sd), scale, None)
         floors, ceilings = (
@@ -86,15 +93,38 @@ def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, f
     return float(lower), float(upper)
 
 
-def _has_many_values(table: Floats) -> bool:
+def _are_ratings(table: Floats) -> bool:
+    if len(_some_values(table)) not in _RATING_LEVELS:
+        return False
+    values = np.unique(table[~np.isnan(table)])
+    return np.array_equal(values, math.floor(values[0]) + np.arange(len(values)))
+
+
+def _rating_ends(table: Floats, readings: Readings, pile: float) -> tuple[float, float] | None:
+    """The ends of a rating scale take all that lies past them, however natural their counts look."""
+    least, most = float(np.nanmin(table)), float(np.nanmax(table))
+    low, high = (
+        np.count_nonzero(table == end) >= max(pile, _FEWEST_AT_END) for end in (least, most)
+    )
+    if not least:  # Only a closed top shows that zero is a rating, and not an amount.
+        if vary_as_counts(table):
+            return None
+        low = low and high and not readings.exact_zeros
+    return (least if low else -math.inf, most if high else math.inf) if low or high else None
+
+
+def _some_values(table: Floats) -> Floats:
     some = table[:: len(table) // 2000 | 1]
-    return len(np.unique(some[~np.isnan(some)])) >= _FEWEST_VALUES
+    return np.unique(some[~np.isnan(some)])
 
 
 def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | None, list[str]]:
     """The table with every reading on its lattice, if the rounding is coarse, and any notes."""
     inside = (table > limits[0]) & (table < limits[1])
     values = np.sort(table[inside])
+    # So few ratings may lie between the ends that no lattice would be recognised in them.
+    if np.isfinite(limits).any() and _are_ratings(table):
+        return table, Grain.of(Rounding((Lattice(1.0, 0.0, _TIED),), (1.0,), 0.0)), []
     nonzero = values[values != 0]
     apart = max(int(_COMMON * len(nonzero)), 2)
     if not (nonzero[apart:] - nonzero[:-apart] <= _TIED * sd).any():

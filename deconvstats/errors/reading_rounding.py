@@ -29,6 +29,17 @@ _OUTSIDE = 3e-5
 _LONGEST_SUM = 4096
 #: Between more levels than this, the distribution is interpolated.
 _MOST_LEVELS = 1000
+#: Counts' variance within subjects is at least about their mean.
+_COUNT_DISPERSION = 0.75
+
+
+def vary_as_counts(table: Floats) -> bool:
+    """Whether whole readings vary at low levels as counts do. Rounded ones agree far more there."""
+    count, total = np.count_nonzero(~np.isnan(table), axis=1), np.nansum(table, axis=1)
+    # A total of one has the same variance in any case.
+    low = table[(count > 1) & (total > 1.5) & (total < 1.6 * count)]
+    variance = np.nanvar(low, axis=1, ddof=1).sum()
+    return bool(variance > _COUNT_DISPERSION * np.nanmean(low, axis=1).sum())
 
 
 class Unrounded(Protocol):

@@ -23,7 +23,7 @@ from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
 from deconvstats.errors.reading_limits import completed, find_limits, on_lattice, rounded
 from deconvstats.errors.reading_power import power_law
-from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.readings import Readings
 
 #: A transform's bias counts as constant if it varies by less than this share of the means' sd.
@@ -35,8 +35,6 @@ _OFTEN_TIED = 0.03
 #: Shares of the error's variance. Rounding past the first depends on the level, since the error's
 #: own sd is then under half a step. Counting the second twice moves a share by under 0.002.
 _COARSE, _SLIGHT = 0.25, 0.01
-#: Counts' variance within subjects is at least about their mean.
-_COUNT_DISPERSION = 0.75
 
 
 def subject_means(
@@ -137,14 +135,8 @@ def _by_law(
 
 
 def _are_counts(table: Floats, grain: Grain) -> bool:
-    """Whether whole readings vary at low levels as counts do. Rounded ones agree far more there."""
-    if not (math.isclose(grain.step, 1) and grain.period == 1 and np.nanmin(table) == 0):
-        return False
-    count, total = np.count_nonzero(~np.isnan(table), axis=1), np.nansum(table, axis=1)
-    # A total of one has the same variance in any case.
-    low = table[(count > 1) & (total > 1.5) & (total < 1.6 * count)]
-    variance = np.nanvar(low, axis=1, ddof=1).sum()
-    return bool(variance > _COUNT_DISPERSION * np.nanmean(low, axis=1).sum())
+    whole = math.isclose(grain.step, 1) and grain.period == 1
+    return whole and np.nanmin(table) == 0 and vary_as_counts(table)
 
 
 def _rounding_matters(share: float, readings: Readings) -> bool:
