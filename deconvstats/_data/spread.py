@@ -105,6 +105,11 @@ def quantiles(position: Floats, mass: Floats, probabilities: Floats, centre: flo
     return np.asarray(np.interp(place, runs, position[run.searchsorted(runs)]))
 
 
+def robust_sd(sd: float, interquartile: float) -> float:
+    """The smaller of the sd and a normal's with this range, unless ties make the range zero."""
+    return float(min(sd, interquartile / 1.349) or sd)
+
+
 def _signal(
     points: Points, z: Floats, inside: Floats | None, noise: Floats, effective_rows: float
 ) -> tuple[float, float, Floats]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from deconvstats._arrays import Floats, smooth_step
+from deconvstats._data.spread import robust_sd
 from deconvstats._fourier.deconvolution import Deconvolution
 from deconvstats.bandwidth.search import root, rungs
 
@@ -77,7 +78,6 @@ class SheatherJones:
 
 
 def _reference_sd(fourier: Deconvolution) -> float:
-    """The smaller of the sd and the normalised interquartile range, unless ties make that zero."""
     points = fourier.data.rows.points()
     mass = points.weight.sum(axis=0)
     lower, upper = fourier.data.quantiles(np.array([0.25, 0.75]))
@@ -88,4 +88,4 @@ def _reference_sd(fourier: Deconvolution) -> float:
     sd = size * math.sqrt(
         abs(mass * z @ z) * fourier.data.effective_rows / (fourier.data.effective_rows - 1)
     )
-    return float(min(sd, unit / 1.349) if unit else sd)
+    return robust_sd(sd, unit)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from deconvstats._arrays import Floats, Numbers, even, read_only
 from deconvstats._data.checks import as_column
+from deconvstats._data.spread import robust_sd
 from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import say
 from deconvstats.errors.base import ErrorModel
@@ -84,7 +85,7 @@ class EmpiricalError(ErrorModel, saved_as="EmpiricalError"):
         errors = np.sort(usual_errors(self.sample))
         errors -= errors.mean()
         sd = float(errors.std())
-        spread = min(sd, float(np.ptp(np.quantile(errors, [0.25, 0.75]))) / 1.349) or sd
+        spread = robust_sd(sd, float(np.ptp(np.quantile(errors, [0.25, 0.75]))))
         width = _SMOOTHING * spread / len(errors) ** (1 / 3)
         shifts = ndtri((np.arange(_SHIFTS) + 0.5) / _SHIFTS)
         shifts *= width / shifts.std()

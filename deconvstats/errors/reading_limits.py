@@ -101,7 +101,7 @@ def _are_ratings(table: Floats) -> bool:
 
 
 def _rating_ends(table: Floats, readings: Readings, pile: float) -> tuple[float, float] | None:
-    """The ends of a rating scale take all that lies past them, however natural their counts look."""
+    """A rating scale's ends take all that lies past them, however natural their counts look."""
     least, most = float(np.nanmin(table)), float(np.nanmax(table))
     low, high = (
         np.count_nonzero(table == end) >= max(pile, _FEWEST_AT_END) for end in (least, most)

@@ -10,8 +10,9 @@ from deconvstats._data.formula import filled_by_subject, formula_columns, formul
 from deconvstats._data.partitioned import NEEDS_EVERY_ROW, is_dask
 from deconvstats._data.variables import callers_names
 from deconvstats._io.withheld import withheld
+from deconvstats.errors import as_error
 from deconvstats.errors.base import ErrorModel, column_of
-from deconvstats.models.wide import refuse_replicates, refuse_wide_formula
+from deconvstats.models.wide import refuse_wide_formula
 from deconvstats.sample import Sample
 from deconvstats.sample.survey_input import with_scale
 
@@ -71,7 +72,7 @@ class Model:
         model
             Of this class, ready to fit.
         """
-        refuse_replicates(error)
+        error = None if error is None else as_error(error)
         if is_dask(data):
             return cls._from_dask(formula, data, error, weights, missing=missing, **options)
         if cls._formula_sides == 1:

@@ -12,7 +12,6 @@ from deconvstats.bandwidth.problem import Problem
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import refuse_counts
 from deconvstats.models.base import Model
-from deconvstats.models.wide import refuse_replicates
 from deconvstats.sample import Censored, Replicated
 from deconvstats.sample.partitions import distribution_sample, formula_arguments
 from deconvstats.sample.replicated import from_table
@@ -35,7 +34,6 @@ class DistributionModel(Model):
         censored: Censored = None,
         missing: str = "raise",
     ) -> None:
-        refuse_replicates(error)
         sample = distribution_sample(
             endog,
             error,

@@ -17,7 +17,6 @@ from deconvstats._wording import shown
 from deconvstats.errors.base import ErrorModel
 from deconvstats.models.base import Model
 from deconvstats.models.distribution import DistributionModel
-from deconvstats.models.wide import refuse_replicates
 from deconvstats.priors import DEFAULT, PriorFamily
 from deconvstats.priors.base import as_families
 from deconvstats.results.conditional import ConditionalResults
@@ -107,7 +106,6 @@ class DeconvMLE(DistributionModel):
         censored: Censored = None,
         missing: str = "raise",
     ) -> None:
-        refuse_replicates(error)
         sample = distribution_sample(
             endog,
             error,

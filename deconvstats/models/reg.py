@@ -20,7 +20,6 @@ from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.models.base import Model
 from deconvstats.models.reg_kernel import check_for_kernel, kernel_fit, kernel_options
 from deconvstats.models.reg_response import checked_link, events_as_numbers, usual_link
-from deconvstats.models.wide import refuse_replicates
 from deconvstats.results.curve import DeconvRegResults
 from deconvstats.results.kernel_curve import kernel_smoother
 from deconvstats.results.spline_reg import SplineRegResults
@@ -130,7 +129,6 @@ class DeconvReg(Model):
                 "kernel='fourier-triweight': the default estimate corrects its bias."
             )
         others = None if covariates is None else regressors.from_columns(covariates)
-        refuse_replicates(error)
         sample = checked_sample(
             exog,
             error,

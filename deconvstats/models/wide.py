@@ -1,23 +1,9 @@
 """Natural but wrong ways to pass columns of repeated readings, and the call that works."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from deconvstats._data.frames import frame_columns
-from deconvstats._wording import say
-from deconvstats.errors.learnt import Replicates
-
-
-def refuse_replicates(error: Any) -> None:
-    given = error.values() if isinstance(error, Mapping) else [error]
-    if any(isinstance(each, Replicates) for each in given):
-        call = say("DeconvMLE.from_replicates(data[['w1', 'w2']], exog=data[['sex']])")
-        curve = say("DeconvReg.from_replicates(data[['w1', 'w2']], data['y'])")
-        raise TypeError(
-            f"{say('Replicates')} is only for {say('DeconvGLM')}. Here, pass the columns of "
-            f"readings and no error, as in {call} or, for a curve, {curve}."
-        )
 
 
 def refuse_wide_formula(formula: Any, data: Any, model: str) -> None:

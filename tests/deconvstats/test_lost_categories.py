@@ -1,4 +1,4 @@
-"""A category of a curve's covariate whose rows are all dropped, or have no weight."""
+"""A covariate's category whose rows are all dropped, or have no weight."""
 
 import numpy as np
 import pandas as pd
@@ -15,24 +15,35 @@ DATA["z"], DATA["two"] = RNG.normal(size=240), DATA.g == "c"
 ERROR = ds.Normal(sd=0.4)
 
 
-def fit(formula, data, **options):
+def curve(formula, data, **options):
     return ds.DeconvReg.from_formula(formula, data, ERROR, **options).fit()
 
 
-@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ x + z + g + z:g"])
+def glm(formula, data, **options):
+    return ds.DeconvGLM.from_formula(formula, data, {"x": ERROR}, **options).fit()
+
+
+@pytest.mark.parametrize(
+    ("fit", "formula", "tolerance"),
+    [(curve, formula, 1e-3) for formula in ("y ~ x + g", "y ~ x + z + g + z:g")]
+    + [(glm, formula, 1e-4) for formula in ("y ~ x + g", "y ~ x * g", "y ~ 0 + g + x")],
+)
 @pytest.mark.parametrize("lost", ["a", "c"])
-def test_the_fit_is_that_of_the_other_rows(formula, lost):
+def test_the_fit_is_that_of_the_other_rows(fit, formula, tolerance, lost):
     used = DATA.g != lost
     expected = fit(formula, DATA[used])
     weighted = fit(formula, DATA, weights=1.0 * used)
     dropped = fit(formula, DATA, weights=np.where(used, 1.0, np.nan))
     for res in (weighted, dropped):
         assert list(res.params.index) == list(expected.params.index)
-        assert_allclose(res.params, expected.params, atol=1e-3)
-        assert_allclose(res.predict(DATA)[used], expected.predict(DATA[used]), atol=0.01)
+        assert_allclose(res.params, expected.params, atol=tolerance)
+        assert_allclose(res.predict(DATA)[used], expected.predict(DATA[used]), atol=10 * tolerance)
         assert res.predict(DATA)[~used].isna().all()
     assert weighted.get_prediction(DATA).summary_frame()[~used].isna().all(axis=None)
-    assert np.isnan(weighted.derivative([0.0], {"g": lost, "z": 0.0})).all()
+    if fit is curve:
+        assert np.isnan(weighted.derivative([0.0], {"g": lost, "z": 0.0})).all()
+    else:
+        assert_array_equal(weighted.predict().isna(), ~used)
     for values in (weighted.fittedvalues, weighted.resid_pearson):
         assert_array_equal(values.isna(), ~used)
 
@@ -44,8 +55,8 @@ def test_covariates_as_columns():
 
 
 def test_the_only_covariate_may_be_left_with_one_category():
-    res = fit("y ~ x + two", DATA, weights=1.0 * ~DATA.two)
-    assert_allclose(res.evaluate([-1, 1]), fit("y ~ x", DATA[~DATA.two]).evaluate([-1, 1]), 1e-3)
+    res = curve("y ~ x + two", DATA, weights=1.0 * ~DATA.two)
+    assert_allclose(res.evaluate([-1, 1]), curve("y ~ x", DATA[~DATA.two]).evaluate([-1, 1]), 1e-3)
 
 
 @pytest.mark.parametrize("options", [{}, {"bw": 0.5}])
@@ -60,7 +71,8 @@ def test_the_lost_category_of_the_only_covariate_has_no_prediction(options):
         assert other.predict(0.0, {"two": False}) == other.predict(0.0)
 
 
-def test_a_saved_fit_knows_what_it_lacks(tmp_path):
+@pytest.mark.parametrize("fit", [curve, glm])
+def test_a_saved_fit_knows_what_it_lacks(fit, tmp_path):
     res = fit("y ~ x + g", DATA, weights=1.0 * (DATA.g != "c"))
     res.save(tmp_path / "fit.npz")
     for other in (ds.load(tmp_path / "fit.npz"), res.without_data()):
@@ -68,6 +80,7 @@ def test_a_saved_fit_knows_what_it_lacks(tmp_path):
         assert "lack of rows" in str(other.summary())
 
 
-def test_columns_that_are_collinear_in_every_row_are_still_refused():
+@pytest.mark.parametrize("fit", [curve, glm])
+def test_columns_that_are_collinear_in_every_row_are_still_refused(fit):
     with pytest.raises(ValueError, match="collinear"):
         fit("y ~ x + g + h", DATA.assign(h=DATA.g), weights=1.0 * (DATA.g != "c"))
