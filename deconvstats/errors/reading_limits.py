@@ -107,7 +107,7 @@ def _rating_ends(table: Floats, readings: Readings, pile: float) -> tuple[float,
         np.count_nonzero(table == end) >= max(pile, _FEWEST_AT_END) for end in (least, most)
     )
     if not least:  # Only a closed top shows that zero is a rating, and not an amount.
-        if vary_as_counts(table):
+        if vary_as_counts(table, trials=most):
             return None
         low = low and high and not readings.exact_zeros
     return (least if low else -math.inf, most if high else math.inf) if low or high else None

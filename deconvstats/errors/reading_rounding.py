@@ -33,13 +33,14 @@ _MOST_LEVELS = 1000
 _COUNT_DISPERSION = 0.75
 
 
-def vary_as_counts(table: Floats) -> bool:
+def vary_as_counts(table: Floats, trials: float = math.inf) -> bool:
     """Whether whole readings vary at low levels as counts do. Rounded ones agree far more there."""
     count, total = np.count_nonzero(~np.isnan(table), axis=1), np.nansum(table, axis=1)
     # A total of one has the same variance in any case.
     low = table[(count > 1) & (total > 1.5) & (total < 1.6 * count)]
     variance = np.nanvar(low, axis=1, ddof=1).sum()
-    return bool(variance > _COUNT_DISPERSION * np.nanmean(low, axis=1).sum())
+    means = np.nanmean(low, axis=1)
+    return bool(variance > _COUNT_DISPERSION * (means * (1 - means / trials)).sum())
 
 
 class Unrounded(Protocol):

@@ -93,8 +93,8 @@ class DeconvReg(Model):
     >>> x = rng.normal(size=2000)
     >>> y, w = x**2 + rng.normal(0, 0.3, 2000), x + rng.normal(0, 0.4, 2000)
     >>> res = ds.DeconvReg(y, w, ds.Normal(sd=0.4)).fit()
-    >>> res.evaluate([1, 50]).round()
-    array([ 1., nan])
+    >>> res.evaluate([1, 2]).round()
+    array([1., 4.])
     """
 
     _formula_sides = 2

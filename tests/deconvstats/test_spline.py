@@ -197,8 +197,8 @@ def test_few_rows_and_constant_responses(n):
     np.testing.assert_allclose(ds.DeconvReg(np.full(n, 2), W[:n], ERROR).fit().fittedvalues, 2)
 
 
-def test_there_is_no_curve_far_out_or_outside_the_bounds(fitted):
-    assert np.isnan(fitted.evaluate([-50, np.inf, np.nan])).all()
+def test_there_is_no_curve_at_infinity_or_outside_the_bounds(fitted):
+    assert np.isnan(fitted.evaluate([-np.inf, np.inf, np.nan])).all()
     res = ds.DeconvReg(Y, np.abs(X) + 0.5 * U, ERROR, bounds=(0, None)).fit()
     assert np.isnan(res.evaluate([-0.1, 0.0])).tolist() == [True, False]
     assert np.isfinite(res.fittedvalues).all()

@@ -32,7 +32,7 @@ _SHAPE_WEIGHTS = np.array([-4.0, -2.5, -1.0, 0.0, 0.0, -1.0])
 _INTERVAL_TEMPERATURE = 2.0
 #: That caution is halved for a curve with this many effective parameters, and soon ends beyond:
 #: the data then show its roughness themselves.
-_RESOLVED = 4.5
+_RESOLVED, _RESOLVED_POWER = 4.5, 4
 #: The log prior weight of a shape whose roughness changes along the curve, or that follows ranks,
 #: and the processes that come in such forms.
 _UNEVEN = -1.5
@@ -143,7 +143,7 @@ class Penalties:
         own = np.split(weights.reshape(scores.shape), cuts)
         narrow = sum(part.covariance(each) for part, each in zip(parts, own, strict=True))
         freedom = float(np.sum(design @ narrow * design))
-        vague = 1 / (1 + (max(freedom - self.covariates, 0.0) / _RESOLVED) ** 4)
+        vague = 1 / (1 + (max(freedom - self.covariates, 0.0) / _RESOLVED) ** _RESOLVED_POWER)
         # Intervals also weigh a process by its size, up to a large one. Else, where the data say
         # little, they would be those of a straight line, and miss every curve that bends.
         bolder = np.log(np.minimum(_SIZES, _LARGE))

@@ -1,0 +1,97 @@
+"""Repeated readings that stop at limits: wide errors, each subject's own, and rating scales."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import deconvstats as ds
+from deconvstats.errors.reading_shapes import NormalInverseGaussian
+
+TRUTH = stats.gamma(9, scale=10 / 9)
+
+
+def sd_at(model, x):
+    return model.error.law.unrounded.sd(np.array([float(x)]))[0]
+
+
+def test_a_ceiling_does_not_narrow_a_wide_error():
+    rng = np.random.default_rng(0)
+    table = rng.exponential(size=(6000, 1)) * rng.gamma(0.55, 1 / 0.55, (6000, 3))
+    model = ds.DeconvMLE.from_replicates(table.clip(max=1.0), censored=(None, 1.0))
+    assert sd_at(model, 0.5) == pytest.approx(0.5 / 0.55**0.5, rel=0.035)
+
+
+def test_a_lognormal_error_keeps_its_tail_above_a_limit():
+    rng = np.random.default_rng(0)
+    table = rng.exponential(size=(5000, 1)) * rng.lognormal(-0.5, 1, (5000, 3))
+    model = ds.DeconvMLE.from_replicates(table.clip(0.25), censored=(0.25, None))
+    assert sd_at(model, 1) == pytest.approx(np.expm1(1) ** 0.5, rel=0.035)
+
+
+def test_a_skewed_shape_may_have_no_kurtosis_to_spare():
+    shape, one = NormalInverseGaussian(), np.ones(1)
+    assert np.isfinite(shape.pdf(one, one, one, np.array([3.0, -45.0]), 1.0)).all()
+
+
+@pytest.fixture(scope="module")
+def own_limits():
+    rng = np.random.default_rng(0)
+    x, limits = TRUTH.rvs(2500, rng), rng.uniform(3, 10, 2500)
+    table = rng.normal(x[:, None], 2.5, (2500, 2)).clip(limits[:, None])
+    return table, limits, rng.normal(x / 3, 0.3)
+
+
+def test_each_subject_may_have_its_own_limit(own_limits):
+    table, limits, _ = own_limits
+    model, at = ds.DeconvMLE.from_replicates(table, censored=(limits, None)), [7, 9, 12]
+    assert sd_at(model, 10) == pytest.approx(2.5, rel=0.05)
+    shares = model.fit().get_prob(upper=at).predicted_mean
+    np.testing.assert_allclose(shares, TRUTH.cdf(at), atol=0.025)
+
+
+def test_those_limits_do_not_bend_a_curve(own_limits):
+    table, limits, y = own_limits
+    res, at = (
+        ds.DeconvReg.from_replicates(table, y, censored=(limits, None)).fit(),
+        np.arange(7, 15),
+    )
+    np.testing.assert_allclose(res.evaluate(at), at / 3, atol=0.07)
+
+
+def test_those_limits_are_matched_by_label_and_in_long_tables(own_limits):
+    wide, limits = pd.DataFrame(own_limits[0][:300]), pd.Series(own_limits[1][:300])
+    expected = ds.DeconvMLE.from_replicates(wide, censored=(limits.to_numpy(), None))
+    long = wide.melt(ignore_index=False).assign(limit=np.tile(limits, 2)).reset_index()
+    for model in (
+        ds.DeconvMLE.from_replicates(wide, censored=(limits[::-1], None)),
+        ds.DeconvMLE.from_formula("value", long, subject="index", censored=("limit", None)),
+    ):
+        np.testing.assert_allclose(model.sample.observed, expected.sample.observed, atol=1e-3)
+
+
+def test_exact_zeros_beside_a_ceiling_do_not_bend_a_curve():
+    rng = np.random.default_rng(3)
+    x = TRUTH.rvs(10_000, rng) * (rng.random(10_000) > 0.3)
+    table = rng.normal(x[:, None], 2.5, (10_000, 2)).clip(max=10) * (x > 0)[:, None]
+    res = ds.DeconvReg.from_replicates(table, rng.normal(np.sin(x / 2), 0.1), censored=(None, 10))
+    at = np.arange(6, 11)
+    errors = res.fit().evaluate(at) - np.sin(at / 2)
+    assert np.abs(errors).max() < 0.09
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 5), (1, 4), (0, 4), (-2, 2)])
+def test_the_ends_of_a_rating_scale_are_limits(low, high):
+    rng, truth = np.random.default_rng(1), stats.norm((low + high) / 2 + 0.2, (high - low) / 4)
+    table = rng.normal(truth.rvs((3000, 1), rng), 0.6, (3000, 3)).round().clip(low, high)
+    model, at = ds.DeconvMLE.from_replicates(table), truth.ppf([0.25, 0.5, 0.75])
+    assert sd_at(model, truth.mean()) == pytest.approx(0.6, rel=0.03)
+    shares = model.fit().get_prob(upper=at).predicted_mean
+    np.testing.assert_allclose(shares, [0.25, 0.5, 0.75], atol=0.02)
+
+
+def test_successes_out_of_a_few_trials_are_no_ratings():
+    rng = np.random.default_rng(0)
+    table = rng.binomial(3, rng.beta(2, 3, (1500, 1)), (1500, 3))
+    sd = ds.DeconvMLE.from_replicates(table).fit().std()
+    assert sd == pytest.approx(3 * stats.beta(2, 3).std(), rel=0.1)
