@@ -11,24 +11,27 @@ from typing import Any
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.checks import as_floats
 from deconvstats._data.observations import Observations
-from deconvstats._data.recording import recognise
-from deconvstats._data.recording.lattice import Rounding
+from deconvstats._data.recording import Censoring, recognise
+from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
 from deconvstats.errors.reading_fit import Subjects
 from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_likelihood import Limits
+from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.readings import Readings
-
-Limits = tuple[float, float]
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
 #: With fewer distinct values, as in scores of 0, 1 and 2, the ends are common by nature, and too
 #: little lies between them to tell what a limit would hide.
 _FEWEST_VALUES = 5
+#: Consecutive whole numbers are ratings if there are so many of them. An end of their scale has at
+#: least this many readings, or a value past it might be missing by chance.
+_RATING_LEVELS, _FEWEST_AT_END = range(4, 8), 20
 #: Rounding is coarse if some value has this share of the readings, to within this many error sds.
 _COMMON, _TIED = 0.01, 1e-6
 #: A value that was filled in occurs this often, within this many interquartile ranges of the mean.
@@ -40,14 +43,36 @@ _QUANTILES = 512
 
 
 def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) -> Limits:
-    """The limits that some readings reach: the user's, or else those that piles of ties show."""
+    """The limits that some readings reach: the user's, or else those that piles of ties show.
+
+    Those given for each subject are in the order of the table.
+    """
+    ends: list[Any] = list(_at_piles(table, readings, scale))
+    # The model refuses any that are malformed.
+    pair = isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2
+    for side, end in enumerate(censored if pair else []):
+        if isinstance(end, Real) or np.shape(end) == (len(table),):
+            given = as_floats(end, "censored").ravel()
+            if (table >= given[:, None] if side else table <= given[:, None]).any():
+                given = np.where(np.isnan(given), math.inf if side else -math.inf, given)
+                ends[side] = given if np.ndim(end) else float(given[0])
+    classes, which = Censoring(*ends).classes()
+    limits = np.array(classes).T[:, [0] if which is None else which, None]
+    return np.broadcast_to(limits, (2, len(table), 1))
+
+
+def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, float]:
     least, most = np.fmin.reduce(table, axis=None), np.fmax.reduce(table, axis=None)
     pile = max(_LEAST_SHARE * readings.count.sum(), 3)
     lower, upper = -math.inf, math.inf
     # A pile of zeros is what the readings are, not where they stop.
     piles = [least and np.count_nonzero(table == least) >= pile]
     piles.append(most and np.count_nonzero(table == most) >= pile)
-    if any(piles) and readings.sd and _has_many_values(table):
+    if not (any(piles) and readings.sd):
+        return lower, upper
+    if _are_ratings(table) and (ends := _rating_ends(table, readings, pile)):
+        return ends
+    if len(_some_values(table)) >= _FEWEST_VALUES:
         pooled = Observations(readings.table[~np.isnan(readings.table)], readings.sd)
         recording = recognise(pooled, Normal(sd=readings.sd), scale, None)
         floors, ceilings = (
@@ -65,22 +90,41 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
         following = np.min(table, where=table > least + 1e-6 * abs(least), initial=np.inf)
         if len(floors) == 1 and math.isclose(following, 2 * least, rel_tol=1e-6):
             lower = min(lower, following)
-    if isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2:
-        # The model checks these, and applies limits that differ between subjects to their means.
-        low, high = (float(end) if isinstance(end, Real) else math.nan for end in censored)
-        lower, upper = (low if low >= least else lower), (high if high <= most else upper)
     return float(lower), float(upper)
 
 
-def _has_many_values(table: Floats) -> bool:
+def _are_ratings(table: Floats) -> bool:
+    if len(_some_values(table)) not in _RATING_LEVELS:
+        return False
+    values = np.unique(table[~np.isnan(table)])
+    return np.array_equal(values, math.floor(values[0]) + np.arange(len(values)))
+
+
+def _rating_ends(table: Floats, readings: Readings, pile: float) -> tuple[float, float] | None:
+    """A rating scale's ends take all that lies past them, however natural their counts look."""
+    least, most = float(np.nanmin(table)), float(np.nanmax(table))
+    low, high = (
+        np.count_nonzero(table == end) >= max(pile, _FEWEST_AT_END) for end in (least, most)
+    )
+    if not least:  # Only a closed top shows that zero is a rating, and not an amount.
+        if vary_as_counts(table, trials=most):
+            return None
+        low = low and high and not readings.exact_zeros
+    return (least if low else -math.inf, most if high else math.inf) if low or high else None
+
+
+def _some_values(table: Floats) -> Floats:
     some = table[:: len(table) // 2000 | 1]
-    return len(np.unique(some[~np.isnan(some)])) >= _FEWEST_VALUES
+    return np.unique(some[~np.isnan(some)])
 
 
 def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | None, list[str]]:
     """The table with every reading on its lattice, if the rounding is coarse, and any notes."""
     inside = (table > limits[0]) & (table < limits[1])
     values = np.sort(table[inside])
+    # So few ratings may lie between the ends that no lattice would be recognised in them.
+    if np.isfinite(limits).any() and _are_ratings(table):
+        return table, Grain.of(Rounding((Lattice(1.0, 0.0, _TIED),), (1.0,), 0.0)), []
     nonzero = values[values != 0]
     apart = max(int(_COMMON * len(nonzero)), 2)
     if not (nonzero[apart:] - nonzero[:-apart] <= _TIED * sd).any():
@@ -114,18 +158,19 @@ def on_lattice(table: Floats, limits: Limits, grain: Grain | None) -> Limits:
         return limits
     inside = table[(table > limits[0]) & (table < limits[1])]
     step, (first, last) = grain.step, np.quantile(inside, [0.02, 0.98], method="nearest")
-    return (
-        max(limits[0], float(first) - step) if math.isfinite(limits[0]) else -math.inf,
-        min(limits[1], float(last) + step) if math.isfinite(limits[1]) else math.inf,
-    )
+    moved = np.maximum(limits[0], first - step), np.minimum(limits[1], last + step)
+    return np.where(np.isfinite(limits), moved, limits)
 
 
 def completed(table: Floats, limits: Limits, law: ReadingLaw, fitted: Subjects) -> Floats:
     """The table with draws in place of censored readings, but for subjects who have no other."""
     result = table.copy()
     count = np.count_nonzero(~np.isnan(table), axis=1)
-    for side, limit in zip((-1, 1), limits, strict=True):
-        past, donated = side * table >= side * limit, side * fitted.table >= side * limit
+    each = [(side, limit) for side in (0, 1) for limit in np.unique(limits[side]).tolist()]
+    for upper, limit in (pair for pair in each if math.isfinite(pair[1])):
+        side = 2 * upper - 1
+        past = (side * table >= side * limit) & (limits[upper] == limit)
+        donated = (side * fitted.table >= side * limit) & (fitted.limits[upper] == limit)
         rows = _in_order(table, past, past.any(axis=1) & (past.sum(axis=1) < count))
         donors = _in_order(fitted.table, donated, donated.sum(axis=1) > 0)
         if len(rows) and len(donors):
