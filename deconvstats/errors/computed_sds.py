@@ -83,7 +83,9 @@ def _exact_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] 
     Rounding keeps the order of the sds, so their order is all that is judged.
     """
     glance = slice(None, None, len(sd) // _GLANCES[0] + 1)
-    if _power_law(observed[glance], sd[glance]) and (law := _power_law(observed, sd)):
+    if _power_law(observed[glance], sd[glance]) and (
+        law := _power_law(thinned(observed), thinned(sd))
+    ):
         return law
     for size in _GLANCES:
         if len(sd) >= 2 * size:
@@ -124,11 +126,10 @@ def _continued(levels: Floats, sds: Floats) -> tuple[Floats, Floats]:
 def _power_law(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | None:
     """A constant ratio to the observation or its root, which a few rows are enough to show."""
     size = np.abs(observed).astype(np.float64)
-    size, sd = thinned(size), thinned(sd)
     if len(np.unique(size[size > 0])) < 3 or np.ptp(sd) <= _VARIED * np.max(sd):
         return None
     # Such an error seldom carries a reading across zero, so X has the sign that nearly all do.
-    signs = np.sign(thinned(observed))
+    signs = np.sign(observed)
     side = np.sign(signs.sum()) * (np.mean(signs * signs.sum() < 0) <= _CROSSED)
     for power in (1.0, 0.5):
         ratio = float(np.sum(sd) / np.sum(size**power))

@@ -103,9 +103,7 @@ def _are_ratings(table: Floats) -> bool:
 def _rating_ends(table: Floats, readings: Readings, pile: float) -> tuple[float, float] | None:
     """A rating scale's ends take all that lies past them, however natural their counts look."""
     least, most = float(np.nanmin(table)), float(np.nanmax(table))
-    low, high = (
-        np.count_nonzero(table == end) >= max(pile, _FEWEST_AT_END) for end in (least, most)
-    )
+    low, high = (int(np.sum(table == end)) >= max(pile, _FEWEST_AT_END) for end in (least, most))
     if not least:  # Only a closed top shows that zero is a rating, and not an amount.
         if vary_as_counts(table, trials=most):
             return None

@@ -16,11 +16,6 @@ def line():
     return ds.DeconvReg(X + 0.1 * NOISE, W, ERROR).fit()
 
 
-def test_a_line_has_no_kink_where_the_responses_end(line):
-    x = np.linspace(X.min() - 0.7, X.max() + 0.7, 200)
-    np.testing.assert_allclose(line.derivative(x), 1, atol=0.25)
-
-
 @pytest.mark.parametrize("side", [-1, 1])
 def test_far_intervals_widen_and_hold_a_trend_that_goes_on_or_stops(line, side):
     x = side * np.array([4.0, 6, 20, 1e3, 1e12])
@@ -32,12 +27,6 @@ def test_far_intervals_widen_and_hold_a_trend_that_goes_on_or_stops(line, side):
         assert ((low < truth) & (truth < high)).all()
     low, high = line.get_derivative(x).conf_int().T
     assert ((low < 0) & (high > 1)).all()
-
-
-def test_amounts_keep_their_sign_and_shares_stay_below_one():
-    shares = 0.5 + 0.45 * (X + 0.1 * NOISE) / 3.2
-    far = ds.DeconvReg(shares, W, ERROR).fit().evaluate([-50, 50])
-    assert 0 <= far[0] < shares.min() < shares.max() < far[1] <= 1
 
 
 @pytest.mark.parametrize("y", [X + NOISE > 0, np.random.default_rng(1).poisson(np.exp(X))])

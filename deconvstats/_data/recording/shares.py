@@ -22,7 +22,7 @@ def with_shares(rounding: Rounding, ties: Ties) -> Rounding:
     x, middle = ties.values, ties.values[[ties.rows.argmax()]]
     lattices = sorted(rounding.lattices, key=lambda lattice: lattice.steps(middle)[0])
     chance = np.array([lattice.steps(x) * lattice.holds(x) for lattice in lattices])
-    held, seen = chance.any(axis=0), np.ones(len(lattices))
+    held, seen = np.asarray(chance.any(axis=0)), np.ones(len(lattices))
     unrounded = float(ties.shares[~held].sum() / ties.shares.sum())
     if unrounded < MOST_UNROUNDED and (underlying := Underlying.if_wide(lattices, ties)):
         # A limit hides more of the rows on one lattice than of those on another.

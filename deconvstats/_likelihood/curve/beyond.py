@@ -1,6 +1,5 @@
-"""The curve where the data end: how far it may pass the responses, and how fast doubt grows."""
+"""How fast doubt of the curve grows, past the ends of the data."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,11 +10,6 @@ from deconvstats._io.storage import Savable
 from deconvstats._likelihood.curve.basis import Basis
 from deconvstats._likelihood.masses import Masses
 
-#: The curve levels off within this share of the responses' range past them, or this far on a log
-#: link. A trend then goes on smoothly at first, but a noisy end slope cannot carry it off.
-_ROOM, _LOG_ROOM = 0.5, 1.0
-#: So many responses at an extreme show that their scale ends there.
-_FEWEST_AT_END = 3
 #: No bend can be seen past the point that leaves this many rows' worth of X beyond it.
 _LAST_ROWS = 1.0
 #: The sd of such a bend, one sd of X further on, in sds of the response or on a link's scale.
@@ -23,32 +17,6 @@ _LAST_ROWS = 1.0
 _BEND, _POWER = 0.5, 1.5
 #: The outward direction at the lower and the upper end.
 _OUTWARDS = np.array([-1.0, 1.0])
-
-
-def room(y: Floats, link: str) -> tuple[float, float]:
-    """How far the curve may go below the responses, and above them."""
-    if link != "identity":
-        return 0.0, _LOG_ROOM
-    low, high = float(y.min()), float(y.max())
-    # Amounts keep their sign, and shares stay below one.
-    below = low if low >= 0 else math.inf
-    above = -high if high <= 0 else 1 - high if low >= 0 and high <= 1 else math.inf
-    down, up = (
-        min(_ROOM * (high - low), most) if np.count_nonzero(y == end) < _FEWEST_AT_END else 0.0
-        for end, most in ((low, below), (high, above))
-    )
-    return down, up
-
-
-def levelled(
-    curve: Floats, limits: tuple[float, float], room: tuple[float, float]
-) -> tuple[Floats, Floats]:
-    """The curve as it is given, and its derivative in the one that was fitted."""
-    inside = curve.clip(*limits)
-    excess = curve - inside
-    space = np.where(excess < 0, *room)
-    used = np.tanh(np.divide(excess, space, out=np.sign(excess) * 30, where=space > 0))
-    return inside + space * used, 1 - used**2
 
 
 @dataclass(frozen=True, eq=False, repr=False)

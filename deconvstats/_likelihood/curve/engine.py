@@ -8,8 +8,9 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood import convergence
-from deconvstats._likelihood.curve import beyond, variance
+from deconvstats._likelihood.curve import variance
 from deconvstats._likelihood.curve.basis import Basis, node_masses, standardised
+from deconvstats._likelihood.curve.beyond import UnseenBends
 from deconvstats._likelihood.curve.estimate import Estimate
 from deconvstats._likelihood.curve.fit import CurveFit
 from deconvstats._likelihood.curve.limited import by_reading, filled_in
@@ -101,8 +102,7 @@ def fit_curve(
         spikes=rows.spikes,
         model_names=tuple(each.model.name for each in estimates),
         model_numbers=np.array(numbers, np.float64),
-        room=beyond.room(rows.responses, link),
-        unseen=beyond.UnseenBends.of(estimate, size, basis, spread, rows.unit),
+        unseen=UnseenBends.of(estimate, size, basis, spread, rows.unit),
     )
 
 

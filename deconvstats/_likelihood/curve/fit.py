@@ -10,10 +10,10 @@ from deconvstats._arrays import Floats
 from deconvstats._io.storage import Savable, State
 from deconvstats._io.withheld import withheld
 from deconvstats._likelihood.curve.basis import Basis
-from deconvstats._likelihood.curve.beyond import UnseenBends, levelled
+from deconvstats._likelihood.curve.beyond import UnseenBends
 
 _COLUMNS = {"weight": float, "parameters": float, "llf": float, "converged": bool}
-#: Where the curve levels off, this share of the change is an sd, so intervals hold the trend too.
+#: Where a limit stops the curve, this share of the change is an sd, so intervals hold the trend.
 _HELD_BACK = 0.6
 
 
@@ -31,7 +31,7 @@ class CurveFit(Savable, saved_as="CurveFit"):
     root: Floats
     #: The degrees of freedom of the standard errors.
     freedom: float
-    #: The least and the greatest response, without the covariates' effects.
+    #: The least and the greatest value that the curve is given.
     limits: tuple[float, float]
     #: The values of X between which there is an estimate, and those that hold the bulk of X.
     reach: tuple[float, float]
@@ -45,19 +45,18 @@ class CurveFit(Savable, saved_as="CurveFit"):
     model_numbers: Floats
     #: The variables that predict some responses exactly.
     separated: Sequence[str] = ()
-    #: How far past `limits` the curve levels off, and its doubt far out. Old files lack both.
-    room: tuple[float, float] = (0.0, 0.0)
+    #: Its doubt past the data. Files of releases before 0.4.0 have none.
     unseen: UnseenBends | None = None
 
     def predictor(self, x: Floats, covariates: Floats | None = None) -> Floats:
-        curve = levelled(self.basis(x) @ self.values, self.limits, self.room)[0]
+        curve = (self.basis(x) @ self.values).clip(*self.limits)
         return (
             curve if covariates is None else curve + (covariates - self.centres) @ self.coefficients
         )
 
     def slope(self, x: Floats) -> Floats:
-        rate = levelled(self.basis(x) @ self.values, self.limits, self.room)[1]
-        return np.asarray(self.basis.slopes(x) @ self.values * rate)
+        curve = self.basis(x) @ self.values
+        return np.asarray(self.basis.slopes(x) @ self.values * (curve == curve.clip(*self.limits)))
 
     def errors(self, x: Floats, covariates: Floats | None = None) -> Floats:
         """Points by independent errors of the predictor."""

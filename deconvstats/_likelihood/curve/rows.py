@@ -67,8 +67,6 @@ class Rows:
             self.y = without_spikes(self.y, sample.values[order])
         #: How many wild responses were capped.
         self.spikes = int(np.count_nonzero(self.y != y[order]))
-        #: After that, in their own units.
-        self.responses = self.y
         #: The response is `origin` plus `unit` times the working one.
         self.origin, self.unit = 0.0, 1.0
         if link == "identity":
