@@ -60,10 +60,19 @@ class Piece:
             return self
         cells, shares = self.cells[:, cut:].copy(), self.shares.copy()
         cells[:, 0] *= (self.edges[cut + 1] - at) / (self.edges[cut + 1] - self.edges[cut])
-        shares[:, np.argmax(self.places[0] == at)] += self.cells.sum(axis=1) - cells.sum(axis=1)
+        edges, atom = np.append(at, self.edges[cut + 1 :]), np.argmax(self.places[0] == at)
+        below = self.cells.sum(axis=1) - cells.sum(axis=1)
+        # A tail within a share's standard error is no evidence of an atom, so it is folded back.
+        if shares[0, atom] < 1e-6 and below[0] < 0.5 / self.size**0.5:
+            mirrored = np.interp(
+                2 * at - edges[:-1], self.edges, np.append(0, self.cells[0].cumsum())
+            )
+            cells[0] -= np.diff(mirrored, append=0)
+            below[0] = 0
+        shares[:, atom] += below
         return replace(
             self,
-            edges=np.append(at, self.edges[cut + 1 :]),
+            edges=edges,
             cells=cells,
             places=np.maximum(self.places, at),
             shares=shares,
