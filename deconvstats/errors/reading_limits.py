@@ -29,7 +29,7 @@ _LEAST_SHARE = 0.01
 #: With fewer distinct values, as in scores of 0, 1 and 2, the ends are common by nature, and too
 #: little lies between them to tell what a limit would hide.
 _FEWEST_VALUES = 5
-#: Consecutive whole numbers are ratings if there are so many of them. An end of their scale has at
+#: Evenly spaced values are ratings if there are so many of them. An end of their scale has at
 #: least this many readings, or a value past it might be missing by chance.
 _RATING_LEVELS, _FEWEST_AT_END = range(4, 8), 20
 #: Rounding is coarse if some value has this share of the readings, to within this many error sds.
@@ -70,7 +70,7 @@ def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, f
     piles.append(most and np.count_nonzero(table == most) >= pile)
     if not (any(piles) and readings.sd):
         return lower, upper
-    if _are_ratings(table) and (ends := _rating_ends(table, readings, pile)):
+    if (step := _rating_step(table)) and (ends := _rating_ends(table, step, readings, pile)):
         return ends
     if len(_some_values(table)) >= _FEWEST_VALUES:
         pooled = Observations(readings.table[~np.isnan(readings.table)], readings.sd)
@@ -93,19 +93,22 @@ def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, f
     return float(lower), float(upper)
 
 
-def _are_ratings(table: Floats) -> bool:
+def _rating_step(table: Floats) -> float:
+    """The step between the levels of a short scale, or zero for any other readings."""
     if len(_some_values(table)) not in _RATING_LEVELS:
-        return False
-    values = np.unique(table[~np.isnan(table)])
-    return np.array_equal(values, math.floor(values[0]) + np.arange(len(values)))
+        return 0.0
+    steps = np.diff(np.unique(table[~np.isnan(table)]))
+    return float(steps.mean()) * np.allclose(steps, steps[0], _TIED, 0)
 
 
-def _rating_ends(table: Floats, readings: Readings, pile: float) -> tuple[float, float] | None:
+def _rating_ends(
+    table: Floats, step: float, readings: Readings, pile: float
+) -> tuple[float, float] | None:
     """A rating scale's ends take all that lies past them, however natural their counts look."""
     least, most = float(np.nanmin(table)), float(np.nanmax(table))
     low, high = (int(np.sum(table == end)) >= max(pile, _FEWEST_AT_END) for end in (least, most))
     if not least:  # Only a closed top shows that zero is a rating, and not an amount.
-        if vary_as_counts(table, trials=most):
+        if vary_as_counts(np.round(table / step), trials=round(most / step)):
             return None
         low = low and high and not readings.exact_zeros
     return (least if low else -math.inf, most if high else math.inf) if low or high else None
@@ -121,8 +124,9 @@ def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | N
     inside = (table > limits[0]) & (table < limits[1])
     values = np.sort(table[inside])
     # So few ratings may lie between the ends that no lattice would be recognised in them.
-    if np.isfinite(limits).any() and _are_ratings(table):
-        return table, Grain.of(Rounding((Lattice(1.0, 0.0, _TIED),), (1.0,), 0.0)), []
+    if np.isfinite(limits).any() and (step := _rating_step(table)):
+        lattice = Lattice(step, float(np.nanmin(table)), _TIED * step)
+        return table, Grain.of(Rounding((lattice,), (1.0,), 0.0)), []
     nonzero = values[values != 0]
     apart = max(int(_COMMON * len(nonzero)), 2)
     if not (nonzero[apart:] - nonzero[:-apart] <= _TIED * sd).any():

@@ -181,6 +181,14 @@ def test_zeros_that_censoring_explains_are_no_atom():
     assert res.posterior_mean(0.0, sd=0.4) == pytest.approx(0.3, abs=0.015)
 
 
+def test_a_tail_below_censored_zeros_is_no_atom():
+    rng = np.random.default_rng(1)
+    x, sd = 0.3 + 0.03 * rng.standard_t(3, 700), np.where(np.arange(700) < 100, 0.4, 0.03)
+    res = ds.DeconvMLE(np.maximum(rng.normal(x, sd), 0), ds.Normal(sd=sd)).fit()
+    assert res.prob(upper=0) < 1e-6
+    assert res.prob(upper=0.25) == pytest.approx(np.mean(x <= 0.25), abs=0.02)
+
+
 def test_without_an_error_piles_are_spikes_of_x():
     assert recording(measured(2000)[0].clip(122), ds.Normal(sd=0)).summary_rows() == {}
 

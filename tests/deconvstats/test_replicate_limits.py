@@ -80,12 +80,12 @@ def test_exact_zeros_beside_a_ceiling_do_not_bend_a_curve():
     assert np.abs(errors).max() < 0.09
 
 
-@pytest.mark.parametrize(("low", "high"), [(1, 5), (1, 4), (0, 4), (-2, 2)])
-def test_the_ends_of_a_rating_scale_are_limits(low, high):
+@pytest.mark.parametrize(("low", "high", "unit"), [(1, 5, 1), (1, 4, 0.1), (0, 4, 25), (-2, 2, 1)])
+def test_the_ends_of_a_rating_scale_are_limits(low, high, unit):
     rng, truth = np.random.default_rng(1), stats.norm((low + high) / 2 + 0.2, (high - low) / 4)
     table = rng.normal(truth.rvs((3000, 1), rng), 0.6, (3000, 3)).round().clip(low, high)
-    model, at = ds.DeconvMLE.from_replicates(table), truth.ppf([0.25, 0.5, 0.75])
-    assert sd_at(model, truth.mean()) == pytest.approx(0.6, rel=0.03)
+    model, at = ds.DeconvMLE.from_replicates(unit * table), unit * truth.ppf([0.25, 0.5, 0.75])
+    assert sd_at(model, unit * truth.mean()) == pytest.approx(0.6 * unit, rel=0.03)
     shares = model.fit().get_prob(upper=at).predicted_mean
     np.testing.assert_allclose(shares, [0.25, 0.5, 0.75], atol=0.02)
 

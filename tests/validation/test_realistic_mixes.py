@@ -12,6 +12,7 @@ MIXES = [
     (7007, 30, 8, "spike on a bound; sd a function of the level; detection limit"),
     (7005, 39, 4, "sds from the reading; ceiling"),
     (7006, 45, 2, "gap; sds proportional to X; heaped"),
+    (7012, 23, 12, "heavy right tail; Laplace error; rounded but for a few rows; half the"),
 ]
 
 

@@ -44,7 +44,12 @@ class PileSearch:
         surplus, least = np.zeros(len(rows)), self.ties.least_pile(_LEAST_SHARE)
         # A small pile matters if it is most of the rows off the lattices, which seem unrounded.
         loose = rows * (self.rounding.catchment(x) == 0)
-        inner = np.flatnonzero((rows >= least) | (loose > max(loose.sum() / 2, 2.5)))
+        large = (rows >= least) | (loose > max(loose.sum() / 2, 2.5))
+        # The last step before a declared limit has lost its neighbour, which may be far larger.
+        for side in {-1, 1}.difference(self.sides):
+            last = np.flatnonzero(loose == 0)[::-side][:1]
+            large[last] &= self.zero[last]
+        inner = np.flatnonzero(large)
         found = self._surplus(inner, 0, 0.75)
         # Many piles are a pattern of the values, as in ratios of small counts.
         if np.count_nonzero(found) <= _MOST_PILES:
