@@ -44,11 +44,18 @@ class Unseen:
         return np.asarray(self.blank | (self.side != 0))
 
     def limits(self, side: int) -> Floats:
-        """Every row's on this side. One that was only recognised is shared by all the rows."""
+        """Every row's on this side. One that was only recognised is shared by all the rows.
+
+        Rounding moves a limit to the edge of its step, for the rows inside it too. A limit that
+        differed between those and the censored ones would say which rows are which.
+        """
         own, declared = self.side == side, self.declared or Censoring()
         given = np.broadcast_to(declared.lower if side < 0 else declared.upper, own.shape)
-        shared = side * np.min(side * self.readings[own & np.isinf(given)], initial=np.inf)
-        return np.where(own, self.readings, np.where(np.isinf(given), shared, given))
+        levels, level = np.unique(given, return_inverse=True)
+        inmost = np.full(len(levels), np.inf)
+        np.minimum.at(inmost, level[own], side * self.readings[own])
+        shared = np.where(np.isinf(inmost), levels, side * inmost)[level]
+        return np.where(own, self.readings, shared)
 
 
 def limits_by_name(censored: Any, error: Any) -> dict[str, Any]:
