@@ -1,18 +1,17 @@
 """A regression's mismeasured covariates: their readings, and what tells of their errors."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, Mask, read_only
-from deconvstats._data.recording import Censoring
-from deconvstats._data.ties import row_order
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
-from deconvstats.errors import ErrorModel, ScaleFamily, StudentT
-from deconvstats.sample.completed import even_levels
+from deconvstats.errors import ErrorModel
+from deconvstats.sample.rounded import rounded
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.unseen import Unseen
 
@@ -20,6 +19,9 @@ from deconvstats.sample.unseen import Unseen
 _SLIGHT_ROUNDING = 0.01
 #: A variance within this factor of the squared sd is the same thing.
 _STEADY = 1.01
+#: Within half their sd of a limit lie over a tenth of the other readings, or of the censored ones
+#: if those are fewer. Zeros with fewer beside them are exact.
+_NEAR, _FEW_NEAR = 0.5, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,26 +37,41 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     deviations: Floats | None
     #: The rows whose sd is infinite, if there are any. `sample` has placeholders for them.
     blank: Mask | None = None
+    #: The step of any coarse rounding that the sample's error leaves out.
+    step: float = 0.0
+    #: The share of the readings of zero whose true value is zero. The others were rounded to it.
+    exact_share: float = 0.0
+
+    @cached_property
+    def error(self) -> ErrorModel:
+        """All that lies between a true value and its reading."""
+        return rounded(self.sample.error, self.step)
+
+    @property
+    def exact_zeros(self) -> Floats | None:
+        """Each row's chance of being one, if any is."""
+        return self.exact_share * _zeros(self.sample) if self.exact_share else None
 
     @property
     def unseen(self) -> Unseen | None:
         """A learnt error allows for its readings' pile-ups, so none are looked for then."""
         learnt = self.truth is not None or self.deviations is not None
-        return Unseen.of(self.sample, self.blank, recognised=not learnt)
+        return Unseen.of(self.sample, self.blank, not learnt, self.exact_zeros)
 
-    def informative(self, unseen: Unseen | None) -> Mask:
-        """The rows that tell of the noisy rows' true values: not blank ones, nor exact zeros."""
+    def informative(self, unseen: Unseen | None) -> Floats:
+        """How far each row tells of noisy rows' true values. Blank ones and exact zeros do not."""
         zeros = (self.sd == 0) & (self.sample.observed == 0) & self.sd.any()
-        return np.asarray(~zeros if unseen is None else ~(zeros | unseen.blank))
+        told = 1.0 * ~(zeros if unseen is None else zeros | unseen.blank)
+        return told if (exact := self.exact_zeros) is None else told * (1 - exact)
 
     @cached_property
     def heavy_tailed(self) -> bool:
         """Whether the error's variance lies so far out that its `sd` is only a width."""
-        return bool(np.any(self.sample.error.variance > _STEADY * self.sd**2))
+        return bool(np.any(self.sample.error.variance > _STEADY * self.sample.error.sd**2))
 
     @property
     def sd(self) -> Floats:
-        return np.broadcast_to(self.sample.error.sd, self.sample.observed.shape)
+        return np.broadcast_to(self.error.sd, self.sample.observed.shape)
 
 
 class Measurement(NamedTuple):
@@ -71,51 +88,45 @@ class Measurement(NamedTuple):
     #: The limits of `readings`.
     censored: Any = None
 
-    def at(self, name: str, sample: Sample, rows: Indices, others: Floats) -> Mismeasured:
-        """`others` are the model's columns at those rows."""
+    def at(self, name: str, sample: Sample, rows: Indices) -> Mismeasured:
         truth, deviations = (x if x is None else x[rows] for x in (self.truth, self.deviations))
         blank = None if self.blank is None else self.blank[rows]
         if self.source:  # What is learnt from the readings includes their rounding.
             return Mismeasured(name, sample, self.source, truth, deviations)
-        rounded = _with_rounding(exact := _with_exact_zeros(sample), others)
-        source = repr(sample.error) + " and rounding" * (rounded is not exact)
-        source += "; zeros are exact" * (exact is not sample)
-        return Mismeasured(name, rounded, source, None, None, blank)
+        step, exact = _coarse_step(sample), _exact_share(sample)
+        source = repr(sample.error) + " and rounding" * bool(step)
+        source += "; zeros are exact" * bool(exact)
+        return Mismeasured(name, sample, source, None, None, blank, step, exact)
 
 
-def _with_exact_zeros(sample: Sample) -> Sample:
+def _zeros(sample: Sample) -> Mask:
+    return np.asarray(np.abs(sample.values) <= sample.recording.margin)
+
+
+def _exact_share(sample: Sample) -> float:
     """An error would not leave a pile at zero. At the lower end, that may be a limit instead."""
-    error, recording = sample.error, sample.recording
-    if not isinstance(error, ScaleFamily | StudentT) or recording.exact is None:
-        return sample
-    exact = (sample.values == recording.exact) & np.isfinite(recording.intervals(sample.values)[0])
-    if not exact.any():
-        return sample
-    if isinstance(error, StudentT):  # Its rows have scales, from which their sds follow.
-        return sample.with_error(
-            StudentT(scale=error.scale * ~exact, df=error.df).shifted(error.mean)
-        )
-    return sample.with_error(error.for_rows(error.sd * ~exact))
+    recording, w, zeros = sample.recording, sample.values, _zeros(sample)
+    if recording.zeros is None or not zeros.any():
+        return 0.0
+    low, high = recording.intervals(w)
+    if np.isinf(low[zeros]).any():
+        # Readings would come right down to a limit.
+        others = w[~zeros]
+        near = np.count_nonzero(others < _NEAR * others.std())
+        return float(near < _FEW_NEAR * min(len(others), np.count_nonzero(zeros)))
+    if not (high - low)[zeros].any():
+        return 1.0
+    return min(recording.zeros.share / float(np.average(zeros, weights=sample.weights)), 1.0)
 
 
-def _with_rounding(sample: Sample, others: Floats) -> Sample:
-    """Coarse rounding is a further error, of Sheppard's variance."""
-    error = sample.error
-    if not (isinstance(error, ScaleFamily) and sample.recording.material):
-        return sample
+def _coarse_step(sample: Sample) -> float:
+    """The root mean square of the readings' steps, unless rounding adds little to their error."""
+    if not sample.recording.rounding.lattices or sample.recording.is_the_error:
+        return 0.0
     low, high = sample.recording.intervals(sample.values)
     steps = (high - low)[np.isfinite(high - low)]
-    variance = float(np.mean(steps**2)) / 12 if len(steps) else 0.0
+    square = float(np.mean(steps**2)) if len(steps) else 0.0
+    sd = np.atleast_1d(sample.error.sd)
     # It matters to the precise rows, however noisy the others are.
-    if variance <= _SLIGHT_ROUNDING * np.quantile(error.variance, 0.25):
-        return sample
-    if (unseen := Unseen.of(sample, None, recognised=True)) is not None and unseen.side.any():
-        # A limit would lie in a gap of the lattice. Readings that are spread over their steps
-        # reach it, at the cost of as much variance again.
-        order = row_order(sample.values, sample.response, *others.T)
-        rows, w = order[np.isfinite(high - low)[order]], unseen.readings.copy()
-        w[rows] = low[rows] + (high - low)[rows] * even_levels(len(rows))
-        limits = Censoring(unseen.limits(-1), unseen.limits(1))
-        sample, variance = replace(sample, observed=read_only(w), censoring=limits), 2 * variance
-    sd = np.sqrt(error.variance + variance * (np.ones(len(low)) * error.sd > 0))
-    return replace(sample, error=error.for_rows(sd))
+    matters = sd.any() and square / 12 > _SLIGHT_ROUNDING * np.quantile(sd, 0.25) ** 2
+    return math.sqrt(square) if matters else 0.0

@@ -143,9 +143,7 @@ def checked_regression(
         )
         kept = np.asarray(sample.index)
         index = data.frame.index[kept] if data.labelled else None
-        covariates.append(
-            each.at(name, replace(sample, index=index), kept, regressors.matrix[kept])
-        )
+        covariates.append(each.at(name, replace(sample, index=index), kept))
 
     regressors, given = regressors.select(kept), {k: v[kept] for k, v in given.items()}
     if "endog_sd" in given and given["endog_sd"].min() < 0:

@@ -25,14 +25,21 @@ class Unseen:
     declared: Censoring | None = None
 
     @classmethod
-    def of(cls, sample: Sample, blank: Mask | None, recognised: bool) -> Self | None:
-        """From declared limits and, if they are to be `recognised`, from the pile-ups of others."""
+    def of(
+        cls, sample: Sample, blank: Mask | None, recognised: bool, exact: Floats | None
+    ) -> Self | None:
+        """From declared limits and, if they are to be `recognised`, from the pile-ups of others.
+
+        Rows that may be `exact` zeros are at no limit.
+        """
         w = sample.values
         blank = np.zeros(len(w), bool) if blank is None else blank
         if not (recognised or sample.censoring):
             return cls(np.zeros(len(w)), blank, w) if blank.any() else None
         low, high = sample.recording.intervals(w)
         below, above = np.isinf(low), np.isinf(high)
+        if exact is not None:
+            below &= exact == 0
         if not (below | above | blank).any():
             return None
         blank = blank | (below & above)

@@ -33,7 +33,7 @@ class Heard(NamedTuple):
 
 def heard(covariate: Mismeasured, exact: Floats, weights: Floats) -> Heard:
     unseen, sample, sd = covariate.unseen, covariate.sample, covariate.sd
-    if not (told := covariate.informative(unseen)).all():
+    if (told := covariate.informative(unseen)).min() < 1:
         weights = weights * told
     if not (sample.error.additive and (np.ptp(sd) or covariate.heavy_tailed)):
         return Heard(unseen, weights)
@@ -68,7 +68,7 @@ def _rough(covariate: Mismeasured, columns: Floats, w: Floats, weights: Floats) 
 
     It grows from the most precise rows, since any number of noisy ones would agree on a vast sd.
     """
-    sd, error = covariate.sd, covariate.sample.error
+    sd, error = covariate.sd, covariate.error
     used = sd[weights > 0]
     count = int(np.clip(tuned.PRECISE_SHARE * len(used), 2, tuned.FEWEST_PRECISE))
     last = min(count + columns.shape[1], len(used)) - 1
@@ -118,11 +118,7 @@ def _stand_out(z: Floats, sd: Floats, drowned: Mask, weights: Floats) -> bool:
 
 def _thrown(covariate: Mismeasured, distance: Floats, reach: Floats, used: Mask) -> Mask:
     """The readings past `reach`, as far as their errors' tails account for them."""
-    far, error, sd = (
-        used & (distance > reach) & (covariate.sd > 0),
-        covariate.sample.error,
-        covariate.sd,
-    )
+    far, error, sd = used & (distance > reach) & (covariate.sd > 0), covariate.error, covariate.sd
     if not far.any():
         return far
     order = np.flatnonzero(used)[np.argsort(sd[used])]

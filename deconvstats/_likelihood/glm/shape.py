@@ -18,8 +18,9 @@ from deconvstats.errors.separate import SeparateErrors
 from deconvstats.priors import Mixtures, Search, SinglePeaks, VagueNormal
 from deconvstats.priors.base import Fitted
 from deconvstats.sample import Sample
-from deconvstats.sample.completed import tobit
+from deconvstats.sample.completed import even_levels, tobit
 from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.rounded import rounded
 from deconvstats.sample.unseen import Unseen
 
 
@@ -155,7 +156,7 @@ def fit_shape(
     size = np.abs(deviation) / np.hypot(np.average(np.abs(deviation), weights=precision), sd)
     spreading = tried[:, _evident(tried, columns[:, :1], size, weights)]
     stretch = _stretch(
-        standardised(spreading, weights), deviation, sample.error.sd_at(centre, sd), weights
+        standardised(spreading, weights), deviation, covariate.error.sd_at(centre, sd), weights
     )
     if spreading.size:  # A stretch is about the mean.
         centre, residual = w - sample.error.mean - deviation, deviation
@@ -165,8 +166,12 @@ def fit_shape(
         if alone and not spreading.size
         else _of_residual(sample.error, centre, stretch, residual)
     )
+    # Residuals of rounded readings lie on a blurred lattice, which no shape would fit. Spreading
+    # each over its step adds as much error again.
+    moves, error = _dither(covariate, centre) / stretch, rounded(error, 2**0.5 * covariate.step)
+    whole = weights.all() and not covariate.exact_share
     own = Sample(
-        residual, error, sample.weights if weights.all() else weights, design=sample.design
+        residual + moves, error, sample.weights if whole else weights, design=sample.design
     )
     if unseen is not None:
         lower, upper, values = (
@@ -174,7 +179,7 @@ def fit_shape(
             for each in (unseen.limits(-1), unseen.limits(1), unseen.readings)
         )
         censoring = Censoring(lower, upper) if unseen.side.any() else None
-        own = replace(own, observed=values, censoring=censoring)
+        own = replace(own, observed=values + moves, censoring=censoring)
     fit = fit_distribution(own, _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
@@ -190,6 +195,16 @@ def fit_shape(
         fit.scale if rough is None else min(fit.scale, rough.spread),
         list(zip(table["model"], table["weight"], table["converged"], strict=True)),
     )
+
+
+def _dither(covariate: Mismeasured, centre: Floats) -> Floats:
+    """Moves that spread coarsely rounded readings evenly over their steps."""
+    moves = np.zeros(len(centre))
+    if covariate.step:
+        low, high = covariate.sample.recording.intervals(covariate.sample.values)
+        rows = dealt(covariate, np.isfinite(high - low), centre)
+        moves[rows] = (high - low)[rows] * (even_levels(len(rows)) - 0.5)
+    return moves
 
 
 def _level(sd: Floats, used: Mask) -> Floats:

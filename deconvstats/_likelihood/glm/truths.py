@@ -94,7 +94,7 @@ def _posterior(
 
     def fitted(w: Floats, linear: bool = False) -> Posterior:
         shape = fit_shape(covariate, unseen, w, given, interacting, weights, rough, linear)
-        return Posterior(shape, readings, covariate.sd, sample.error, bounds, unseen)
+        return Posterior(shape, readings, covariate.sd, covariate.error, bounds, unseen)
 
     if unseen is None or not unseen.side.any():
         return fitted(readings)
@@ -150,7 +150,7 @@ def _correlation_root(
 def _condition(
     covariates: Sequence[Mismeasured], mean: Floats, sd: Floats, correlation: Floats
 ) -> None:
-    """Put in the validated values, which also tell of their rows' other covariates."""
+    """Put in the validated values, which also tell of their rows' other covariates, and zeros."""
     for j, k in permutations(range(len(covariates)), 2):
         if (truth := covariates[j].truth) is not None:
             known = ~np.isnan(truth) & (sd[j] > 0)
@@ -161,3 +161,6 @@ def _condition(
         if (truth := covariate.truth) is not None:
             known = ~np.isnan(truth)
             mean[j, known], sd[j, known] = truth[known], 0.0
+        if (exact := covariate.exact_zeros) is not None:
+            sd[j] = np.sqrt((1 - exact) * (sd[j] ** 2 + exact * mean[j] ** 2))
+            mean[j] *= 1 - exact
