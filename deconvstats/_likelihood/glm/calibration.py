@@ -14,7 +14,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.posterior import Posterior
-from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
+from deconvstats._likelihood.glm.shape import Shape, least_squares
 from deconvstats.errors import ErrorModel, Normal
 from deconvstats.errors.readings import paired_products
 from deconvstats.sample.learnt_by_design import unseen_doubt
@@ -59,8 +59,8 @@ class Calibration:
             self.freedom[rows],
         )
         relative = moves / (freedom[:, None] + 1e-12)
-        if (unseen := self.posterior.unseen) is not None:  # No reading checks what lies there.
-            freedom = freedom * (unseen.side[rows] == 0)
+        if (unseen := self.posterior.unseen) is not None:  # Redrawn readings agree with the fit.
+            relative[unseen.side[rows] != 0] = 0.0
         undone = own @ least_squares(own, relative, self.precision[rows] * freedom)
         if self.withheld:
             plain = own[:, :-2]
@@ -117,8 +117,8 @@ def calibrated(
     middle, read = shape.centre + np.average(mean - shape.centre, weights=weights), posterior
     if (unseen := posterior.unseen) is not None and covariate.truth is None:
         # The equations need a reading in every row.
-        censored = dealt(covariate, unseen.side != 0, shape.centre)
-        read, mean, variance = posterior.redrawn(censored), mean.copy(), variance.copy()
+        censored = np.flatnonzero(unseen.side)
+        read, mean, variance = posterior.redrawn(), mean.copy(), variance.copy()
         mean[censored], variance[censored] = read.moments(censored)
     instruments, rates = _instruments(shape, (mean - middle) / shape.scale, curved)
     if unseen is not None and covariate.truth is not None:

@@ -13,6 +13,17 @@ HUBER = 4.0
 #: No row's spread is more than this many times the typical one, or less by this factor.
 MOST_STRETCH = 4.0
 
+# Tilts
+
+#: The prior sd of a tilt's coefficient, in standard units. One of 2 is a correlation near 0.8.
+TILT_WIDTH = 2.0
+#: A tilt is level past this many sds of X, or it would overturn a heavy tail.
+TILT_REACH = 4.0
+#: It is fitted and judged on at most this many rows. Calibration mends what they leave.
+TILT_ROWS = 3000
+#: No row counts for more than this log likelihood ratio, so that outliers do not choose.
+MOST_GAIN = 3.0
+
 # Rows whose sds differ widely
 
 #: The readings' spread is first taken from this many of the most precise rows, or this share of a

@@ -8,9 +8,11 @@ from scipy import special
 
 from deconvstats._arrays import Floats, Indices, chunks, even
 from deconvstats._likelihood.glm import constants as tuned
-from deconvstats._likelihood.glm.shape import Shape
+from deconvstats._likelihood.glm.shape import Shape, dealt
+from deconvstats._likelihood.glm.tilt import Tilt
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.completed import even_levels
+from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.unseen import Unseen
 
 _LEVELS = special.ndtr(even(-4.5, 4.5, tuned.PRIOR_EDGES))
@@ -26,11 +28,19 @@ _EXACT = 1e-7
 @dataclass(frozen=True, eq=False)
 class Posterior:
     shape: Shape
+    covariate: Mismeasured
     readings: Floats
-    sd: Floats
-    error: ErrorModel
     bounds: tuple[float, float]
     unseen: Unseen | None = None
+    tilt: Tilt | None = None
+
+    @property
+    def error(self) -> ErrorModel:
+        return self.covariate.error
+
+    @property
+    def sd(self) -> Floats:
+        return self.covariate.sd
 
     def rules(self, count: int) -> tuple[Floats, Floats, Floats, Floats]:
         """Means and variances; and rows by `count` standardised nodes, with their weights."""
@@ -42,7 +52,7 @@ class Posterior:
         noisy = np.flatnonzero((sd > _EXACT * self.shape.scale) & ~hidden)
         sds = np.unique(sd[noisy])
         shared = self.error.additive and np.isinf(self.bounds).all() and len(sds) <= tuned.MOST_SDS
-        shared &= not np.ptp(self.shape.stretch)
+        shared &= not np.ptp(self.shape.stretch) and self.tilt is None
         for rows in [noisy[sd[noisy] == each] for each in sds] if shared else [noisy]:
             if not shared or len(rows) <= 2 * tuned.STAND_INS:
                 table[:, rows] = self._table(rows, count)
@@ -61,20 +71,25 @@ class Posterior:
                 line[rows] = values[left] + place * np.diff(values, append=0.0)[left]
         return table[0] + centre, table[1].copy(), table[2 : 2 + count].T, table[2 + count :].T
 
-    def redrawn(self, rows: Indices) -> "Posterior":
-        """As if these censored rows had been read: X is drawn from its posterior, and then W."""
+    def redrawn(self) -> "Posterior":
+        """As if the censored rows had been read: X is drawn from its posterior, and then W."""
         assert self.unseen is not None
+        trend = self.shape.centre if self.tilt is None else self.tilt.slopes[:, 0]
+        rows = dealt(self.covariate, self.unseen.side != 0, trend)
         w, levels = self.readings.copy(), even_levels(len(rows))
         others = even_levels(len(rows), math.sqrt(2))
         for part in chunks(len(rows), _CELLS):
-            own = rows[part]
-            limit, side, sd = w[own, None], self.unseen.side[own, None], self._sd(own)
+            error, sd = self._unrounded(own := rows[part])
+            limit, side = w[own, None], self.unseen.side[own, None]
             x = _drawn(*self._cells(own, w[own]), levels[part]) + self.shape.centre[own]
             x = x[:, None]
-            edges = x + self.error.mean + self.error.sd_at(x, sd) * _ERRORS
+            edges = x + error.mean + error.sd_at(x, sd) * _ERRORS
             edges = side * np.maximum(side * edges, side * limit)
-            chances = np.diff(self.error.cdf_at(edges, x, sd)).clip(1e-300)
+            chances = np.diff(error.cdf_at(edges, x, sd)).clip(1e-300)
             w[own] = _drawn(edges[:, 1:] / 2 + edges[:, :-1] / 2, chances, others[part])
+        if step := self.covariate.step:  # A limit is the edge of a step.
+            side, limit = self.unseen.side[rows], self.readings[rows]
+            w[rows] = limit + side * step * (np.abs(w[rows] - limit) // step + 0.5)
         return replace(self, readings=w, unseen=None)
 
     def moments(self, rows: Indices) -> tuple[Floats, Floats]:
@@ -107,13 +122,33 @@ class Posterior:
             table[:, part] = _gauss(*self._cells(rows[part], self.readings[rows[part]]), count)
         return table
 
-    def _sd(self, rows: Indices) -> Floats:
-        return np.maximum(self.sd[rows, None], _EXACT * self.shape.scale)
+    def _sd(self, sd: float | Floats, rows: Indices) -> Floats:
+        own = np.broadcast_to(sd, self.readings.shape)[rows, None]
+        return np.maximum(own, _EXACT * self.shape.scale)
+
+    def _unrounded(self, rows: Indices) -> tuple[ErrorModel, Floats]:
+        """The error that decides which side of a limit a reading falls on, and these rows' sds."""
+        error = self.covariate.sample.error
+        return error, self._sd(error.sd, rows)
 
     def _cells(self, rows: Indices, w: Floats) -> tuple[Floats, Floats]:
         """If these rows read `w`: each cell's middle less the centre, and its posterior mass."""
+        x, mass, likelihood = self.parts(rows, w)
+        mass *= likelihood
+        mass[~mass.any(axis=1), 0] = 1.0
+        mass *= mass > 1e-10 * mass.max(axis=1, keepdims=True)
+        return x - self.shape.centre[rows, None], mass / mass.sum(axis=1, keepdims=True)
+
+    def log_chances(self, rows: Indices) -> Floats:
+        """Of these rows' readings, given the other covariates."""
+        _, prior, likelihood = self.parts(rows, self.readings[rows])
+        return np.log(np.vecdot(prior, likelihood) / prior.sum(axis=1) + 1e-300)
+
+    def parts(self, rows: Indices, w: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each cell's middle, its prior mass up to a factor, and its likelihood of `w`."""
         error, shape, w = self.error, self.shape, w[:, None]
-        centre, stretch, sd = shape.centre[rows, None], shape.stretch[rows, None], self._sd(rows)
+        centre, stretch = shape.centre[rows, None], shape.stretch[rows, None]
+        sd = self._sd(self.sd, rows)
         below = np.append(0.0, shape.masses[0].cumsum())
         around = (w - error.mean).clip(*self.bounds)
         edges = np.hstack(
@@ -135,12 +170,11 @@ class Posterior:
         else:
             likelihood = error.pdf_at(w, x, sd)
         if self.unseen is not None and (own := self.unseen.rows[rows]).any():
-            side = self.unseen.side[rows[own], None]
-            likelihood[own] = (side >= 0) - side * error.cdf_at(w[own], x[own], sd[own])
-        mass = prior * likelihood.clip(0.0)
-        mass[~mass.any(axis=1), 0] = 1.0
-        mass *= mass > 1e-10 * mass.max(axis=1, keepdims=True)
-        return x - centre, mass / mass.sum(axis=1, keepdims=True)
+            side, (error, sd) = self.unseen.side[rows[own], None], self._unrounded(rows[own])
+            likelihood[own] = (side >= 0) - side * error.cdf_at(w[own], x[own], sd)
+        if self.tilt is not None:
+            prior *= self.tilt.factors(rows, x)
+        return x, prior, likelihood.clip(0.0)
 
 
 def _drawn(values: Floats, chances: Floats, levels: Floats) -> Floats:

@@ -99,16 +99,16 @@ def least_squares(columns: Floats, values: Floats, weights: Floats) -> Floats:
 
 def completed(
     covariate: Mismeasured, unseen: Unseen | None, given: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
-    """The readings, with each censored one at its mean; and with a draw. Both are normal theory."""
+) -> Floats:
+    """The readings, with each censored one at its mean by normal theory."""
     if unseen is None:
-        return covariate.sample.observed, covariate.sample.observed
-    means, draws = unseen.readings.copy(), unseen.readings.copy()
+        return covariate.sample.observed
+    means = unseen.readings.copy()
     sds = standardised(np.exp(_level(covariate.sd, weights > 0))[:, None], weights)[:, 1:]
     given = np.column_stack([given, sds[:, _evident(sds, given, means, weights)]])
-    rows = dealt(covariate, unseen.side != 0, given @ least_squares(given, means, weights))
-    means[rows], draws[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)
-    return means, draws
+    rows = np.flatnonzero(unseen.side)
+    means[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)[0]
+    return means
 
 
 def dealt(covariate: Mismeasured, chosen: Mask, centre: Floats) -> Indices:
@@ -126,75 +126,100 @@ def fit_shape(
     interacting: Floats,
     weights: Floats,
     rough: Rough | None,
-    linear: bool = False,
 ) -> Shape:
     """`given` is standardised. The formula multiplies the covariate by `interacting`.
 
-    `w` has draws for the censored readings. A `linear` fit tries no curve or change of spread.
+    `w` has draws for the censored readings.
     """
     sample, sd = covariate.sample, covariate.sd
-    tried = given[:, 1 : 1 if linear else None].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
-    precision = _precision(given, w, sd, weights, rough)
-    # A row's sd may say something of its X, but it may also have been computed from its reading.
-    # So it is heeded only if the error is large enough for that to matter.
-    spread = np.average((w - given @ least_squares(given, w, precision)) ** 2, weights=precision)
-    heeded = np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
-    level = _level(sd, weights > 0)[:, None] * heeded
-    # An sd is often in proportion to X, which no line in its log can follow.
-    extra = standardised(np.column_stack([tried**2, level, np.exp(level)]), weights)[:, 1:]
+    tried = given[:, 1:].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
+    precision, of_sds = (
+        _precision(given, w, sd, weights, rough),
+        sd_terms(given, w, sd, weights, rough),
+    )
+    extra = standardised(np.column_stack([tried**2, of_sds]), weights)[:, 1:]
     chosen = _evident(extra, given, w, precision)
     columns = np.column_stack([given, extra[:, chosen]])
     coefficients = least_squares(columns, w, precision)
-    if alone := columns.shape[1] == 1:
-        coefficients[:] = 0.0
     centre = columns @ coefficients
 
     residual = w - centre
     deviation = residual - np.average(residual, weights=precision)
     if not covariate.heavy_tailed:  # Else its tails would pass for spread.
-        tried = np.column_stack([tried, standardised(level, weights)[:, 1:]])
+        tried = np.column_stack([tried, standardised(of_sds[:, :1], weights)[:, 1:]])
     size = np.abs(deviation) / np.hypot(np.average(np.abs(deviation), weights=precision), sd)
     spreading = tried[:, _evident(tried, columns[:, :1], size, weights)]
+    if columns.shape[1] == 1 and not spreading.size:
+        return marginal_shape(covariate, interacting, weights, rough)
     stretch = _stretch(
         standardised(spreading, weights), deviation, covariate.error.sd_at(centre, sd), weights
     )
     if spreading.size:  # A stretch is about the mean.
         centre, residual = w - sample.error.mean - deviation, deviation
     residual = residual / stretch
-    error = (
-        sample.error
-        if alone and not spreading.size
-        else _of_residual(sample.error, centre, stretch, residual)
-    )
     # Residuals of rounded readings lie on a blurred lattice, which no shape would fit. Spreading
     # each over its step adds as much error again.
-    moves, error = _dither(covariate, centre) / stretch, rounded(error, 2**0.5 * covariate.step)
-    whole = weights.all() and not covariate.exact_share
-    own = Sample(
-        residual + moves, error, sample.weights if whole else weights, design=sample.design
-    )
+    moves = _dither(covariate, centre) / stretch
+    error = rounded(_of_residual(sample.error, centre, stretch, residual), 2**0.5 * covariate.step)
+    values, censoring = residual, None
     if unseen is not None:
         lower, upper, values = (
             (each - centre) / stretch
             for each in (unseen.limits(-1), unseen.limits(1), unseen.readings)
         )
         censoring = Censoring(lower, upper) if unseen.side.any() else None
-        own = replace(own, observed=values + moves, censoring=censoring)
-    fit = fit_distribution(own, _PRIORS)
+    own = replace(
+        _weighted(sample, weights), observed=values + moves, error=error, censoring=censoring
+    )
+    modifiers = standardised(np.column_stack([interacting, spreading]), weights)
+    return Shape(columns, coefficients, centre, stretch, modifiers, *_distribution(own, rough))
+
+
+def marginal_shape(
+    covariate: Mismeasured, interacting: Floats, weights: Floats, rough: Rough | None
+) -> Shape:
+    """X's own distribution, from the readings just as they were recorded."""
+    ones, modifiers = np.ones(len(weights)), standardised(interacting, weights)
+    found = _distribution(_weighted(covariate.sample, weights), rough)
+    return Shape(ones[:, None], np.zeros(1), 0 * ones, ones, modifiers, *found)
+
+
+def _weighted(sample: Sample, weights: Floats) -> Sample:
+    own = None if sample.weights is None and not np.ptp(weights) else weights
+    return Sample(
+        sample.observed, sample.error, own, censoring=sample.censoring, design=sample.design
+    )
+
+
+def _distribution(
+    sample: Sample, rough: Rough | None
+) -> tuple[Floats, Floats, float, list[tuple[str, float, bool]]]:
+    """The last fields of a `Shape`."""
+    fit = fit_distribution(sample, _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
     table = fit.models(0.0)
-    return Shape(
-        columns,
-        coefficients,
-        centre,
-        stretch,
-        standardised(np.column_stack([interacting, spreading]), weights),
+    return (
         fit.masses.edges,
         np.vstack([masses[:1], masses[1::step]]),
         fit.scale if rough is None else min(fit.scale, rough.spread),
         list(zip(table["model"], table["weight"], table["converged"], strict=True)),
     )
+
+
+def sd_terms(given: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None) -> Floats:
+    """The log sd, and the sd: that is often in proportion to X, which no line in its log follows.
+
+    A row's sd may say something of its X, but it may also have been computed from its reading. So
+    it is heeded only if the error is large enough for that to matter.
+    """
+    if not np.ptp(sd):
+        return np.empty((len(sd), 0))
+    precision = _precision(given, w, sd, weights, rough)
+    spread = np.average((w - given @ least_squares(given, w, precision)) ** 2, weights=precision)
+    heeded = np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
+    level = _level(sd, weights > 0) * heeded
+    return np.column_stack([level, np.exp(level)])
 
 
 def _dither(covariate: Mismeasured, centre: Floats) -> Floats:

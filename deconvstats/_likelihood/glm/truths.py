@@ -13,15 +13,9 @@ import numpy as np
 from deconvstats._arrays import Floats
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.calibration import Calibration, calibrated, error_covariance
-from deconvstats._likelihood.glm.drowned import Heard, heard
-from deconvstats._likelihood.glm.posterior import Posterior
-from deconvstats._likelihood.glm.shape import (
-    completed,
-    dealt,
-    fit_shape,
-    least_squares,
-    standardised,
-)
+from deconvstats._likelihood.glm.drowned import heard
+from deconvstats._likelihood.glm.rivals import fit_posterior
+from deconvstats._likelihood.glm.shape import completed, least_squares, standardised
 from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.unseen import Unseen
 
@@ -67,7 +61,7 @@ def find_truths(
             for column, k in enumerate(others, exact.shape[1])
             if (covariance := error_covariance(covariate, covariates[k])) is not None
         }
-        posterior = _posterior(covariate, rows[j], domain, given, interacting)
+        posterior = fit_posterior(covariate, rows[j], domain, given, interacting)
         mean, variance, *rule = posterior.rules(nodes)
         calibrations.append(
             calibrated(covariate, posterior, (mean, variance), counted[j], shared, curved[j])
@@ -81,33 +75,11 @@ def find_truths(
     return Truths(calibrations, mean, sd, rules, root)
 
 
-def _posterior(
-    covariate: Mismeasured,
-    rows: Heard,
-    domain: tuple[float, float],
-    given: Floats,
-    interacting: Floats,
-) -> Posterior:
-    sample, (unseen, weights, rough) = covariate.sample, rows
-    bounds = max(domain[0], sample.bounds[0]), min(domain[1], sample.bounds[1])
-    readings = sample.observed if unseen is None else unseen.readings
-
-    def fitted(w: Floats, linear: bool = False) -> Posterior:
-        shape = fit_shape(covariate, unseen, w, given, interacting, weights, rough, linear)
-        return Posterior(shape, readings, covariate.sd, covariate.error, bounds, unseen)
-
-    if unseen is None or not unseen.side.any():
-        return fitted(readings)
-    # Draws from a normal tail would feign curves and changes of spread, so they only start it.
-    first = fitted(completed(covariate, unseen, given, weights)[1], linear=True)
-    return fitted(first.redrawn(dealt(covariate, unseen.side != 0, first.shape.centre)).readings)
-
-
 def _hint(
     covariate: Mismeasured, unseen: Unseen | None, exact: Floats, weights: Floats
 ) -> tuple[Floats, Floats]:
     """What a reading adds to the exact covariates, shrunk by its noise; and its slope in it."""
-    w, noise = completed(covariate, unseen, exact, weights)[0], covariate.sd**2
+    w, noise = completed(covariate, unseen, exact, weights), covariate.sd**2
     residual = w - exact @ least_squares(exact, w, weights)
     if unseen is not None:
         residual[unseen.blank] = 0.0

@@ -1,0 +1,63 @@
+"""Whether the other covariates move a true covariate's distribution, or tilt it.
+
+A regression moves it. That is quick, and if it is wrong, calibration repairs what matters. But
+calibration leans on the shape near a limit, and where the error's size goes with X. There the
+better of the two is chosen, by likelihood.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deconvstats._arrays import Floats
+from deconvstats._likelihood.glm import constants as tuned
+from deconvstats._likelihood.glm.drowned import Heard
+from deconvstats._likelihood.glm.posterior import Posterior
+from deconvstats._likelihood.glm.shape import (
+    Shape,
+    dealt,
+    fit_shape,
+    marginal_shape,
+    sd_terms,
+    standardised,
+)
+from deconvstats._likelihood.glm.tilt import fit_tilt
+from deconvstats.sample.mismeasured import Mismeasured
+
+
+def fit_posterior(
+    covariate: Mismeasured,
+    heard: Heard,
+    domain: tuple[float, float],
+    given: Floats,
+    interacting: Floats,
+) -> Posterior:
+    """`given` is standardised. The formula multiplies the covariate by `interacting`."""
+    sample, (unseen, weights, rough) = covariate.sample, heard
+    bounds = max(domain[0], sample.bounds[0]), min(domain[1], sample.bounds[1])
+    readings = sample.observed if unseen is None else unseen.readings
+
+    def under(shape: Shape) -> Posterior:
+        return Posterior(shape, covariate, readings, bounds, unseen)
+
+    def moved(w: Floats) -> Posterior:
+        return under(fit_shape(covariate, unseen, w, given, interacting, weights, rough))
+
+    limited = unseen is not None and unseen.side.any()
+    if not (limited or sample.dependent or not sample.error.additive):
+        return moved(readings)
+    marginal = under(marginal_shape(covariate, interacting, weights, rough))
+    of_sds = sd_terms(given, readings, covariate.sd, weights, rough)
+    columns = standardised(np.column_stack([given, of_sds]), weights)
+    if columns.shape[1] == 1:
+        return marginal
+    rows = dealt(covariate, weights > 0, columns.sum(axis=1))
+    rows = rows[:: len(rows) // tuned.TILT_ROWS + 1]
+    tilt = fit_tilt(marginal.parts(rows, readings[rows]), columns, rows, weights)
+    tilted = replace(marginal, shape=replace(marginal.shape, columns=columns), tilt=tilt)
+    # A regression needs a reading in every row.
+    rival = moved(tilted.redrawn().readings if limited else readings)
+    gains = tilted.log_chances(rows) - rival.log_chances(rows)
+    gain = weights[rows] @ gains.clip(-tuned.MOST_GAIN, tuned.MOST_GAIN)
+    # A tilt has one more parameter for each column.
+    return tilted if gain > columns.shape[1] else rival

@@ -1,0 +1,60 @@
+"""Other covariates may reweigh a true covariate's values, where a regression would move them.
+
+Peaks, gaps and bounds then stay in place. If Z given X is a normal regression, that is exact.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Indices
+from deconvstats._likelihood.glm import constants as tuned
+from deconvstats._optimiser import maximise
+
+
+@dataclass(frozen=True, eq=False)
+class Tilt:
+    """The log of a row's density gains a quadratic in X, which is level in the far tails."""
+
+    origin: float
+    unit: float
+    #: Rows by the two powers.
+    slopes: Floats
+
+    def factors(self, rows: Indices, x: Floats) -> Floats:
+        """At these rows' cells, up to a constant in each row."""
+        return _factors(self.slopes[rows], _powers((x - self.origin) / self.unit))
+
+
+def fit_tilt(
+    cells: tuple[Floats, Floats, Floats], columns: Floats, rows: Indices, weights: Floats
+) -> Tilt:
+    """By the likelihood of these rows' readings. Their cells have places, masses and chances."""
+    x, prior, likelihood = cells
+    own, weights = columns[rows] * tuned.TILT_WIDTH, weights[rows]
+    shares = weights[:, None] * prior / prior.sum(axis=1, keepdims=True)
+    origin = float(np.average(x, weights=shares))
+    unit = float(np.average(np.abs(x - origin), weights=shares)) * (np.pi / 2) ** 0.5
+    powers = _powers((x - origin) / unit)
+
+    def objective(theta: Floats) -> tuple[float, Floats, Floats]:
+        before = prior * _factors(own @ theta.reshape(-1, len(powers)), powers)
+        before /= before.sum(axis=1, keepdims=True)
+        after = before * likelihood
+        chance = after.sum(axis=1) + 1e-300
+        moves = np.vecdot(powers, after / chance[:, None] - before).T
+        scores = (own[:, :, None] * moves[:, None]).reshape(len(own), -1)
+        return float(weights @ np.log(chance)), weights @ scores, scores.T * weights @ scores
+
+    theta = maximise(objective, np.zeros(own.shape[1] * len(powers))).theta
+    return Tilt(origin, unit, tuned.TILT_WIDTH * columns @ theta.reshape(-1, len(powers)))
+
+
+def _powers(z: Floats) -> Floats:
+    z = z.clip(-tuned.TILT_REACH, tuned.TILT_REACH)
+    return np.array([z, z * z / 2])
+
+
+def _factors(slopes: Floats, powers: Floats) -> Floats:
+    logs = np.einsum("ik,kij->ij", slopes, powers)
+    return np.asarray(np.exp((logs - logs.max(axis=1, keepdims=True)).clip(-200.0)))
