@@ -50,7 +50,7 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     @property
     def exact_zeros(self) -> Floats | None:
         """Each row's chance of being one, if any is."""
-        return self.exact_share * _zeros(self.sample) if self.exact_share else None
+        return np.where(_zeros(self.sample), self.exact_share, 0.0) if self.exact_share else None
 
     @property
     def unseen(self) -> Unseen | None:
@@ -62,7 +62,7 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
         """How far each row tells of noisy rows' true values. Blank ones and exact zeros do not."""
         zeros = (self.sd == 0) & (self.sample.observed == 0) & self.sd.any()
         told = 1.0 * ~(zeros if unseen is None else zeros | unseen.blank)
-        return told if (exact := self.exact_zeros) is None else told * (1 - exact)
+        return np.asarray(told if (exact := self.exact_zeros) is None else told * (1 - exact))
 
     @cached_property
     def heavy_tailed(self) -> bool:
@@ -91,10 +91,11 @@ class Measurement(NamedTuple):
     def at(self, name: str, sample: Sample, rows: Indices) -> Mismeasured:
         truth, deviations = (x if x is None else x[rows] for x in (self.truth, self.deviations))
         blank = None if self.blank is None else self.blank[rows]
-        if self.source:  # What is learnt from the readings includes their rounding.
+        if truth is not None or deviations is not None:
             return Mismeasured(name, sample, self.source, truth, deviations)
-        step, exact = _coarse_step(sample), _exact_share(sample)
-        source = repr(sample.error) + " and rounding" * bool(step)
+        # What is learnt from the readings includes their rounding.
+        step, exact = 0.0 if self.source else _coarse_step(sample), _exact_share(sample)
+        source = self.source or repr(sample.error) + " and rounding" * bool(step)
         source += "; zeros are exact" * bool(exact)
         return Mismeasured(name, sample, source, None, None, blank, step, exact)
 
@@ -106,14 +107,14 @@ def _zeros(sample: Sample) -> Mask:
 def _exact_share(sample: Sample) -> float:
     """An error would not leave a pile at zero. At the lower end, that may be a limit instead."""
     recording, w, zeros = sample.recording, sample.values, _zeros(sample)
-    if recording.zeros is None or not zeros.any():
+    if recording.zeros is None or recording.own_zeros or not zeros.any():
         return 0.0
     low, high = recording.intervals(w)
     if np.isinf(low[zeros]).any():
         # Readings would come right down to a limit.
         others = w[~zeros]
         near = np.count_nonzero(others < _NEAR * others.std())
-        return float(near < _FEW_NEAR * min(len(others), np.count_nonzero(zeros)))
+        return float(near < _FEW_NEAR * min(len(others), int(zeros.sum())))
     if not (high - low)[zeros].any():
         return 1.0
     return min(recording.zeros.share / float(np.average(zeros, weights=sample.weights)), 1.0)

@@ -114,7 +114,7 @@ def calibrated(
     normal = isinstance(posterior.error, Normal) and posterior.error.additive
     curved = curved and normal and int(np.count_nonzero(checked)) >= tuned.FEWEST_CURVED
     (mean, variance), shape, sd = moments, posterior.shape, covariate.sd
-    middle, read = shape.centre + np.average(mean - shape.centre, weights=weights), posterior
+    middle, read = posterior.middle(mean, weights), posterior
     if (unseen := posterior.unseen) is not None and covariate.truth is None:
         # The equations need a reading in every row.
         censored = np.flatnonzero(unseen.side)
@@ -165,7 +165,9 @@ def calibrated(
         gram[-2:, -2:] += np.linalg.pinv(whole[-2:, -2:]) * (tuned.CURVED_ROWS / rows)
         inverse = np.linalg.pinv(gram, 1e-12)
     moved, withheld = np.array([inverse, whole - inverse]) @ (counted @ terms)
-    moved[first] = max(moved[first], (tuned.LEAST_SIGNAL - 1) * shape.scale / (freedom.max() or 1))
+    least = (tuned.LEAST_SIGNAL - 1) * shape.scale / (freedom.max() or 1)
+    if moved[first] < least:  # The other terms make up for it.
+        moved += inverse[first] * (least - moved[first]) / inverse[first, first]
     shift = freedom * (instruments @ moved)
     terms -= instruments * shift[:, None]
     terms *= counted[:, None] * np.sqrt(rows / max(rows - size, 1))

@@ -8,7 +8,7 @@ from scipy import special
 
 from deconvstats._arrays import Floats, Indices, chunks, even
 from deconvstats._likelihood.glm import constants as tuned
-from deconvstats._likelihood.glm.shape import Shape, dealt
+from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
 from deconvstats._likelihood.glm.tilt import Tilt
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.completed import even_levels
@@ -92,6 +92,13 @@ class Posterior:
             w[rows] = limit + side * step * (np.abs(w[rows] - limit) // step + 0.5)
         return replace(self, readings=w, unseen=None)
 
+    def middle(self, means: Floats, weights: Floats) -> Floats:
+        """What the other covariates alone lead one to expect of these posterior means."""
+        columns, centre = self.shape.columns, self.shape.centre
+        if self.tilt is None:
+            return np.asarray(centre + np.average(means - centre, weights=weights))
+        return columns @ least_squares(columns, means, weights)
+
     def moments(self, rows: Indices) -> tuple[Floats, Floats]:
         """These rows' means and variances."""
         mean, variance = self._table(rows, 1)[:2]
@@ -124,7 +131,7 @@ class Posterior:
 
     def _sd(self, sd: float | Floats, rows: Indices) -> Floats:
         own = np.broadcast_to(sd, self.readings.shape)[rows, None]
-        return np.maximum(own, _EXACT * self.shape.scale)
+        return np.asarray(np.maximum(own, _EXACT * self.shape.scale))
 
     def _unrounded(self, rows: Indices) -> tuple[ErrorModel, Floats]:
         """The error that decides which side of a limit a reading falls on, and these rows' sds."""
@@ -142,7 +149,7 @@ class Posterior:
     def log_chances(self, rows: Indices) -> Floats:
         """Of these rows' readings, given the other covariates."""
         _, prior, likelihood = self.parts(rows, self.readings[rows])
-        return np.log(np.vecdot(prior, likelihood) / prior.sum(axis=1) + 1e-300)
+        return np.asarray(np.log(np.vecdot(prior, likelihood) / prior.sum(axis=1) + 1e-300))
 
     def parts(self, rows: Indices, w: Floats) -> tuple[Floats, Floats, Floats]:
         """Each cell's middle, its prior mass up to a factor, and its likelihood of `w`."""

@@ -54,7 +54,8 @@ def fit_posterior(
     rows = dealt(covariate, weights > 0, columns.sum(axis=1))
     rows = rows[:: len(rows) // tuned.TILT_ROWS + 1]
     tilt = fit_tilt(marginal.parts(rows, readings[rows]), columns, rows, weights)
-    tilted = replace(marginal, shape=replace(marginal.shape, columns=columns), tilt=tilt)
+    shape = replace(marginal.shape, columns=columns, scale=marginal.shape.scale * tilt.left)
+    tilted = replace(marginal, shape=shape, tilt=tilt)
     # A regression needs a reading in every row.
     rival = moved(tilted.redrawn().readings if limited else readings)
     gains = tilted.log_chances(rows) - rival.log_chances(rows)

@@ -20,6 +20,8 @@ class Tilt:
     unit: float
     #: Rows by the two powers.
     slopes: Floats
+    #: The share of X's spread that it leaves within a row.
+    left: float
 
     def factors(self, rows: Indices, x: Floats) -> Floats:
         """At these rows' cells, up to a constant in each row."""
@@ -37,17 +39,24 @@ def fit_tilt(
     unit = float(np.average(np.abs(x - origin), weights=shares)) * (np.pi / 2) ** 0.5
     powers = _powers((x - origin) / unit)
 
+    def tilted(theta: Floats) -> Floats:
+        masses = prior * _factors(own @ theta.reshape(-1, len(powers)), powers)
+        return np.asarray(masses / masses.sum(axis=1, keepdims=True))
+
+    def spread(masses: Floats) -> float:
+        means = np.vecdot(masses, powers[0])[:, None]
+        return float(weights @ np.vecdot(masses, np.abs(powers[0] - means)))
+
     def objective(theta: Floats) -> tuple[float, Floats, Floats]:
-        before = prior * _factors(own @ theta.reshape(-1, len(powers)), powers)
-        before /= before.sum(axis=1, keepdims=True)
-        after = before * likelihood
+        after = (before := tilted(theta)) * likelihood
         chance = after.sum(axis=1) + 1e-300
         moves = np.vecdot(powers, after / chance[:, None] - before).T
         scores = (own[:, :, None] * moves[:, None]).reshape(len(own), -1)
         return float(weights @ np.log(chance)), weights @ scores, scores.T * weights @ scores
 
     theta = maximise(objective, np.zeros(own.shape[1] * len(powers))).theta
-    return Tilt(origin, unit, tuned.TILT_WIDTH * columns @ theta.reshape(-1, len(powers)))
+    slopes = tuned.TILT_WIDTH * columns @ theta.reshape(-1, len(powers))
+    return Tilt(origin, unit, slopes, spread(tilted(theta)) / spread(tilted(0 * theta)))
 
 
 def _powers(z: Floats) -> Floats:
