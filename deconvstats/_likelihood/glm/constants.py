@@ -12,6 +12,8 @@ TERM_REACH = 3.0
 HUBER = 4.0
 #: No row's spread is more than this many times the typical one, or less by this factor.
 MOST_STRETCH = 4.0
+#: If X leaves less than this share of the residuals' variance, a change in its spread is noise.
+LEAST_STRETCHED = 0.1
 
 # Tilts
 

@@ -149,11 +149,12 @@ def fit_shape(
         tried = np.column_stack([tried, standardised(of_sds[:, :1], weights)[:, 1:]])
     size = np.abs(deviation) / np.hypot(np.average(np.abs(deviation), weights=precision), sd)
     spreading = tried[:, _evident(tried, columns[:, :1], size, weights)]
+    noise = covariate.error.sd_at(centre, sd)
+    if precision @ noise**2 > (1 - tuned.LEAST_STRETCHED) * (precision @ deviation**2):
+        spreading = spreading[:, :0]
     if columns.shape[1] == 1 and not spreading.size:
         return marginal_shape(covariate, interacting, weights, rough)
-    stretch = _stretch(
-        standardised(spreading, weights), deviation, covariate.error.sd_at(centre, sd), weights
-    )
+    stretch = _stretch(standardised(spreading, weights), deviation, noise, weights)
     if spreading.size:  # A stretch is about the mean.
         centre, residual = w - sample.error.mean - deviation, deviation
     residual = residual / stretch
@@ -286,7 +287,8 @@ def _precision(
             centre = columns @ least_squares(columns, w, precision)
         size = np.abs(w - centre)
         typical = min(np.average(size, weights=precision), most) + 1e-300
-        precision = weights / (1 + (sd / typical) ** 2) / (size / tuned.HUBER / typical).clip(1)
+        own = np.hypot(typical, sd)
+        precision = weights * (typical / own) ** 2 / (size / tuned.HUBER / own).clip(1)
     return precision
 
 
