@@ -141,7 +141,8 @@ def calibrated(
             )
         terms = instruments * gap[:, None]
     elif covariate.heavy_tailed:
-        gap, due = _normal_equivalents(shape, mean, variance, sd, precision)
+        expected = shape.centre if posterior.tilt is None else middle
+        gap, due = _normal_equivalents(shape, mean - expected, variance, sd, precision)
         owed, rows = rates * due[:, None], weights.sum()
         terms = instruments * gap[:, None]
         terms[:, first:] -= owed
@@ -208,14 +209,14 @@ def calibrated(
 
 
 def _normal_equivalents(
-    shape: Shape, mean: Floats, variance: Floats, sd: Floats, precision: Floats
+    shape: Shape, surprise: Floats, variance: Floats, sd: Floats, precision: Floats
 ) -> tuple[Floats, Floats]:
     """Each row's W - m and sd^2 dm/dW, if a normal error and a normal X had given its posterior.
 
     Under heavy tails, the real ones are ruled by a few rows. These leave the means' spread as the
     shape has it, and carry its sampling error.
     """
-    ratio, moved = (sd / shape.scale / shape.stretch) ** 2, (mean - shape.centre) / shape.stretch
+    ratio, moved = (sd / shape.scale / shape.stretch) ** 2, surprise / shape.stretch
     weights = precision * ratio
     moved -= np.average(moved, weights=weights)
     left = np.minimum(variance / shape.stretch**2, shape.scale**2)

@@ -1,7 +1,7 @@
 """From a regression's data to its naive and its corrected coefficients."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from deconvstats._likelihood.glm.equations import fit_corrected
 from deconvstats._likelihood.glm.fit import GLMFit
 from deconvstats._likelihood.glm.naive import Separation, fit_naive, naive_moments
 from deconvstats._likelihood.glm.nodes import Nodes
-from deconvstats._likelihood.glm.response import Response, Solution
+from deconvstats._likelihood.glm.response import Moments, Response, Solution
 from deconvstats._likelihood.glm.scatter import scale_doubt
 from deconvstats._likelihood.glm.start import starting
 from deconvstats._likelihood.glm.truths import find_truths
@@ -50,13 +50,13 @@ def fit_glm(
     start, root = naive.params, naive.root
     del naive  # Its moments are as large as the data.
     with np.errstate(all="ignore"):
-        moments_at = partial(nodes.moments, offset=plain.offset, family=family)
+        moments_at = partial(nodes.moments, response=response)
         solution = fit_corrected(moments_at, start, root, response)
         if (weighted := discounted(solution, response, nodes)) is not response:
             solution = fit_corrected(moments_at, start, root, weighted)
         if (
             family.name == "Binomial"
-            and nodes.explained(solution.params, plain.offset, family) > tuned.SEPARATED
+            and nodes.explained(solution.params, response) > tuned.SEPARATED
         ):
             solution = replace(solution, converged=False, unbounded=tuple(nodes.varying.tolist()))
     _warn(solution, regressors.names)
@@ -65,7 +65,7 @@ def fit_glm(
     if family.name == "Binomial" and solution.converged:
         with np.errstate(all="ignore"):
             solution = unbiased(solution, weighted, nodes, spread)
-    fit = _described(solution, response, survey, spread)
+    fit = _described(solution, response, survey, spread, nodes.moments)
     fit = replace(fit, scale_doubt=scale_doubt(solution, weighted, survey, nodes))
     truths = nodes.truths
     models = [
@@ -96,11 +96,12 @@ def _usual(
     naive: Solution, matrix: Floats, response: Response, survey: SurveyDesign | None
 ) -> GLMFit:
     """It ignores only the covariates' error, so the response's own still weighs the rows."""
+    moments = partial(naive_moments, matrix)
     if np.any(response.noise):
         with np.errstate(all="ignore"):
-            moments_at = partial(naive_moments, matrix, response)
+            moments_at = partial(moments, response=response)
             naive = fit_corrected(moments_at, naive.params, naive.root, response)
-    fit = _described(naive, response, survey, Equations(naive, response).spread(survey))
+    fit = _described(naive, response, survey, Equations(naive, response).spread(survey), moments)
     return replace(fit, scale_doubt=scale_doubt(naive, response, survey))
 
 
@@ -128,7 +129,11 @@ def _with_spread(
 
 
 def _described(
-    solution: Solution, response: Response, survey: SurveyDesign | None, spread: Floats
+    solution: Solution,
+    response: Response,
+    survey: SurveyDesign | None,
+    spread: Floats,
+    moments_of: Callable[[Floats, Response], Moments],
 ) -> GLMFit:
     moments, weights = solution.moments, response.weights
     rows, family = weights.sum(), response.family
@@ -141,6 +146,10 @@ def _described(
         @ family.log_likelihoods(response.y, moments.mean, noise)
         / weights[weights > 0].mean()
     )
+    if not weights.all():  # Weightless rows have fitted values too.
+        with np.errstate(all="ignore"):
+            moments = moments_of(solution.params, response.for_all())
+            variance = solution.scale * moments.within + moments.between + response.noise
     return GLMFit(
         read_only(solution.params),
         read_only(spread @ spread.T),

@@ -33,7 +33,7 @@ def fit_naive(matrix: Floats, response: Response) -> Solution:
             break
         step = np.linalg.lstsq(information, target, 1e-15)[0] - theta
         theta, before = theta + step, eta
-        eta = columns @ theta
+        eta = response.predictor(columns @ theta) - offset
         mean = family.link.inverse(eta + offset)
         if not family.allows(mean):
             break
@@ -48,8 +48,8 @@ def fit_naive(matrix: Floats, response: Response) -> Solution:
     raise not_converging(family)
 
 
-def naive_moments(matrix: Floats, response: Response, params: Floats) -> Moments:
-    return _moments(matrix, response.family, matrix @ params + response.offset)
+def naive_moments(matrix: Floats, params: Floats, response: Response) -> Moments:
+    return _moments(matrix, response.family, response.predictor(matrix @ params))
 
 
 def _moments(matrix: Floats, family: Family, eta: Floats) -> Moments:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
-from deconvstats._likelihood.family import Family
 from deconvstats._likelihood.glm import constants as tuned
-from deconvstats._likelihood.glm.response import Moments
+from deconvstats._likelihood.glm.response import Moments, Response
 from deconvstats._likelihood.glm.truths import Truths
 from deconvstats.sample.terms import ModelColumns
 
@@ -35,11 +34,11 @@ class Nodes:
         self.size = max((tuned.BLOCK if self.plain else 8 * tuned.BLOCK) // width, 1)
         self._kept: dict[int, _Block] = {}
 
-    def moments(self, params: Floats, offset: Floats, family: Family) -> Moments:
-        matrix = self.regressors.matrix
+    def moments(self, params: Floats, response: Response) -> Moments:
+        matrix, family = self.regressors.matrix, response.family
         mean, within, between = np.empty((3, self.rows))
         slopes = np.empty(matrix.shape)
-        for block, eta, mu in self._means(params, offset, family):
+        for block, eta, mu in self._means(params, response):
             rows, weights = block.rows, block.weights
             mean[rows] = np.einsum("ki,ki->i", weights, mu)
             rise = weights * family.link.inverse_deriv(eta)
@@ -52,13 +51,13 @@ class Nodes:
                 between[rows] = np.einsum("ki,ki->i", weights, (mu - mean[rows]) ** 2)
         return Moments(mean, slopes, within, between)
 
-    def sensitivities(self, params: Floats, offset: Floats, family: Family) -> Floats:
+    def sensitivities(self, params: Floats, response: Response) -> Floats:
         """The slopes of each row's mean response in each covariate's mean and log variance.
 
         They are its linear and its quadratic coefficient over the nodes.
         """
         found = np.zeros((2, len(self.names), self.rows))
-        for block, _, mu in self._means(params, offset, family):
+        for block, _, mu in self._means(params, response):
             z, weights = self._standard(block.rows)
             mu = weights * (mu - (weights * mu).sum(axis=0))
             found[0, :, block.rows] = np.linalg.solve(self.truths.root, (z * mu).sum(axis=1))
@@ -69,52 +68,52 @@ class Nodes:
         found[0] /= np.where(sd > 0, sd, np.inf)
         return found
 
-    def between_slopes(self, params: Floats, offset: Floats, family: Family, by: Floats) -> Floats:
+    def between_slopes(self, params: Floats, response: Response, by: Floats) -> Floats:
         """The gradient of `by @ between` in the coefficients."""
         found = np.zeros(len(params))
-        for block, eta, mu in self._means(params, offset, family):
+        for block, eta, mu in self._means(params, response):
             rise = 2 * block.weights * (mu - (block.weights * mu).sum(axis=0)) * by[block.rows]
-            rise *= family.link.inverse_deriv(eta)
+            rise *= response.family.link.inverse_deriv(eta)
             own = rise.sum(axis=0) @ self.regressors.matrix[block.rows]
             own[self.varying] = np.tensordot(block.columns, rise)
             found += own
         return found
 
-    def bends(self, params: Floats, offset: Floats, family: Family, root: Floats) -> Floats:
+    def bends(self, params: Floats, response: Response, root: Floats) -> Floats:
         """For each row's mean, the trace of its second derivatives times root @ root.T."""
         found, own = np.empty(self.rows), root[self.varying]
-        for block, eta, _ in self._means(params, offset, family):
+        for block, eta, _ in self._means(params, response):
             # Measured from the readings, a far origin costs no digits.
             matrix = self.regressors.matrix[block.rows]
             read, moved = matrix @ root, block.columns - matrix[:, self.varying].T[:, None]
             cross = np.tensordot(own @ own.T, moved, 1) + 2 * (own @ read.T)[:, None]
             variance = (read**2).sum(axis=1) + (cross * moved).sum(axis=0)
             # A probability that rounds to one divides by zero, though it has no bend.
-            bend = np.nan_to_num(family.link.inverse_deriv2(eta), posinf=0.0, neginf=0.0)
+            bend = np.nan_to_num(response.family.link.inverse_deriv2(eta), posinf=0.0, neginf=0.0)
             found[block.rows] = (block.weights * bend * variance).sum(axis=0)
         return found
 
-    def explained(self, params: Floats, offset: Floats, family: Family) -> float:
+    def explained(self, params: Floats, response: Response) -> float:
         """The share of a binary response's variance, given the readings, that X would remove."""
-        left = total = 0.0
-        for block, _, mu in self._means(params, offset, family):
-            left += float((block.weights * family.variance(mu)).sum())
-            total += float(family.variance((block.weights * mu).sum(axis=0)).sum())
+        family, left, total = response.family, 0.0, 0.0
+        for block, _, mu in self._means(params, response):
+            used = response.weights[block.rows] > 0
+            left += float((block.weights * family.variance(mu)).sum(axis=0) @ used)
+            total += float(family.variance((block.weights * mu).sum(axis=0)) @ used)
         return 1 - left / total
 
-    def _means(
-        self, params: Floats, offset: Floats, family: Family
-    ) -> Iterator[tuple[_Block, Floats, Floats]]:
+    def _means(self, params: Floats, response: Response) -> Iterator[tuple[_Block, Floats, Floats]]:
         exact = params.copy()
         exact[self.varying] = 0.0
-        fixed = self.regressors.matrix @ exact + offset
+        fixed = self.regressors.matrix @ exact
         for start in range(0, self.rows, self.size):
             block = self._kept.get(start) or self._block(slice(start, start + self.size))
             if (start + self.size) * len(block.weights) * (len(self.varying) + 1) < tuned.KEPT:
                 self._kept[start] = block
             eta = fixed[block.rows] + np.tensordot(params[self.varying], block.columns, 1)
+            eta = response.predictor(eta, block.rows)
             with np.errstate(over="ignore"):  # A probability then rounds to zero.
-                mu = family.link.inverse(eta)
+                mu = response.family.link.inverse(eta)
             yield block, eta, mu
 
     def _standard(self, rows: slice) -> tuple[Floats, Floats]:

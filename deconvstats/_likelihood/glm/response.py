@@ -1,6 +1,7 @@
 """The response, its moments given the readings, and a solution for its coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,20 @@ class Response:
     #: The variance of the response's own known error.
     noise: Floats | float = 0.0
 
+    def predictor(self, linear: Floats, rows: slice = slice(None)) -> Floats:
+        """With the offset. Weightless rows get a typical one, since theirs may have no mean."""
+        eta, used = linear + self.offset[rows], self.weights[rows] > 0
+        return eta if used.all() else np.where(used, eta, self._typical)
+
+    @cached_property
+    def _typical(self) -> Floats:
+        means = self.family.statsmodels.starting_mu(self.y[self.weights > 0])
+        return np.asarray(self.family.link(means.mean(keepdims=True)))
+
+    def for_all(self) -> "Response":
+        """Under which every row has its own predictor."""
+        return replace(self, weights=np.ones(len(self.y)))
+
     def scale(self, moments: Moments) -> float:
         """The root of the normal likelihood's equation, less the coefficients' freedom."""
         if not self.family.has_scale:
@@ -39,7 +54,8 @@ class Response:
         squares = (self.y - moments.mean) ** 2 * (rows / max(rows - moments.slopes.shape[1], 1))
         scale = float(self.weights @ (squares / moments.within) / rows)
         for _ in range(50):
-            share = self.weights * moments.within / self.working_variance(moments, scale) ** 2
+            variance = self.working_variance(moments, scale)
+            share = self.weights * moments.within * (variance.min() / variance) ** 2
             last, scale = scale, max(float(share @ (squares - known) / (share @ moments.within)), 0)
             if abs(scale - last) <= 1e-6 * last:
                 break
@@ -47,7 +63,7 @@ class Response:
 
     def working_variance(self, moments: Moments, scale: float) -> Floats:
         """With little scatter, rows whose X seems certain would otherwise take all the weight."""
-        least = tuned.LEAST_NOISE * np.median(moments.between / moments.within)
+        least = tuned.LEAST_NOISE * np.median((moments.between / moments.within)[self.weights > 0])
         own = np.maximum(scale * moments.within + self.noise, least * moments.within)
         # An exact fit leaves no variance at all.
         return np.asarray(own + moments.between + (1e-9 * self.y.std()) ** 2)

@@ -18,8 +18,8 @@ from deconvstats._likelihood.glm.shape import (
     dealt,
     fit_shape,
     marginal_shape,
-    sd_terms,
     standardised,
+    telling_sds,
 )
 from deconvstats._likelihood.glm.tilt import fit_tilt
 from deconvstats.sample.mismeasured import Mismeasured
@@ -44,10 +44,10 @@ def fit_posterior(
         return under(fit_shape(covariate, unseen, w, given, interacting, weights, rough))
 
     limited = unseen is not None and unseen.side.any()
-    if not (limited or sample.dependent or not sample.error.additive):
+    of_sds = telling_sds(given, readings, covariate.sd, weights, rough)
+    if not (limited or of_sds.size or not sample.error.additive):
         return moved(readings)
     marginal = under(marginal_shape(covariate, interacting, weights, rough))
-    of_sds = sd_terms(given, readings, covariate.sd, weights, rough)
     columns = standardised(np.column_stack([given, of_sds]), weights)
     if columns.shape[1] == 1:
         return marginal

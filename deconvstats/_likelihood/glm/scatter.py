@@ -28,7 +28,7 @@ def scale_doubt(
     rest = max(normal - score_variance(survey, scores).item(), 0.0)
     if nodes is not None:
         # What the doubt about X adds is subtracted, and moves with the slopes and the first stage.
-        at = solution.params, response.offset, response.family
+        at = solution.params, response
         by_slopes = equations.lever @ (nodes.between_slopes(*at, lever) @ solution.root)
         scores -= (by_slopes * residuals)[:, None]
         stages = nodes.truths.calibrations, nodes.truths.sd, *nodes.sensitivities(*at)

@@ -133,10 +133,8 @@ def fit_shape(
     """
     sample, sd = covariate.sample, covariate.sd
     tried = given[:, 1:].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
-    precision, of_sds = (
-        _precision(given, w, sd, weights, rough),
-        sd_terms(given, w, sd, weights, rough),
-    )
+    precision = _precision(given, w, sd, weights, rough)
+    of_sds = _sd_terms(given, w, sd, weights, precision)
     extra = standardised(np.column_stack([tried**2, of_sds]), weights)[:, 1:]
     chosen = _evident(extra, given, w, precision)
     columns = np.column_stack([given, extra[:, chosen]])
@@ -208,15 +206,21 @@ def _distribution(
     )
 
 
-def sd_terms(given: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None) -> Floats:
+def telling_sds(given: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None) -> Floats:
+    """Columns for the rows' sds if those clearly go with the readings, and otherwise none."""
+    if not np.ptp(sd):
+        return given[:, :0]
+    precision = _precision(given, w, sd, weights, rough)
+    terms = standardised(_sd_terms(given, w, sd, weights, precision), weights)[:, 1:]
+    return terms if _evident(terms, given, w, precision).any() else given[:, :0]
+
+
+def _sd_terms(given: Floats, w: Floats, sd: Floats, weights: Floats, precision: Floats) -> Floats:
     """The log sd, and the sd: that is often in proportion to X, which no line in its log follows.
 
     A row's sd may say something of its X, but it may also have been computed from its reading. So
     it is heeded only if the error is large enough for that to matter.
     """
-    if not np.ptp(sd):
-        return np.empty((len(sd), 0))
-    precision = _precision(given, w, sd, weights, rough)
     spread = np.average((w - given @ least_squares(given, w, precision)) ** 2, weights=precision)
     heeded = np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
     level = _level(sd, weights > 0) * heeded

@@ -61,9 +61,7 @@ class Equations:
         scores, variance = np.zeros(self.lever.shape), np.zeros(self.bread.shape)
         if (nodes := self.nodes) is None:
             return scores, variance
-        slopes = -nodes.sensitivities(
-            self.solution.params, self.response.offset, self.response.family
-        )
+        slopes = -nodes.sensitivities(self.solution.params, self.response)
         for each, by_mean, by_variance in zip(nodes.truths.calibrations, *slopes, strict=True):
             own, independent = each.effects(self.lever, by_mean, by_variance)
             scores += own
@@ -79,7 +77,7 @@ def reweighted(solution: Solution, response: Response, nodes: Nodes, doubted: Ma
         if not steps_left:
             break
         params = solution.params + equations.step()
-        moments = nodes.moments(params, response.offset, response.family)
+        moments = nodes.moments(params, response)
         if not response.family.allows(moments.mean):
             break
         solution = replace(solution, params=params, moments=moments, scale=response.scale(moments))
@@ -96,7 +94,7 @@ def discounted(solution: Solution, response: Response, nodes: Nodes) -> Response
         return response
     weights = response.weights
     precision = weights / response.working_variance(solution.moments, solution.scale)
-    by_mean = nodes.sensitivities(solution.params, response.offset, response.family)[0]
+    by_mean = nodes.sensitivities(solution.params, response)[0]
     for doubt, slopes in zip(doubts, by_mean, strict=True):
         weights = weights / (1 + (doubt > 0) * (precision @ (slopes**2 * doubt)))
     return replace(response, weights=weights)
@@ -110,9 +108,9 @@ def unbiased(solution: Solution, response: Response, nodes: Nodes, spread: Float
     family, (mean, slopes, variance, _) = response.family, solution.moments
     eta = family.link(mean)
     usual = family.link.inverse_deriv2(eta) / family.link.inverse_deriv(eta) ** 2
-    bends = nodes.bends(solution.params, response.offset, family, spread)
+    bends = nodes.bends(solution.params, response, spread)
     bends -= usual * ((slopes @ spread) ** 2).sum(axis=1)
     step = np.nan_to_num(response.weights * bends / variance) @ slopes @ solution.root / 2
     step /= max(1.0, float(np.linalg.norm(step)) / tuned.MOST_BIAS)
     params = solution.params + solution.root @ step
-    return replace(solution, params=params, moments=nodes.moments(params, response.offset, family))
+    return replace(solution, params=params, moments=nodes.moments(params, response))
