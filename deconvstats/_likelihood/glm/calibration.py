@@ -36,7 +36,7 @@ class Calibration:
     #: Each row's part in the sampling error of that combination, and of the log of the variances.
     influence: Floats
     #: The same for each independent doubt about an error that was estimated elsewhere, and
-    #: for the part of the move that a ridge withheld.
+    #: for the parts of the move that a ridge withheld.
     doubts: Floats
     #: The share of the square's and the cube's move that it withheld.
     withheld: float
@@ -161,6 +161,9 @@ def calibrated(
             terms[:, first] += covariance * slope
 
     gram = instruments.T @ (instruments * (counted * freedom)[:, None])
+    # An equation's variance over its `gram`. Validated rows alone know the error, so they rule.
+    noise = 0.0 if truth is not None else _noise(sd, shape.scale, counted * freedom)
+    gram += noise / tuned.LIKELY_MOVE**2 * np.eye(size)
     inverse = whole = np.linalg.pinv(gram, 1e-12)
     if curved:  # A ridge on what the square and the cube add.
         gram[-2:, -2:] += np.linalg.pinv(whole[-2:, -2:]) * (tuned.CURVED_ROWS / rows)
@@ -194,6 +197,8 @@ def calibrated(
     if covariate.deviations is not None and (design := covariate.sample.design):
         further = unseen_doubt(design, spread_influence)
         doubts, wider = np.vstack([doubts, -further * borrowed]), np.append(wider, further)
+    prior = noise * shape.scale / tuned.LIKELY_MOVE * np.eye(size)
+    doubts, wider = np.vstack([doubts, prior]), np.append(wider, np.zeros(size))
     return Calibration(
         posterior,
         mean + shift,
@@ -205,6 +210,14 @@ def calibrated(
         np.column_stack([terms @ inverse, spread_influence]),
         np.vstack([np.column_stack([doubts @ inverse, wider]), np.append(withheld, 0.0)]),
         curved * tuned.CURVED_ROWS / (tuned.CURVED_ROWS + rows),
+    )
+
+
+def _noise(sd: Floats, scale: float, weights: Floats) -> float:
+    """In units of `scale`, the mean of a row's error variance times its precision."""
+    variance = (sd / scale) ** 2
+    return float(
+        weights @ (variance / (tuned.SLIGHT_VARIANCE + variance)) / (weights.sum() + 1e-300)
     )
 
 

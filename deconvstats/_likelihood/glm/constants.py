@@ -77,6 +77,8 @@ SLIGHT_VARIANCE = 0.1
 ERROR_REACH = 8.0
 #: Moments may deny that there is any signal. They shrink the fitted one to no less than this.
 LEAST_SIGNAL = 0.3
+#: The prior sd of each term's move, in sds of X. A few noisy rows could otherwise move all means.
+LIKELY_MOVE = 0.5
 #: Third and fourth moments are noisy. They are calibrated from the first number of rows, and
 #: with the second their correction is halved.
 FEWEST_CURVED, CURVED_ROWS = 100, 700

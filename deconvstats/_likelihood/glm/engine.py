@@ -61,7 +61,7 @@ def fit_glm(
             solution = replace(solution, converged=False, unbounded=tuple(nodes.varying.tolist()))
     _warn(solution, regressors.names)
 
-    solution, spread = _with_spread(solution, weighted, nodes, covariates)
+    solution, spread = _with_spread(solution, weighted, nodes, survey)
     if family.name == "Binomial" and solution.converged:
         with np.errstate(all="ignore"):
             solution = unbiased(solution, weighted, nodes, spread)
@@ -118,14 +118,18 @@ def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights:
 
 
 def _with_spread(
-    solution: Solution, response: Response, nodes: Nodes, covariates: Sequence[Mismeasured]
+    solution: Solution, response: Response, nodes: Nodes, survey: SurveyDesign | None
 ) -> tuple[Solution, Floats]:
-    unvalidated = [np.isnan(each.truth) for each in covariates if each.truth is not None]
-    if unvalidated and solution.converged:
-        equations = reweighted(solution, response, nodes, np.logical_or.reduce(unvalidated))
+    doubted = np.zeros(nodes.rows, bool)
+    for each, sd in zip(nodes.truths.calibrations, nodes.truths.sd, strict=True):
+        # These rows' means rest on what other rows showed: they are not validated, or not heard.
+        truth = each.posterior.covariate.truth
+        doubted |= (each.precision == 0) & (sd > 0) if truth is None else np.isnan(truth)
+    if (doubted & (response.weights > 0)).any() and solution.converged:
+        equations = reweighted(solution, response, nodes, doubted)
     else:
         equations = Equations(solution, response, nodes)
-    return equations.solution, equations.spread(covariates[0].sample.design)
+    return equations.solution, equations.spread(survey)
 
 
 def _described(

@@ -206,7 +206,9 @@ def _distribution(
     )
 
 
-def telling_sds(given: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None) -> Floats:
+def telling_sds(
+    given: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None
+) -> Floats:
     """Columns for the rows' sds if those clearly go with the readings, and otherwise none."""
     if not np.ptp(sd):
         return given[:, :0]

@@ -30,7 +30,7 @@ class Equations:
     def reweight(self, doubted: Mask) -> None:
         """Take the optimal weights (Hansen, 1982) for two kinds of row.
 
-        The `doubted` ones share the noise of their calibration. Validated ones are free of it.
+        The `doubted` ones share the noise of the first stage. Validated or precise ones are free of it.
         """
         solution, lever = self.solution, self.lever[doubted]
         information = lever.T @ solution.moments.slopes[doubted] @ solution.root
@@ -70,7 +70,7 @@ class Equations:
 
 
 def reweighted(solution: Solution, response: Response, nodes: Nodes, doubted: Mask) -> Equations:
-    """The equations of a validation study, under its optimal weights and at their solution."""
+    """The equations with `doubted` rows, under their optimal weights and at their solution."""
     for steps_left in reversed(range(tuned.REWEIGHTINGS + 1)):
         equations = Equations(solution, response, nodes)
         equations.reweight(doubted)
