@@ -16,10 +16,15 @@ from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import Amounts, Shape
 from deconvstats.errors.reading_two_part import TwoPartLaw
 
+#: The subjects' lower and upper limits, two by subjects by one. An open end is infinite.
+Limits = Floats
+
 #: A subject's nodes are this many sds of a mean apart, and this many lie on either side.
 _NODE_GAP, _NODES_ASIDE = 0.7, 8
-#: They move outwards by this many, times the share of the subject's readings that are censored.
-_NODES_PAST = 6
+#: Censored readings hide part of the spread that sets the gap, and leave their subject's level
+#: open far past the limit. So there are then this many on either side, which move outwards by
+#: this many, times the share of the subject's readings that are censored.
+_NODES_ASIDE_CENSORED, _NODES_PAST = 14, 10
 #: The knots are the subjects' quantiles at these normal scores.
 _SCORES = even(-2.2, 2.2, 9)
 #: Prior sds of the log spread's Hermite terms in the score: a trend is likelier than a bend.
@@ -48,8 +53,9 @@ class Point:
     #: Subjects by nodes: the log likelihood of the readings, and the level's posterior.
     given: Floats
     posterior: Floats
-    #: The level's prior, on the lattice.
+    #: Groups by the lattice: the level's prior, and the log of what their limits multiply it by.
     mass: Floats
+    selection: Floats
 
 
 class ReadingLikelihood:
@@ -67,14 +73,13 @@ class ReadingLikelihood:
         self,
         table: Floats,
         weights: Floats,
-        limits: tuple[float, float],
+        limits: Limits,
         grain: Grain | None,
         shape: Shape,
         family: str | None,
     ) -> None:
         """With a `grain`, each reading stands for all that would have been rounded to it."""
-        self.shape, self.limits, self.count = shape, limits, (~np.isnan(table)).sum(axis=1)
-        self.table = table
+        self.shape, self.count = shape, (~np.isnan(table)).sum(axis=1)
         exact = (table > limits[0]) & (table < limits[1])
         mean = np.nanmean(table, axis=1)
         level = shape.scale.forward(mean)
@@ -93,18 +98,25 @@ class ReadingLikelihood:
         pilot = np.concatenate([pilot, np.zeros(len(centre))])
         pilot_law = self.prior_law.moved(pilot @ self.basis)
         past = (table >= limits[1]).sum(axis=1) - (table <= limits[0]).sum(axis=1)
-        self._lay_nodes(level, pilot_law, np.rint(_NODES_PAST * past / self.count))
+        aside = _NODES_ASIDE_CENSORED if past.any() else _NODES_ASIDE
+        self._lay_nodes(level, pilot_law, aside, np.rint(_NODES_PAST * past / self.count))
 
         self.start = np.concatenate([pilot, self._first_rises(weights)])
         #: The subjects that are computed, and which of those stands for each.
         rows = self.which = np.arange(len(table))
         if grain:  # Many subjects then have the same readings.
             ordered = np.nan_to_num(np.sort(table, axis=1), nan=np.inf)
-            _, rows, which = np.unique(ordered, True, True, axis=0)
+            _, rows, which = np.unique(np.hstack([ordered, *limits]), True, True, axis=0)
             self.which = which.ravel()  # NumPy 2.0.0 gives a column.
         self.weights, self.count = np.bincount(self.which, weights), self.count[rows]
         table, exact, self.node = table[rows], exact[rows], self.node[rows]
-        self.censored = (table <= limits[0]).sum(axis=1), (table >= limits[1]).sum(axis=1)
+        lower, upper = limits[:, rows]
+        self.censored = (table <= lower).sum(axis=1), (table >= upper).sum(axis=1)
+        # Subjects with the same limits and number of readings are wholly censored equally often.
+        sizes = self.count * np.isfinite(limits).any()
+        groups, group = np.unique(np.column_stack([lower, upper, sizes]), False, True, axis=0)
+        self.limits, self.sizes, self.group = groups.T[:2], groups[:, 2:], group.ravel()
+        self.shares = np.bincount(self.group, self.weights) / self.weights.sum()
         self.exact = exact.T.astype(np.float64)
         if grain:
             values, which = np.unique(
@@ -119,18 +131,16 @@ class ReadingLikelihood:
         self.offset = np.ascontiguousarray(readings.T)[:, :, None] - self.levels[self.node]
         self.jacobian = float(weights @ (np.log(shape.scale.slope(readings)) * exact).sum(axis=1))
 
-    def _lay_nodes(self, level: Floats, pilot: ReadingLaw, shift: Floats) -> None:
+    def _lay_nodes(self, level: Floats, pilot: ReadingLaw, aside: int, shift: Floats) -> None:
         """Subjects share a lattice that is even in error sds, and each uses its nearest nodes."""
-        reach = (_NODES_ASIDE + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
+        reach = (aside + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
         marks = np.quantile(level, even(0.0, 1.0, 201))
         marks = np.concatenate([marks[:1] - reach[0], marks, marks[-1:] + reach[1]])
         gap = _NODE_GAP * pilot.spread(marks[1:] / 2 + marks[:-1] / 2) / self.count.mean() ** 0.5
         # A wild level gets a stretched lattice, rather than numbers too large to count in.
         place = np.append(0.0, np.minimum(np.diff(marks) / gap, 1e9).cumsum())
         nearest = np.rint(np.interp(level, marks, place)) + shift
-        used, node = np.unique(
-            nearest[:, None] + np.arange(-_NODES_ASIDE, _NODES_ASIDE + 1), return_inverse=True
-        )
+        used, node = np.unique(nearest[:, None] + np.arange(-aside, aside + 1), return_inverse=True)
         self.node = node.reshape(len(level), -1)
         self.levels = np.interp(used, place, marks)
         # Corners follow both the subjects and the lattice, to suit both peaks and tails.
@@ -138,7 +148,7 @@ class ReadingLikelihood:
         ends = np.quantile(nearest, [0.0, 0.002, 0.998, 1.0], method="nearest")
         by_rank = np.quantile(nearest, cuts, method="nearest")
         # Beside a limit, the levels reach well past the means.
-        beyond = np.outer([-1, 1], [2, 4, _NODES_ASIDE]) + ends[[0, -1], None]
+        beyond = np.outer([-1, 1], [2, 4, aside]) + ends[[0, -1], None]
         evenly = np.floor(ends[1] + cuts * (ends[2] - ends[1]))
         corners = np.unique(np.concatenate([by_rank, evenly, ends, beyond.ravel()]))
         #: Levels by parameters: what each adds to the log density.
@@ -146,51 +156,59 @@ class ReadingLikelihood:
 
     def _first_rises(self, weights: Floats) -> Floats:
         """From the means, blurred a little."""
-        near = self.node[:, _NODES_ASIDE - 2 : _NODES_ASIDE + 3].ravel()
+        middle = self.node.shape[1] // 2
+        near = self.node[:, middle - 2 : middle + 3].ravel()
         shares = np.outer(weights, [1, 4, 6, 4, 1]).ravel() / 16
         log_counts = np.log(np.bincount(near, shares, len(self.levels)) + 0.1)
         ramps = self.ramps - self.ramps.mean(axis=0)
         gram = ramps.T @ ramps + np.eye(ramps.shape[1])
         return np.asarray(np.linalg.solve(gram, ramps.T @ log_counts), np.float64)
 
-    def _given(self, law: ReadingLaw) -> Floats:
-        """The log likelihood of each subject's readings at each of its nodes."""
+    def _given(self, law: ReadingLaw) -> tuple[Floats, Floats]:
+        """The log likelihood of each subject's readings at each of its nodes, and the selection.
+
+        The fitted density is that of the subjects who are seen. A group with stricter limits than
+        the rest has lost more of its outer levels.
+        """
         shares, kinds = zip(*law.kinds, strict=True)
-        given, seen = zip(*map(self._of_kind, kinds), strict=True)
+        given, chances = zip(*map(self._of_kind, kinds), strict=True)
         if len(kinds) > 1:
             top = np.max(given, axis=0)
             given = (top + np.log(np.tensordot(shares, np.exp(given - top), 1)),)
-        return np.asarray(given[0] - np.log(np.maximum(np.tensordot(shares, seen, 1), _LEAST_SEEN)))
+        seen = np.maximum(np.tensordot(shares, chances, 1), _LEAST_SEEN)
+        overall = np.log(self.shares @ seen)
+        return given[0] - overall[self.node], np.log(seen) - overall
 
     def _of_kind(self, law: ReadingLaw) -> tuple[Floats, Floats]:
-        """With the chance that the subject is not wholly censored."""
-        x, seen = self.shape.scale.inverse(self.levels), np.ones(1)
+        """With the chance that a subject is not wholly censored, groups by the lattice."""
+        x = self.shape.scale.inverse(self.levels)
+        seen = np.ones((len(self.sizes), len(x)))
         if law.grain:
             high, low = np.hsplit(law.grain.tabulated(law.unrounded, self.values, x[:, None]), 2)
             each = np.log(np.maximum(high - low, 1e-300)).take(self.pair)
         else:
             each = law.log_density(self.offset, self.levels, self.node)
         given = np.einsum("rsn,rs->sn", np.maximum(each, self.least, out=each), self.exact)
-        for limit, censored in zip(self.limits, self.censored, strict=True):
-            if math.isfinite(limit):
-                below = law.below(np.array(limit), x)
-                chance = below if limit == self.limits[0] else 1 - below
-                log_chance = np.log(np.maximum(chance, math.exp(-_BLUNDER)))[self.node]
-                given += censored[:, None] * log_chance
-                seen = seen - np.exp(self.count[:, None] * log_chance)
+        for side, limits in enumerate(self.limits):
+            if np.isfinite(limits).any():
+                chance = np.maximum(law.past(limits, x, upper=bool(side)), math.exp(-_BLUNDER))
+                own = np.log(chance).take(self.node + len(x) * self.group[:, None])
+                given += self.censored[side][:, None] * own
+                seen -= chance**self.sizes
         return given, seen
 
     def at(self, z: Floats) -> Point:
         law = self.prior_law.moved(z[: len(self.basis)] @ self.basis)
         log_density = self.ramps @ z[len(self.basis) :]
         density = np.exp(log_density - log_density.max())
-        density /= density.sum()
-        given = self._given(law)
+        given, selection = self._given(law)
+        mass = density * np.exp(selection)
+        sums = mass.sum(axis=1, keepdims=True)
         top = given.max(axis=1, keepdims=True)
         joint = np.exp(given - top) * density[self.node]
         total = joint.sum(axis=1, keepdims=True)
-        value = float(self.weights @ (np.log(total) + top)[:, 0] - self.jacobian)
-        return Point(value, law, given, joint / total, density)
+        value = float(self.weights @ (np.log(total / sums[self.group]) + top)[:, 0] - self.jacobian)
+        return Point(value, law, given, joint / total, mass / sums, selection)
 
     def __call__(self, z: Floats, free: Mask) -> tuple[float, Floats, Floats]:
         """The log likelihood, with its gradient and information in the `free` parameters."""
@@ -207,22 +225,25 @@ class ReadingLikelihood:
         law, knots = point.law, len(point.law.knots)
         nudges = _NUDGE * np.eye(len(law.theta))
 
-        def slope(given: Floats) -> Floats:
-            return (given - point.given) * point.posterior / _NUDGE
+        def slopes(nudge: Floats) -> tuple[Floats, Floats]:
+            """The parts of the scores from each subject's nodes, and from each group's levels."""
+            given, selection = self._given(law.moved(nudge))
+            return (
+                (given - point.given) * point.posterior / _NUDGE,
+                (selection - point.selection) * point.mass / _NUDGE,
+            )
 
-        by_spread = slope(self._given(law.moved(nudges[:knots].sum(axis=0))))
-        spread = law.spread(self.levels)
-        columns = [
-            (by_spread * np.log(law.moved(n).spread(self.levels) / spread)[self.node]).sum(axis=1)
-            / _NUDGE
-            for n in nudges[:knots]
-        ]
-        columns += [slope(self._given(law.moved(n))).sum(axis=1) for n in nudges[knots:]]
+        own, shared = slopes(nudges[:knots].sum(axis=0))
+        spread, columns = law.spread(self.levels), []
+        for nudge in nudges[:knots]:
+            reach = np.log(law.moved(nudge).spread(self.levels) / spread) / _NUDGE
+            columns.append(np.vecdot(own, reach[self.node]) - (shared @ reach)[self.group])
+        for own, shared in map(slopes, nudges[knots:]):
+            columns.append(own.sum(axis=1) - shared.sum(axis=1)[self.group])
         subjects, first = len(self.node), np.arange(len(self.node) + 1) * self.node.shape[1]
         parts = point.posterior.ravel(), self.node.ravel(), first
-        by_rise = (
-            csr_array(parts, (subjects, len(self.levels))) @ self.ramps - point.mass @ self.ramps
-        )
+        by_rise = csr_array(parts, (subjects, len(self.levels))) @ self.ramps
+        by_rise -= (point.mass @ self.ramps)[self.group]
         return np.hstack([np.array(columns).T @ self.basis.T, by_rise])
 
 

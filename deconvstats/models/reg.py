@@ -20,7 +20,6 @@ from deconvstats.errors.base import ErrorModel, column_of
 from deconvstats.models.base import Model
 from deconvstats.models.reg_kernel import check_for_kernel, kernel_fit, kernel_options
 from deconvstats.models.reg_response import checked_link, events_as_numbers, usual_link
-from deconvstats.models.wide import refuse_replicates
 from deconvstats.results.curve import DeconvRegResults
 from deconvstats.results.kernel_curve import kernel_smoother
 from deconvstats.results.spline_reg import SplineRegResults
@@ -94,8 +93,8 @@ class DeconvReg(Model):
     >>> x = rng.normal(size=2000)
     >>> y, w = x**2 + rng.normal(0, 0.3, 2000), x + rng.normal(0, 0.4, 2000)
     >>> res = ds.DeconvReg(y, w, ds.Normal(sd=0.4)).fit()
-    >>> res.evaluate([1, 50]).round()
-    array([ 1., nan])
+    >>> res.evaluate([1, 2]).round()
+    array([1., 4.])
     """
 
     _formula_sides = 2
@@ -130,7 +129,6 @@ class DeconvReg(Model):
                 "kernel='fourier-triweight': the default estimate corrects its bias."
             )
         others = None if covariates is None else regressors.from_columns(covariates)
-        refuse_replicates(error)
         sample = checked_sample(
             exog,
             error,
