@@ -30,7 +30,7 @@ class Equations:
     def reweight(self, doubted: Mask) -> None:
         """Take the optimal weights (Hansen, 1982) for two kinds of row.
 
-        The `doubted` ones share the noise of the first stage. Validated or precise ones are free of it.
+        The `doubted` ones share the first stage's noise. Validated or precise ones are free of it.
         """
         solution, lever = self.solution, self.lever[doubted]
         information = lever.T @ solution.moments.slopes[doubted] @ solution.root
