@@ -14,7 +14,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.posterior import Posterior
-from deconvstats._likelihood.glm.shape import Shape, least_squares
+from deconvstats._likelihood.glm.shape import Shape, leans, least_squares
 from deconvstats.errors import ErrorModel, Normal
 from deconvstats.errors.readings import paired_products
 from deconvstats.sample.learnt_by_design import unseen_doubt
@@ -53,31 +53,38 @@ class Calibration:
 
         order = np.argsort(self.posterior.readings - self.posterior.shape.centre, kind="stable")
         count = len(rows := _spaced(order))
-        moves, own, freedom = (
-            self.posterior.changes(rows),
-            self.instruments[rows],
-            self.freedom[rows],
-        )
-        relative = moves / (freedom[:, None] + 1e-12)
-        if (unseen := self.posterior.unseen) is not None:  # Redrawn readings agree with the fit.
-            relative[unseen.side[rows] != 0] = 0.0
-        undone = own @ least_squares(own, relative, self.precision[rows] * freedom)
-        if self.withheld:
-            plain = own[:, :-2]
-            rest = plain @ least_squares(plain, relative, self.precision[rows] * freedom)
-            undone += self.withheld * (rest - undone)
-        moves -= freedom[:, None] * undone
+        moves, gains = self.posterior.changes(rows)
+        checked = self.posterior.covariate.truth is not None or not leans(self.posterior.covariate)
+        undone = self._projected(rows, moves) if checked else self._noticed(rows, gains)
+        moves -= self.freedom[rows, None] * undone
         draws = (
             (moves.T * by_mean[rows]) @ lever[rows] * (len(order) / count / np.sqrt(moves.shape[1]))
         )
         return self.influence @ slopes, np.vstack([self.doubts @ slopes, draws])
+
+    def _projected(self, rows: Indices, moves: Floats) -> Floats:
+        """Equations that hold for any shape undo all of a move that the instruments span."""
+        own, freedom = self.instruments[rows], self.freedom[rows]
+        relative, weights = moves / (freedom[:, None] + 1e-12), self.precision[rows] * freedom
+        undone = own @ least_squares(own, relative, weights)
+        if self.withheld:
+            rest = own[:, :-2] @ least_squares(own[:, :-2], relative, weights)
+            undone += self.withheld * (rest - undone)
+        return undone
+
+    def _noticed(self, rows: Indices, gains: Floats) -> Floats:
+        """Others answer to a shape only as far as it changes the chances of the readings."""
+        pulls = self.influence[rows, :-1]
+        if (unseen := self.posterior.unseen) is not None and (past := unseen.side != 0).any():
+            pulls[past[rows]] = self.influence[past, :-1].mean(axis=0)
+        return self.instruments[rows] @ (pulls.T @ gains) * (len(self.mean) / len(rows))
 
     def censored_doubt(self) -> Floats | float:
         """In each censored row, the variance of an error that all their means share."""
         unseen = self.posterior.unseen
         if unseen is None or not (rows := np.flatnonzero(unseen.side)).size:
             return 0.0
-        moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))
+        moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))[0]
         return np.asarray(np.mean(moves**2) * (unseen.side != 0))
 
 

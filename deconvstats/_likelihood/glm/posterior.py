@@ -104,9 +104,10 @@ class Posterior:
         mean, variance = self._table(rows, 1)[:2]
         return mean + self.shape.centre[rows], variance
 
-    def changes(self, rows: Indices) -> Floats:
-        """Rows by draws of the shape: how far the posterior mean moves."""
-        changes, noisy = np.zeros((len(rows), len(self.shape.masses) - 1)), self.sd[rows] > 0
+    def changes(self, rows: Indices) -> tuple[Floats, Floats]:
+        """Rows by draws of the shape: the posterior mean's move, and the reading's chance's gain."""
+        changes, gains = np.zeros((2, len(rows), len(self.shape.masses) - 1))
+        noisy = self.sd[rows] > 0
         noisy |= self.unseen is not None and self.unseen.rows[rows]
         rows, masses = rows[noisy], self.shape.masses
         x, mass = self._cells(rows, self.readings[rows])
@@ -120,8 +121,8 @@ class Posterior:
             np.bincount(cell.ravel(), each.ravel(), cells * len(rows)).reshape(-1, cells) @ ratios
             for each in (mass, mass * x)
         )
-        changes[noisy] = moment / total
-        return changes
+        changes[noisy], gains[noisy] = moment / total, 2 * (total - 1) / (total + 1)
+        return changes, gains
 
     def _table(self, rows: Indices, count: int) -> Floats:
         table = np.empty((2 + 2 * count, len(rows)))

@@ -15,7 +15,7 @@ from deconvstats._likelihood.engine import fit_distribution
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
 from deconvstats.errors.separate import SeparateErrors
-from deconvstats.priors import Mixtures, Search, SinglePeaks, VagueNormal
+from deconvstats.priors import DEFAULT, Mixtures, Search, SinglePeaks, VagueNormal
 from deconvstats.priors.base import Fitted
 from deconvstats.sample import Sample
 from deconvstats.sample.completed import even_levels, tobit
@@ -74,6 +74,12 @@ class Shape:
     scale: float
     #: The shapes that were averaged, with their weights.
     models: list[tuple[str, float, bool]]
+
+
+def leans(covariate: Mismeasured) -> bool:
+    """Whether a limit or coarse rounding hides from calibration what a wrong shape does."""
+    unseen = covariate.unseen
+    return bool(covariate.step or (unseen is not None and unseen.side.any()))
 
 
 def standardised(columns: Floats, weights: Floats) -> Floats:
@@ -171,7 +177,7 @@ def fit_shape(
         _weighted(sample, weights), observed=values + moves, error=error, censoring=censoring
     )
     modifiers = standardised(np.column_stack([interacting, spreading]), weights)
-    return Shape(columns, coefficients, centre, stretch, modifiers, *_distribution(own, rough))
+    return Shape(columns, coefficients, centre, stretch, modifiers, *_distribution(own, covariate, rough))
 
 
 def marginal_shape(
@@ -179,7 +185,7 @@ def marginal_shape(
 ) -> Shape:
     """X's own distribution, from the readings just as they were recorded."""
     ones, modifiers = np.ones(len(weights)), standardised(interacting, weights)
-    found = _distribution(_weighted(covariate.sample, weights), rough)
+    found = _distribution(_weighted(covariate.sample, weights), covariate, rough)
     return Shape(ones[:, None], np.zeros(1), 0 * ones, ones, modifiers, *found)
 
 
@@ -191,10 +197,10 @@ def _weighted(sample: Sample, weights: Floats) -> Sample:
 
 
 def _distribution(
-    sample: Sample, rough: Rough | None
+    sample: Sample, covariate: Mismeasured, rough: Rough | None
 ) -> tuple[Floats, Floats, float, list[tuple[str, float, bool]]]:
     """The last fields of a `Shape`."""
-    fit = fit_distribution(sample, _PRIORS)
+    fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
     table = fit.models(0.0)
