@@ -17,6 +17,8 @@ from deconvstats.sample.unseen import Unseen
 
 #: Rounding that adds less than this share to the error's variance is ignored.
 _SLIGHT_ROUNDING = 0.01
+#: A precision that fewer rows have hardly moves a limit.
+_COMMON = 0.1
 #: A variance within this factor of the squared sd is the same thing.
 _STEADY = 1.01
 #: Within half their sd of a limit lie over a tenth of the other readings, or of the censored ones
@@ -56,7 +58,10 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     def unseen(self) -> Unseen | None:
         """A learnt error allows for its readings' pile-ups, so none are looked for then."""
         learnt = self.truth is not None or self.deviations is not None
-        return Unseen.of(self.sample, self.blank, not learnt, self.exact_zeros)
+        unseen = Unseen.of(self.sample, self.blank, not learnt, self.exact_zeros)
+        rounding = self.sample.recording.rounding
+        common = [lattice for share, lattice in rounding.parts if share >= _COMMON]
+        return unseen.widened(common[-1]) if unseen and self.step and common else unseen
 
     def informative(self, unseen: Unseen | None) -> Floats:
         """How far each row tells of noisy rows' true values. Blank ones and exact zeros do not."""

@@ -1,13 +1,14 @@
 """Readings that lie past a detection limit, or that say nothing since their sd is infinite."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Mask
 from deconvstats._data.recording import Censoring
+from deconvstats._data.recording.lattice import Lattice
 from deconvstats._wording import say
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.sample import Sample
@@ -63,6 +64,21 @@ class Unseen:
         np.minimum.at(inmost, level[own], side * self.readings[own])
         shared = np.where(np.isinf(inmost), levels, side * inmost)[level]
         return np.where(own, self.readings, shared)
+
+    def widened(self, coarse: Lattice) -> Self:
+        """With each limit moved to the edge of its `coarse` step, and the finer readings there.
+
+        Under mixed precision, a censored reading's edge depends on how it was rounded. At the
+        coarse edge, all the precisions agree.
+        """
+        sides, readings = self.side.copy(), self.readings.copy()
+        for side in (-1, 1):
+            rows = np.flatnonzero(np.isfinite(limits := self.limits(side)) & ~self.blank)
+            limit, w = side * limits[rows], side * self.readings[rows]
+            edge = np.minimum(side * coarse.boundary(limits[rows]), limit)
+            past = (self.side[rows] == side) | ((w > edge + coarse.slack) & (w < limit))
+            sides[rows[past]], readings[rows[past]] = side, side * edge[past]
+        return replace(self, side=sides, readings=readings)
 
 
 def limits_by_name(censored: Any, error: Any) -> dict[str, Any]:
