@@ -130,8 +130,11 @@ def _coarse_step(sample: Sample) -> float:
     if not sample.recording.rounding.lattices or sample.recording.is_the_error:
         return 0.0
     low, high = sample.recording.intervals(sample.values)
-    steps = (high - low)[np.isfinite(high - low)]
-    square = float(np.mean(steps**2)) if len(steps) else 0.0
+    if not len(w := sample.values[np.isfinite(high - low)]):
+        return 0.0
+    # By the shares, since some finely rounded readings lie on the coarse lattice too.
+    parts = sample.recording.rounding.parts
+    square = float(sum(share * np.mean(lattice.steps(w) ** 2) for share, lattice in parts))
     sd = np.atleast_1d(sample.error.sd)
     # It matters to the precise rows, however noisy the others are.
     matters = sd.any() and square / 12 > _SLIGHT_ROUNDING * np.quantile(sd, 0.25) ** 2

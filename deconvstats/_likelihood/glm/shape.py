@@ -227,12 +227,15 @@ def _sd_terms(given: Floats, w: Floats, sd: Floats, weights: Floats, precision: 
     """The log sd, and the sd: that is often in proportion to X, which no line in its log follows.
 
     A row's sd may say something of its X, but it may also have been computed from its reading. So
-    it is heeded only if the error is large enough for that to matter.
+    it is heeded only if the error is large enough for that to matter. A chance trend in the sd
+    itself would carry the noisiest rows far off, so that needs a strong one in its log.
     """
-    spread = np.average((w - given @ least_squares(given, w, precision)) ** 2, weights=precision)
-    heeded = np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
-    level = _level(sd, weights > 0) * heeded
-    return np.column_stack([level, np.exp(level)])
+    both = np.column_stack([w, level := _level(sd, weights > 0)])
+    both -= given @ least_squares(given, both, precision)
+    (spread, product), (_, levels) = both.T * (precision / precision.sum()) @ both
+    level *= np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
+    strong = abs(product) > tuned.LEAST_SELECTION * math.sqrt(spread * levels)
+    return np.column_stack([level, np.exp(level) * strong])
 
 
 def _dither(covariate: Mismeasured, centre: Floats) -> Floats:
