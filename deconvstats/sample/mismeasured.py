@@ -78,6 +78,11 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     def sd(self) -> Floats:
         return np.broadcast_to(self.error.sd, self.sample.observed.shape)
 
+    @property
+    def unrounded_sd(self) -> Floats:
+        """The one that may be in proportion to X."""
+        return np.broadcast_to(self.sample.error.sd, self.sample.observed.shape)
+
 
 class Measurement(NamedTuple):
     """One covariate at all the rows, before the incomplete ones are dropped."""

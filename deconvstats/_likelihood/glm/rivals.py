@@ -15,6 +15,7 @@ from deconvstats._likelihood.glm.drowned import Heard
 from deconvstats._likelihood.glm.posterior import Posterior
 from deconvstats._likelihood.glm.shape import (
     Shape,
+    completed,
     dealt,
     fit_shape,
     marginal_shape,
@@ -44,7 +45,7 @@ def fit_posterior(
         return under(fit_shape(covariate, unseen, w, given, interacting, weights, rough))
 
     limited = unseen is not None and unseen.side.any()
-    of_sds = telling_sds(given, readings, covariate.sd, weights, rough)
+    of_sds = telling_sds(given, readings, covariate.unrounded_sd, weights, rough)
     if not (limited or of_sds.size or not sample.error.additive):
         return moved(readings)
     marginal = under(marginal_shape(covariate, interacting, weights, rough))
@@ -57,8 +58,11 @@ def fit_posterior(
     shape = replace(marginal.shape, columns=columns, scale=marginal.shape.scale * tilt.left)
     tilted = replace(marginal, shape=shape, tilt=tilt)
     # A regression needs a reading in every row.
-    rival = moved(tilted.redrawn().readings if limited else readings)
-    gains = tilted.log_chances(rows) - rival.log_chances(rows)
-    gain = weights[rows] @ gains.clip(-tuned.MOST_GAIN, tuned.MOST_GAIN)
+    rivals = [moved(tilted.redrawn().readings if limited else readings)]
+    if limited and of_sds.size:  # The sds may show how far the censored rows lie, as no tilt can.
+        rivals.append(moved(completed(covariate, unseen, given, weights)))
+    chances = tilted.log_chances(rows)
+    gains = np.array([each.log_chances(rows) - chances for each in rivals])
+    gains = gains.clip(-tuned.MOST_GAIN, tuned.MOST_GAIN) @ weights[rows]
     # A tilt has one more parameter for each column.
-    return tilted if gain > columns.shape[1] else rival
+    return tilted if -gains.max() > columns.shape[1] else rivals[gains.argmax()]

@@ -110,7 +110,7 @@ def completed(
     if unseen is None:
         return covariate.sample.observed
     means = unseen.readings.copy()
-    sds = standardised(np.exp(_level(covariate.sd, weights > 0))[:, None], weights)[:, 1:]
+    sds = standardised(np.exp(_level(covariate.unrounded_sd, weights > 0))[:, None], weights)[:, 1:]
     given = np.column_stack([given, sds[:, _evident(sds, given, means, weights)]])
     rows = np.flatnonzero(unseen.side)
     means[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)[0]
@@ -140,7 +140,7 @@ def fit_shape(
     sample, sd = covariate.sample, covariate.sd
     tried = given[:, 1:].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
     precision = _precision(given, w, sd, weights, rough)
-    of_sds = _sd_terms(given, w, sd, weights, precision)
+    of_sds = _sd_terms(given, w, covariate.unrounded_sd, weights, precision)
     extra = standardised(np.column_stack([tried**2, of_sds]), weights)[:, 1:]
     chosen = _evident(extra, given, w, precision)
     columns = np.column_stack([given, extra[:, chosen]])
