@@ -17,6 +17,7 @@ from deconvstats._likelihood.glm.posterior import Posterior
 from deconvstats._likelihood.glm.shape import Shape, leans, least_squares
 from deconvstats.errors import ErrorModel, Normal
 from deconvstats.errors.readings import paired_products
+from deconvstats.errors.separate import SeparateErrors
 from deconvstats.sample.learnt_by_design import unseen_doubt
 from deconvstats.sample.mismeasured import Mismeasured
 
@@ -274,6 +275,10 @@ def _doubts(error: ErrorModel, x: Floats, sd: Floats) -> tuple[Floats, Floats]:
     """Independent changes of an estimated error's mean, and of its log variance."""
     if not (typical := float(sd.mean())):
         return np.zeros(0), np.zeros(0)
+    if isinstance(error, SeparateErrors):
+        # Subjects who were read once share an sd. Each of the others adds a degree of freedom.
+        repeated = len(sd) - np.unique(sd, return_counts=True)[1].max() + 1
+        return np.zeros(1), np.sqrt([2 / repeated])
     t = 0.5 / typical
     changes = error.perturbations(np.array([t]), np.array(typical))[:, 0]
     variants = [
