@@ -187,6 +187,26 @@ def test_weights_undo_sampling_by_the_response():
     assert fit("y ~ x + z", d).params["Intercept"] < -4 * res.bse["Intercept"]
 
 
+@pytest.mark.parametrize("column", ["x", "z"])
+def test_a_weightless_row_may_have_a_mean_that_overflows(column):
+    d = linear(500, 17).assign(weight=1.0)
+    d["y"] = np.random.default_rng(17).poisson(np.exp(d.true / 2 + d.z))
+    d.loc[0, [column, "weight"]] = 999, 0
+    res, without = (
+        fit("y ~ x + z", rows, NORMAL, "poisson", weights="weight") for rows in (d, d[1:])
+    )
+    np.testing.assert_allclose(res.params, without.params, atol=1e-3)
+    np.testing.assert_allclose(res.bse, without.bse, rtol=0.02)
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_extreme_units_of_the_response_and_the_covariate(unit):
+    d = linear(300, 18)
+    res = fit("y ~ x + z", d.assign(x=unit * d.x, y=unit * d.y), {"x": ds.Normal(sd=0.7 * unit)})
+    found = res.summary_frame().loc["x"]
+    np.testing.assert_allclose(found, fit("y ~ x + z", d).summary_frame().loc["x"], 1e-3, 1e-9)
+
+
 def test_copies_in_one_cluster_add_no_precision():
     d = linear(400, 12).assign(id=range(400))
     copies = fit("y ~ x + z", pd.concat([d] * 4), clusters="id")

@@ -172,10 +172,9 @@ def rough_sds_from_the_readings(x, rng):
 
 
 @pytest.mark.parametrize(
-    ("read", "bias"),
-    [(sds_in_proportion, 0.05), (rough_sds_from_the_readings, 0.05), (the_same_with_a_limit, 0.12)],
+    "read", [sds_in_proportion, rough_sds_from_the_readings, the_same_with_a_limit]
 )
-def test_slopes_from_readings_as_laboratories_give_them(read, bias):
+def test_slopes_from_readings_as_laboratories_give_them(read):
     slopes = []
     for seed in range(6):
         rng = np.random.default_rng(seed)
@@ -184,7 +183,7 @@ def test_slopes_from_readings_as_laboratories_give_them(read, bias):
         data = pd.DataFrame({"x": w, "y": rng.normal(x, 0.5)})
         res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": error}, **options).fit()
         slopes.append(res.params["x"])
-    assert np.mean(slopes) == pytest.approx(1, abs=bias)
+    assert np.mean(slopes) == pytest.approx(1, abs=0.03)
 
 
 def test_exact_zeros_under_a_student_error():

@@ -177,7 +177,9 @@ def fit_shape(
         _weighted(sample, weights), observed=values + moves, error=error, censoring=censoring
     )
     modifiers = standardised(np.column_stack([interacting, spreading]), weights)
-    return Shape(columns, coefficients, centre, stretch, modifiers, *_distribution(own, covariate, rough))
+    return Shape(
+        columns, coefficients, centre, stretch, modifiers, *_distribution(own, covariate, rough)
+    )
 
 
 def marginal_shape(

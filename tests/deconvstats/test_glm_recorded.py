@@ -1,0 +1,102 @@
+"""Slopes from readings that were cut off at a limit, rounded, or both. The true slope is one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import deconvstats as ds
+
+N = 2000
+
+
+def fits(read, samples, related=False, n=N):
+    """`read` gives the true values, their readings, the error and any limits."""
+    for seed in range(samples):
+        rng = np.random.default_rng(seed)
+        x, w, error, censored = read(rng, n)
+        data = pd.DataFrame({"x": w, "z": rng.normal(0.4 * x)})
+        data["y"] = rng.normal(x + related * data.z / 2, 0.5)
+        formula = "y ~ x" + " + z" * related
+        yield ds.DeconvGLM.from_formula(formula, data, {"x": error}, censored=censored).fit()
+
+
+def mean_slope(*arguments, **options):
+    return np.mean([res.params["x"] for res in fits(*arguments, **options)])
+
+
+def skewed(rng, n):
+    return (rng.gamma(3, size=n) - 3) / 3**0.5
+
+
+def limit_and_sds_that_follow_x(rng, n):
+    x = rng.gamma(2, 0.7, n)
+    return x, rng.normal(x, 0.3 * x).clip(0.5), ds.Normal(sd=0.3 * x), (0.5, None)
+
+
+def limit_and_rounding(rng, n):
+    x = skewed(rng, n)
+    return x, rng.normal(x, 0.7).round().clip(-1), ds.Normal(sd=0.7), (-1, None)
+
+
+def rounded_laplace(rng, n):
+    x = skewed(rng, n)
+    return x, (x + rng.laplace(0, 0.5, n)).round(), ds.Laplace(sd=0.5**0.5), None
+
+
+def limit_and_mixed_precision(rng, n):
+    x = rng.uniform(0, 3.4, n)
+    step = rng.choice([1, 0.1], n, p=[0.4, 0.6])
+    w = ((x + rng.laplace(0, 0.55, n)) / step).round() * step
+    return x, w.clip(0), ds.Laplace(sd=0.55 * 2**0.5), None
+
+
+def ceiling_rounding_and_sds_in_proportion(rng, n):
+    x = rng.exponential(1.5, n)
+    w = (2 * rng.normal(x, 0.25 * x)).round() / 2
+    return x, w.clip(max=3), ds.Normal(sd=0.25 * x), (None, 3)
+
+
+@pytest.mark.parametrize("related", [False, True], ids=["alone", "beside z"])
+@pytest.mark.parametrize(
+    "read",
+    [
+        limit_and_sds_that_follow_x,
+        limit_and_rounding,
+        rounded_laplace,
+        limit_and_mixed_precision,
+        ceiling_rounding_and_sds_in_proportion,
+    ],
+)
+def test_the_slope_is_not_flattened(read, related):
+    assert mean_slope(read, 5, related) == pytest.approx(1, abs=0.05)
+
+
+def test_a_limit_with_little_signal():
+    def read(rng, n):
+        x = skewed(rng, n)
+        return x, rng.normal(x, 1.9).clip(-1.2), ds.Normal(sd=1.9), None
+
+    assert mean_slope(read, 10, related=True, n=4000) == pytest.approx(1, abs=0.1)
+
+
+def test_intervals_allow_for_a_shape_that_rounding_hides():
+    def read(rng, n):
+        x = rng.normal(np.where(rng.random(n) < 0.5, -0.9, 0.9) + 2.3, 0.4)
+        w = 1.5 * ((x + rng.laplace(0, 0.6, n)) / 1.5).round()
+        return x, w, ds.Laplace(sd=0.6 * 2**0.5), None
+
+    ends = np.array([res.conf_int().loc["x"] for res in fits(read, 20, related=True)])
+    assert np.mean((ends[:, 0] < 1) & (ends[:, 1] > 1)) >= 0.8
+
+
+def test_the_order_of_rows_does_not_matter():
+    rng = np.random.default_rng(0)
+    x, w, error, _ = limit_and_mixed_precision(rng, 600)
+    data = pd.DataFrame({"x": w, "z": (z := rng.normal(0.4 * x)), "y": rng.normal(x + z, 0.5)})
+    for formula in ("y ~ x", "y ~ x + z"):
+        one, other = (
+            ds.DeconvGLM.from_formula(formula, rows, {"x": error}).fit()
+            for rows in (data, data[::-1])
+        )
+        np.testing.assert_allclose(other.params, one.params, atol=0.02 * one.bse["x"])
+        np.testing.assert_allclose(other.bse, one.bse, rtol=0.02)
