@@ -116,6 +116,22 @@ def test_standard_errors_include_an_error_from_few_replicates():
     assert res.bse["x"] == pytest.approx(res.params["x"] * s * (2 / 60) ** 0.5 / (v - s), rel=0.3)
 
 
+def test_intervals_reach_the_slope_at_the_bound_of_an_error_that_few_clusters_show():
+    clusters, reached = np.arange(30).repeat([100] * 8 + [800] * 22), []
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        x, sd = rng.normal(size=len(clusters)), rng.lognormal(-0.2, 0.2, 30)[clusters]
+        y, (first, second) = rng.normal(x, 0.5), rng.normal([x, x], sd)
+        table = np.column_stack([first, np.where(clusters < 8, second, np.nan)])
+        res = fit("y ~ x", {"y": y}, {"x": ds.Replicates(table)}, clusters=clusters)
+        # The slope is c / (v - s), and each of eight clusters gives an s.
+        s = np.bincount(clusters, (first - second) ** 2 / 200)[:8]
+        (v, c), bound = np.cov(first, y)[0], s.mean() + stats.t.ppf(0.975, 7) * stats.sem(s)
+        rise = c / (v - bound) - c / (v - s.mean())
+        reached.append((res.conf_int().loc["x", 1] - res.params["x"]) / rise)
+    assert np.median(reached) == pytest.approx(1, abs=0.1)
+
+
 def test_standard_errors_include_a_small_validation_sample():
     d = linear(5000, 5)
     d.loc[100:, "true"] = np.nan

@@ -29,18 +29,25 @@ def skewed(rng, n):
 
 
 def limit_and_sds_that_follow_x(rng, n):
-    x = rng.gamma(2, 0.7, n)
-    return x, rng.normal(x, 0.3 * x).clip(0.5), ds.Normal(sd=0.3 * x), (0.5, None)
+    x = rng.normal(np.where(rng.random(n) < 0.3, 1.37, -0.59), 0.44)
+    sd = 0.6 * rng.lognormal(x / 2, 0.3)
+    return x, rng.normal(x, sd).clip(-0.7), ds.Normal(sd=sd), (-0.7, None)
 
 
 def limit_and_rounding(rng, n):
-    x = skewed(rng, n)
+    x = rng.normal(size=n)
     return x, rng.normal(x, 0.7).round().clip(-1), ds.Normal(sd=0.7), (-1, None)
 
 
 def rounded_laplace(rng, n):
     x = skewed(rng, n)
-    return x, (x + rng.laplace(0, 0.5, n)).round(), ds.Laplace(sd=0.5**0.5), None
+    w = 1.5 * ((x + rng.laplace(0, 0.6, n)) / 1.5).round()
+    return x, w, ds.Laplace(sd=0.6 * 2**0.5), None
+
+
+def rounded_student(rng, n):
+    x = skewed(rng, n)
+    return x, (x + 0.75 * rng.standard_t(5, n)).round(), ds.StudentT(scale=0.75, df=5), None
 
 
 def limit_and_mixed_precision(rng, n):
@@ -63,6 +70,7 @@ def ceiling_rounding_and_sds_in_proportion(rng, n):
         limit_and_sds_that_follow_x,
         limit_and_rounding,
         rounded_laplace,
+        rounded_student,
         limit_and_mixed_precision,
         ceiling_rounding_and_sds_in_proportion,
     ],
@@ -73,10 +81,10 @@ def test_the_slope_is_not_flattened(read, related):
 
 def test_a_limit_with_little_signal():
     def read(rng, n):
-        x = skewed(rng, n)
-        return x, rng.normal(x, 1.9).clip(-1.2), ds.Normal(sd=1.9), None
+        x = rng.normal(size=n)
+        return x, rng.normal(x, 1.9).clip(-1.2), ds.Normal(sd=1.9), (-1.2, None)
 
-    assert mean_slope(read, 10, related=True, n=4000) == pytest.approx(1, abs=0.1)
+    assert mean_slope(read, 10, n=4000) == pytest.approx(1, abs=0.1)
 
 
 def test_intervals_allow_for_a_shape_that_rounding_hides():

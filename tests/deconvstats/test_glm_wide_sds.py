@@ -1,5 +1,7 @@
 """Rows whose errors differ by orders of magnitude. The true slope is one."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -193,3 +195,24 @@ def test_exact_zeros_under_a_student_error():
     data, error = pd.DataFrame({"x": w, "y": rng.normal(x, 0.7)}), ds.StudentT(scale=1.3, df=5)
     res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": error}).fit()
     assert res.params["x"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_chance_trend_in_the_sds_does_not_carry_noisy_rows_off():
+    rng = np.random.default_rng([77, 49])
+    x = (rng.gamma(3, size=N) - 3) / 3**0.5 + 0.4 * (z := rng.normal(size=N))
+    table = rng.normal(x[:, None], 0.7 * rng.lognormal(0, 1.5, (N, 1)), (N, 2))
+    data = pd.DataFrame({"y": rng.normal(x + z / 2, 0.5), "z": z})
+    assert fit(data, ds.Replicates(table)).params["x"] == pytest.approx(1, abs=0.1)
+
+
+def test_twenty_rows_seldom_lose_the_slope():
+    slopes = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        z, sd = rng.normal(size=20), 10 ** rng.uniform(-1, 2, 20)
+        x = 0.4 * z + (rng.gamma(3, size=20) - 3) / 3**0.5
+        data = pd.DataFrame({"x": rng.normal(x, sd), "z": z, "y": rng.normal(x + z / 2, 0.5)})
+        with warnings.catch_warnings(action="ignore"):  # Some samples do not bound the slope.
+            slopes.append(fit(data, ds.Normal(sd=sd)).params["x"])
+    assert np.median(slopes) == pytest.approx(1, abs=0.15)
+    assert np.quantile(slopes, 0.1) > 0.35

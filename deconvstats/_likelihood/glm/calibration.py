@@ -7,6 +7,7 @@ makes the last term the posterior variance. Both are exact for a normal error; f
 equation holds under the fitted shape. Validated rows show X - m directly.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ from deconvstats.errors.readings import paired_products
 from deconvstats.errors.separate import SeparateErrors
 from deconvstats.sample.learnt_by_design import unseen_doubt
 from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.survey import SurveyDesign
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,8 +204,9 @@ def calibrated(
     bias, wider = _doubts(posterior.error, mean, sd)
     doubts = -np.outer(bias, counted @ instruments)
     doubts[:, first:] -= np.outer(wider, counted @ owed)
-    if covariate.deviations is not None and (design := covariate.sample.design):
-        further = unseen_doubt(design, spread_influence)
+    if covariate.deviations is not None:
+        rate = abs(borrowed @ inverse[first]) * np.average(freedom, weights=weights) / shape.scale
+        further = _further_doubt(covariate.sample.design, spread_influence, rate)
         doubts, wider = np.vstack([doubts, -further * borrowed]), np.append(wider, further)
     prior = noise * shape.scale / tuned.LIKELY_MOVE * np.eye(size)
     doubts, wider = np.vstack([doubts, prior]), np.append(wider, np.zeros(size))
@@ -269,6 +272,21 @@ def _own_variances(covariate: Mismeasured, weights: Floats) -> tuple[Floats, flo
     pooled = float(weights @ squares / freedom)
     influence = weights * (squares - pooled * (count - 1)) / (freedom * pooled + 1e-300)
     return np.where(count > 1, squares / (count - 1).clip(1), pooled), pooled, influence
+
+
+def _further_doubt(design: SurveyDesign | None, influence: Floats, rate: float) -> float:
+    """The sd that a sandwich lacks in the log of a pooled variance. The signal falls at `rate`.
+
+    A slope goes as one over the signal, so too small a variance hides more than its tangent shows.
+    """
+    total = seen = float(np.linalg.norm(influence))
+    if design and seen:
+        seen = max(seen, float(np.linalg.norm(design.changes(influence[:, None]))))
+        # The few clusters that hold repeats have lost a degree of freedom to their own mean.
+        lost = 1 / max(design.select(influence != 0).freedom, 1) - 1 / max(design.freedom, 1)
+        total = math.hypot(seen, unseen_doubt(design, influence)) * math.sqrt(1 + lost)
+    left = max(1 - tuned.SECANT * rate * total, tuned.LEAST_LEFT)
+    return math.sqrt(max((total / left) ** 2 - seen**2, 0.0))
 
 
 def _doubts(error: ErrorModel, x: Floats, sd: Floats) -> tuple[Floats, Floats]:

@@ -79,6 +79,9 @@ ERROR_REACH = 8.0
 LEAST_SIGNAL = 0.3
 #: The prior sd of each term's move, in sds of X. A few noisy rows could otherwise move all means.
 LIKELY_MOVE = 0.5
+#: A pooled variance's effect is followed for this many standard errors, to its 95% bound,
+#: but only until this share of the signal is left. Past that, no symmetric interval would do.
+SECANT, LEAST_LEFT = 1.96, 0.5
 #: Third and fourth moments are noisy. They are calibrated from the first number of rows, and
 #: with the second their correction is halved.
 FEWEST_CURVED, CURVED_ROWS = 100, 700

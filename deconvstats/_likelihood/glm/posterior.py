@@ -105,7 +105,7 @@ class Posterior:
         return mean + self.shape.centre[rows], variance
 
     def changes(self, rows: Indices) -> tuple[Floats, Floats]:
-        """Rows by draws of the shape: the posterior mean's move, and the reading's chance's gain."""
+        """Rows by draws of the shape: the posterior mean's move, and the gain in log chance."""
         changes, gains = np.zeros((2, len(rows), len(self.shape.masses) - 1))
         noisy = self.sd[rows] > 0
         noisy |= self.unseen is not None and self.unseen.rows[rows]

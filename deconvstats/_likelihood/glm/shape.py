@@ -12,6 +12,7 @@ from deconvstats._data.recording import Censoring
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats._likelihood.engine import fit_distribution
+from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
 from deconvstats.errors.separate import SeparateErrors
@@ -205,13 +206,19 @@ def _distribution(
     fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
-    table = fit.models(0.0)
     return (
         fit.masses.edges,
         np.vstack([masses[:1], masses[1::step]]),
         fit.scale if rough is None else min(fit.scale, rough.spread),
-        list(zip(table["model"], table["weight"], table["converged"], strict=True)),
+        _models(fit),
     )
+
+
+def _models(fit: LikelihoodFit) -> list[tuple[str, float, bool]]:
+    """In the order of `fit.models`, whose data frame would take a tenth of a small fit's time."""
+    segment, _, weight, *_, converged = fit.model_numbers.T
+    order = np.lexsort([-weight, segment])
+    return [(fit.model_names[k], float(weight[k]), bool(converged[k])) for k in order]
 
 
 def telling_sds(
