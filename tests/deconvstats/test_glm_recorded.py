@@ -108,3 +108,17 @@ def test_the_order_of_rows_does_not_matter():
         )
         np.testing.assert_allclose(other.params, one.params, atol=0.02 * one.bse["x"])
         np.testing.assert_allclose(other.bse, one.bse, rtol=0.02)
+
+
+@pytest.mark.parametrize("code", [-99, -9999])
+def test_the_code_for_a_censored_reading_does_not_matter(code):
+    rng = np.random.default_rng(0)
+    w = rng.normal(x := skewed(rng, 1000), 0.6)
+    data, error = pd.DataFrame({"y": rng.normal(x, 0.5)}), {"x": ds.Normal(sd=0.6)}
+    at_limit, coded = (
+        ds.DeconvGLM.from_formula("y ~ x", data.assign(x=each), error, censored=(-0.5, None)).fit()
+        for each in (w.clip(-0.5), np.where(w < -0.5, code, w))
+    )
+    assert coded.params["x"] == pytest.approx(1, abs=0.12)
+    np.testing.assert_allclose(coded.params, at_limit.params, atol=0.005)
+    np.testing.assert_allclose(coded.bse, at_limit.bse, rtol=0.05)

@@ -15,12 +15,14 @@ from deconvstats._likelihood.glm.response import Response, Solution
 
 
 def starting(naive: Solution, nodes: Nodes, response: Response) -> Solution:
-    shares = np.array([_kept(each, response.weights) for each in nodes.truths.calibrations])
-    if not len(rows := np.flatnonzero((shares < 1).any(axis=0))):
+    regressors, calibrations = nodes.regressors, nodes.truths.calibrations
+    shares = np.array([_kept(each, response.weights) for each in calibrations])
+    given = np.array([regressors.variables[name] for name in nodes.names], np.float64)
+    readings = np.array(list(map(_without_codes, calibrations, given)))
+    if not len(rows := np.flatnonzero(((shares < 1) | (readings != given)).any(axis=0))):
         return naive
-    regressors, means = nodes.regressors, nodes.truths.mean[:, rows]
-    readings = regressors.variables[list(nodes.names)].to_numpy(np.float64)[rows].T
-    values = means + shares[:, rows] * (readings - means)
+    means = nodes.truths.mean[:, rows]
+    values = means + shares[:, rows] * (readings[:, rows] - means)
     tamed = regressors.with_values(rows, dict(zip(nodes.names, values, strict=True)))
     matrix = regressors.matrix.copy()
     matrix[rows] = np.where(np.isfinite(tamed), tamed, matrix[rows])
@@ -28,6 +30,14 @@ def starting(naive: Solution, nodes: Nodes, response: Response) -> Solution:
         return fit_naive(matrix, response)
     except (Separation, ValueError):  # The corrected fit reports it, if it is so of the truth too.
         return naive
+
+
+def _without_codes(calibration: Calibration, readings: Floats) -> Floats:
+    """A code such as -99 may stand for a censored reading. It becomes the nearest real one."""
+    unseen = calibration.posterior.unseen
+    if unseen is None or not (real := readings[unseen.side == 0]).size:
+        return readings
+    return readings.clip(real.min(), real.max())
 
 
 def _kept(calibration: Calibration, weights: Floats) -> Floats:
