@@ -279,3 +279,23 @@ def test_four_levels_measure_the_long_run_mean_unless_their_ends_are_declared():
     data = pd.DataFrame({"y": rng.normal(x, 0.5), "v": rng.normal(long_run, 0.5)})
     assert fit("v ~ x", data, error).params["x"] == pytest.approx(1, abs=0.08)
     assert fit("y ~ x", data, error, censored=(1, 4)).params["x"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_related_covariate_does_not_move_a_spike():
+    slopes = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(0, 2.5, 4000) * (rng.random(4000) < 0.16)
+        d = pd.DataFrame({"x": rng.normal(x, 1.2), "z": rng.normal(0.4 * x, 0.9)})
+        d["y"] = rng.logistic(size=4000) < x + d.z / 2 - 0.5
+        slopes.append(fit("y ~ x + z", d, {"x": ds.Normal(sd=1.2)}, "binomial").params["x"])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.2)
+
+
+def test_a_spike_beside_a_covariate_whose_errors_covary():
+    rng = np.random.default_rng(0)
+    a = rng.normal(0, 2.5, 4000) * (rng.random(4000) < 0.16)
+    b, shared = rng.normal(0.4 * a), rng.normal(0, 0.7, (4000, 2))
+    first, second = (ds.Replicates(rng.normal(x[:, None] + shared, 0.7)) for x in (a, b))
+    res = fit("y ~ a + b", pd.DataFrame({"y": rng.normal(a + b, 0.5)}), {"a": first, "b": second})
+    np.testing.assert_allclose(res.params, [0, 1, 1], atol=0.12)

@@ -23,6 +23,9 @@ TILT_WIDTH = 2.0
 TILT_REACH = 4.0
 #: It is fitted and judged on at most this many rows. Calibration mends what they leave.
 TILT_ROWS = 3000
+#: It is also tried if the residual's quartiles are within this many sds of each other. A normal's
+#: are 1.35 apart, and a strongly skewed lognormal's about one.
+PEAKED = 0.8
 #: No row counts for more than this log likelihood ratio, so that outliers do not choose.
 MOST_GAIN = 3.0
 

@@ -1,8 +1,8 @@
 """Whether the other covariates move a true covariate's distribution, or tilt it.
 
 A regression moves it. That is quick, and if it is wrong, calibration repairs what matters. But
-calibration leans on the shape near a limit, and where the error's size goes with X. There the
-better of the two is chosen, by likelihood.
+calibration leans on the shape near a limit, and where the error's size goes with X, and it cannot
+restore a spike that was smeared. There the better of the two is chosen, by likelihood.
 """
 
 from dataclasses import replace
@@ -18,6 +18,7 @@ from deconvstats._likelihood.glm.shape import (
     completed,
     dealt,
     fit_shape,
+    least_squares,
     marginal_shape,
     standardised,
     telling_sds,
@@ -46,8 +47,10 @@ def fit_posterior(
 
     limited = unseen is not None and unseen.side.any()
     of_sds = telling_sds(given, readings, covariate.unrounded_sd, weights, rough)
-    if not (limited or of_sds.size or not sample.error.additive):
-        return moved(readings)
+    plain = None if limited else moved(readings)
+    steady = sample.error.additive and not of_sds.size
+    if plain and steady and (given.shape[1] == 1 or not _peaked(plain.shape)):
+        return plain
     marginal = under(marginal_shape(covariate, interacting, weights, rough))
     columns = standardised(np.column_stack([given, of_sds]), weights)
     if columns.shape[1] == 1:
@@ -58,7 +61,9 @@ def fit_posterior(
     shape = replace(marginal.shape, columns=columns, scale=marginal.shape.scale * tilt.left)
     tilted = replace(marginal, shape=shape, tilt=tilt)
     # A regression needs a reading in every row.
-    rivals = [moved(tilted.redrawn().readings if limited else readings)]
+    whole = tilted.redrawn().readings if limited else readings
+    shape = replace(shape, coefficients=least_squares(columns, whole, weights))
+    tilted, rivals = replace(tilted, shape=shape), [plain or moved(whole)]
     if limited and of_sds.size:  # The sds may show how far the censored rows lie, as no tilt can.
         rivals.append(moved(completed(covariate, unseen, given, weights)))
     chances = tilted.log_chances(rows)
@@ -66,3 +71,10 @@ def fit_posterior(
     gains = gains.clip(-tuned.MOST_GAIN, tuned.MOST_GAIN) @ weights[rows]
     # A tilt has one more parameter for each column.
     return tilted if -gains.max() > columns.shape[1] else rivals[gains.argmax()]
+
+
+def _peaked(shape: Shape) -> bool:
+    """Whether the middle half of the residual is as narrow as a smeared spike's."""
+    masses, middles = shape.masses[0], shape.edges[1:] / 2 + shape.edges[:-1] / 2
+    low, high = np.interp([0.25, 0.75], np.append(0.0, masses.cumsum()), shape.edges)
+    return bool(high - low < tuned.PEAKED * np.sqrt(masses @ (middles - masses @ middles) ** 2))
