@@ -18,7 +18,6 @@ from deconvstats._likelihood.glm.shape import (
     completed,
     dealt,
     fit_shape,
-    least_squares,
     marginal_shape,
     standardised,
     telling_sds,
@@ -33,8 +32,12 @@ def fit_posterior(
     domain: tuple[float, float],
     given: Floats,
     interacting: Floats,
+    covarying: bool,
 ) -> Posterior:
-    """`given` is standardised. The formula multiplies the covariate by `interacting`."""
+    """`given` is standardised. The formula multiplies the covariate by `interacting`.
+
+    If its error is `covarying` with a given column, calibration can repair only a regression.
+    """
     sample, (unseen, weights, rough) = covariate.sample, heard
     bounds = max(domain[0], sample.bounds[0]), min(domain[1], sample.bounds[1])
     readings = sample.observed if unseen is None else unseen.readings
@@ -62,15 +65,15 @@ def fit_posterior(
     tilted = replace(marginal, shape=shape, tilt=tilt)
     # A regression needs a reading in every row.
     whole = tilted.redrawn().readings if limited else readings
-    shape = replace(shape, coefficients=least_squares(columns, whole, weights))
-    tilted, rivals = replace(tilted, shape=shape), [plain or moved(whole)]
+    rivals = [plain or moved(whole)]
     if limited and of_sds.size:  # The sds may show how far the censored rows lie, as no tilt can.
         rivals.append(moved(completed(covariate, unseen, given, weights)))
     chances = tilted.log_chances(rows)
     gains = np.array([each.log_chances(rows) - chances for each in rivals])
     gains = gains.clip(-tuned.MOST_GAIN, tuned.MOST_GAIN) @ weights[rows]
     # A tilt has one more parameter for each column.
-    return tilted if -gains.max() > columns.shape[1] else rivals[gains.argmax()]
+    better = -gains.max() > columns.shape[1]
+    return tilted if better and not covarying else rivals[gains.argmax()]
 
 
 def _peaked(shape: Shape) -> bool:

@@ -61,7 +61,7 @@ def find_truths(
             for column, k in enumerate(others, exact.shape[1])
             if (covariance := error_covariance(covariate, covariates[k])) is not None
         }
-        posterior = fit_posterior(covariate, rows[j], domain, given, interacting)
+        posterior = fit_posterior(covariate, rows[j], domain, given, interacting, bool(shared))
         mean, variance, *rule = posterior.rules(nodes)
         calibrations.append(
             calibrated(covariate, posterior, (mean, variance), counted[j], shared, curved[j])
