@@ -1,13 +1,14 @@
 """Readings that lie past a detection limit, or that say nothing since their sd is infinite."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Mask
 from deconvstats._data.recording import Censoring
+from deconvstats._data.recording.lattice import Lattice
 from deconvstats._wording import say
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.sample import Sample
@@ -25,14 +26,21 @@ class Unseen:
     declared: Censoring | None = None
 
     @classmethod
-    def of(cls, sample: Sample, blank: Mask | None, recognised: bool) -> Self | None:
-        """From declared limits and, if they are to be `recognised`, from the pile-ups of others."""
+    def of(
+        cls, sample: Sample, blank: Mask | None, recognised: bool, exact: Floats | None
+    ) -> Self | None:
+        """From declared limits and, if they are to be `recognised`, from the pile-ups of others.
+
+        Rows that may be `exact` zeros are at no limit.
+        """
         w = sample.values
         blank = np.zeros(len(w), bool) if blank is None else blank
         if not (recognised or sample.censoring):
             return cls(np.zeros(len(w)), blank, w) if blank.any() else None
         low, high = sample.recording.intervals(w)
         below, above = np.isinf(low), np.isinf(high)
+        if exact is not None:
+            below &= exact == 0
         if not (below | above | blank).any():
             return None
         blank = blank | (below & above)
@@ -44,11 +52,33 @@ class Unseen:
         return np.asarray(self.blank | (self.side != 0))
 
     def limits(self, side: int) -> Floats:
-        """Every row's on this side. One that was only recognised is shared by all the rows."""
+        """Every row's on this side. One that was only recognised is shared by all the rows.
+
+        Rounding moves a limit to the edge of its step, for the rows inside it too. A limit that
+        differed between those and the censored ones would say which rows are which.
+        """
         own, declared = self.side == side, self.declared or Censoring()
         given = np.broadcast_to(declared.lower if side < 0 else declared.upper, own.shape)
-        shared = side * np.min(side * self.readings[own & np.isinf(given)], initial=np.inf)
-        return np.where(own, self.readings, np.where(np.isinf(given), shared, given))
+        levels, level = np.unique(given, return_inverse=True)
+        inmost = np.full(len(levels), np.inf)
+        np.minimum.at(inmost, level[own], side * self.readings[own])
+        shared = np.where(np.isinf(inmost), levels, side * inmost)[level]
+        return np.where(own, self.readings, shared)
+
+    def widened(self, coarse: Lattice) -> Self:
+        """With each limit moved to the edge of its `coarse` step, and the finer readings there.
+
+        Under mixed precision, a censored reading's edge depends on how it was rounded. At the
+        coarse edge, all the precisions agree.
+        """
+        sides, readings = self.side.copy(), self.readings.copy()
+        for side in (-1, 1):
+            rows = np.flatnonzero(np.isfinite(limits := self.limits(side)) & ~self.blank)
+            limit, w = side * limits[rows], side * self.readings[rows]
+            edge = np.minimum(side * coarse.boundary(limits[rows]), limit)
+            past = (self.side[rows] == side) | ((w > edge + coarse.slack) & (w < limit))
+            sides[rows[past]], readings[rows[past]] = side, side * edge[past]
+        return replace(self, side=sides, readings=readings)
 
 
 def limits_by_name(censored: Any, error: Any) -> dict[str, Any]:

@@ -116,6 +116,22 @@ def test_standard_errors_include_an_error_from_few_replicates():
     assert res.bse["x"] == pytest.approx(res.params["x"] * s * (2 / 60) ** 0.5 / (v - s), rel=0.3)
 
 
+def test_intervals_reach_the_slope_at_the_bound_of_an_error_that_few_clusters_show():
+    clusters, reached = np.arange(30).repeat([100] * 8 + [800] * 22), []
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        x, sd = rng.normal(size=len(clusters)), rng.lognormal(-0.2, 0.2, 30)[clusters]
+        y, (first, second) = rng.normal(x, 0.5), rng.normal([x, x], sd)
+        table = np.column_stack([first, np.where(clusters < 8, second, np.nan)])
+        res = fit("y ~ x", {"y": y}, {"x": ds.Replicates(table)}, clusters=clusters)
+        # The slope is c / (v - s), and each of eight clusters gives an s.
+        s = np.bincount(clusters, (first - second) ** 2 / 200)[:8]
+        (v, c), bound = np.cov(first, y)[0], s.mean() + stats.t.ppf(0.975, 7) * stats.sem(s)
+        rise = c / (v - bound) - c / (v - s.mean())
+        reached.append((res.conf_int().loc["x", 1] - res.params["x"]) / rise)
+    assert np.median(reached) == pytest.approx(1, abs=0.1)
+
+
 def test_standard_errors_include_a_small_validation_sample():
     d = linear(5000, 5)
     d.loc[100:, "true"] = np.nan
@@ -187,6 +203,26 @@ def test_weights_undo_sampling_by_the_response():
     assert fit("y ~ x + z", d).params["Intercept"] < -4 * res.bse["Intercept"]
 
 
+@pytest.mark.parametrize("column", ["x", "z"])
+def test_a_weightless_row_may_have_a_mean_that_overflows(column):
+    d = linear(500, 17).assign(weight=1.0)
+    d["y"] = np.random.default_rng(17).poisson(np.exp(d.true / 2 + d.z))
+    d.loc[0, [column, "weight"]] = 999, 0
+    res, without = (
+        fit("y ~ x + z", rows, NORMAL, "poisson", weights="weight") for rows in (d, d[1:])
+    )
+    np.testing.assert_allclose(res.params, without.params, atol=1e-3)
+    np.testing.assert_allclose(res.bse, without.bse, rtol=0.02)
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_extreme_units_of_the_response_and_the_covariate(unit):
+    d = linear(300, 18)
+    res = fit("y ~ x + z", d.assign(x=unit * d.x, y=unit * d.y), {"x": ds.Normal(sd=0.7 * unit)})
+    found = res.summary_frame().loc["x"]
+    np.testing.assert_allclose(found, fit("y ~ x + z", d).summary_frame().loc["x"], 1e-3, 1e-9)
+
+
 def test_copies_in_one_cluster_add_no_precision():
     d = linear(400, 12).assign(id=range(400))
     copies = fit("y ~ x + z", pd.concat([d] * 4), clusters="id")
@@ -243,3 +279,23 @@ def test_four_levels_measure_the_long_run_mean_unless_their_ends_are_declared():
     data = pd.DataFrame({"y": rng.normal(x, 0.5), "v": rng.normal(long_run, 0.5)})
     assert fit("v ~ x", data, error).params["x"] == pytest.approx(1, abs=0.08)
     assert fit("y ~ x", data, error, censored=(1, 4)).params["x"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_related_covariate_does_not_move_a_spike():
+    slopes = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(0, 2.5, 4000) * (rng.random(4000) < 0.16)
+        d = pd.DataFrame({"x": rng.normal(x, 1.2), "z": rng.normal(0.4 * x, 0.9)})
+        d["y"] = rng.logistic(size=4000) < x + d.z / 2 - 0.5
+        slopes.append(fit("y ~ x + z", d, {"x": ds.Normal(sd=1.2)}, "binomial").params["x"])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.2)
+
+
+def test_a_spike_beside_a_covariate_whose_errors_covary():
+    rng = np.random.default_rng(0)
+    a = rng.normal(0, 2.5, 4000) * (rng.random(4000) < 0.16)
+    b, shared = rng.normal(0.4 * a), rng.normal(0, 0.7, (4000, 2))
+    first, second = (ds.Replicates(rng.normal(x[:, None] + shared, 0.7)) for x in (a, b))
+    res = fit("y ~ a + b", pd.DataFrame({"y": rng.normal(a + b, 0.5)}), {"a": first, "b": second})
+    np.testing.assert_allclose(res.params, [0, 1, 1], atol=0.12)

@@ -1,5 +1,7 @@
 """Rows whose errors differ by orders of magnitude. The true slope is one."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -172,10 +174,9 @@ def rough_sds_from_the_readings(x, rng):
 
 
 @pytest.mark.parametrize(
-    ("read", "bias"),
-    [(sds_in_proportion, 0.05), (rough_sds_from_the_readings, 0.05), (the_same_with_a_limit, 0.12)],
+    "read", [sds_in_proportion, rough_sds_from_the_readings, the_same_with_a_limit]
 )
-def test_slopes_from_readings_as_laboratories_give_them(read, bias):
+def test_slopes_from_readings_as_laboratories_give_them(read):
     slopes = []
     for seed in range(6):
         rng = np.random.default_rng(seed)
@@ -184,7 +185,7 @@ def test_slopes_from_readings_as_laboratories_give_them(read, bias):
         data = pd.DataFrame({"x": w, "y": rng.normal(x, 0.5)})
         res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": error}, **options).fit()
         slopes.append(res.params["x"])
-    assert np.mean(slopes) == pytest.approx(1, abs=bias)
+    assert np.mean(slopes) == pytest.approx(1, abs=0.03)
 
 
 def test_exact_zeros_under_a_student_error():
@@ -194,3 +195,24 @@ def test_exact_zeros_under_a_student_error():
     data, error = pd.DataFrame({"x": w, "y": rng.normal(x, 0.7)}), ds.StudentT(scale=1.3, df=5)
     res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": error}).fit()
     assert res.params["x"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_chance_trend_in_the_sds_does_not_carry_noisy_rows_off():
+    rng = np.random.default_rng([77, 49])
+    x = (rng.gamma(3, size=N) - 3) / 3**0.5 + 0.4 * (z := rng.normal(size=N))
+    table = rng.normal(x[:, None], 0.7 * rng.lognormal(0, 1.5, (N, 1)), (N, 2))
+    data = pd.DataFrame({"y": rng.normal(x + z / 2, 0.5), "z": z})
+    assert fit(data, ds.Replicates(table)).params["x"] == pytest.approx(1, abs=0.1)
+
+
+def test_twenty_rows_seldom_lose_the_slope():
+    slopes = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        z, sd = rng.normal(size=20), 10 ** rng.uniform(-1, 2, 20)
+        x = 0.4 * z + (rng.gamma(3, size=20) - 3) / 3**0.5
+        data = pd.DataFrame({"x": rng.normal(x, sd), "z": z, "y": rng.normal(x + z / 2, 0.5)})
+        with warnings.catch_warnings(action="ignore"):  # Some samples do not bound the slope.
+            slopes.append(fit(data, ds.Normal(sd=sd)).params["x"])
+    assert np.median(slopes) == pytest.approx(1, abs=0.15)
+    assert np.quantile(slopes, 0.1) > 0.35

@@ -7,6 +7,7 @@ makes the last term the posterior variance. Both are exact for a normal error; f
 equation holds under the fitted shape. Validated rows show X - m directly.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,13 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.posterior import Posterior
-from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
+from deconvstats._likelihood.glm.shape import Shape, leans, least_squares
 from deconvstats.errors import ErrorModel, Normal
 from deconvstats.errors.readings import paired_products
+from deconvstats.errors.separate import SeparateErrors
 from deconvstats.sample.learnt_by_design import unseen_doubt
 from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.survey import SurveyDesign
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class Calibration:
     #: Each row's part in the sampling error of that combination, and of the log of the variances.
     influence: Floats
     #: The same for each independent doubt about an error that was estimated elsewhere, and
-    #: for the part of the move that a ridge withheld.
+    #: for the parts of the move that a ridge withheld.
     doubts: Floats
     #: The share of the square's and the cube's move that it withheld.
     withheld: float
@@ -53,31 +56,38 @@ class Calibration:
 
         order = np.argsort(self.posterior.readings - self.posterior.shape.centre, kind="stable")
         count = len(rows := _spaced(order))
-        moves, own, freedom = (
-            self.posterior.changes(rows),
-            self.instruments[rows],
-            self.freedom[rows],
-        )
-        relative = moves / (freedom[:, None] + 1e-12)
-        if (unseen := self.posterior.unseen) is not None:  # No reading checks what lies there.
-            freedom = freedom * (unseen.side[rows] == 0)
-        undone = own @ least_squares(own, relative, self.precision[rows] * freedom)
-        if self.withheld:
-            plain = own[:, :-2]
-            rest = plain @ least_squares(plain, relative, self.precision[rows] * freedom)
-            undone += self.withheld * (rest - undone)
-        moves -= freedom[:, None] * undone
+        moves, gains = self.posterior.changes(rows)
+        checked = self.posterior.covariate.truth is not None or not leans(self.posterior.covariate)
+        undone = self._projected(rows, moves) if checked else self._noticed(rows, gains)
+        moves -= self.freedom[rows, None] * undone
         draws = (
             (moves.T * by_mean[rows]) @ lever[rows] * (len(order) / count / np.sqrt(moves.shape[1]))
         )
         return self.influence @ slopes, np.vstack([self.doubts @ slopes, draws])
+
+    def _projected(self, rows: Indices, moves: Floats) -> Floats:
+        """Equations that hold for any shape undo all of a move that the instruments span."""
+        own, freedom = self.instruments[rows], self.freedom[rows]
+        relative, weights = moves / (freedom[:, None] + 1e-12), self.precision[rows] * freedom
+        undone = own @ least_squares(own, relative, weights)
+        if self.withheld:
+            rest = own[:, :-2] @ least_squares(own[:, :-2], relative, weights)
+            undone += self.withheld * (rest - undone)
+        return undone
+
+    def _noticed(self, rows: Indices, gains: Floats) -> Floats:
+        """Others answer to a shape only as far as it changes the chances of the readings."""
+        pulls = self.influence[rows, :-1]
+        if (unseen := self.posterior.unseen) is not None and (past := unseen.side != 0).any():
+            pulls[past[rows]] = self.influence[past, :-1].mean(axis=0)
+        return self.instruments[rows] @ (pulls.T @ gains) * (len(self.mean) / len(rows))
 
     def censored_doubt(self) -> Floats | float:
         """In each censored row, the variance of an error that all their means share."""
         unseen = self.posterior.unseen
         if unseen is None or not (rows := np.flatnonzero(unseen.side)).size:
             return 0.0
-        moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))
+        moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))[0]
         return np.asarray(np.mean(moves**2) * (unseen.side != 0))
 
 
@@ -114,11 +124,11 @@ def calibrated(
     normal = isinstance(posterior.error, Normal) and posterior.error.additive
     curved = curved and normal and int(np.count_nonzero(checked)) >= tuned.FEWEST_CURVED
     (mean, variance), shape, sd = moments, posterior.shape, covariate.sd
-    middle, read = shape.centre + np.average(mean - shape.centre, weights=weights), posterior
+    middle, read = posterior.middle(mean, weights), posterior
     if (unseen := posterior.unseen) is not None and covariate.truth is None:
         # The equations need a reading in every row.
-        censored = dealt(covariate, unseen.side != 0, shape.centre)
-        read, mean, variance = posterior.redrawn(censored), mean.copy(), variance.copy()
+        censored = np.flatnonzero(unseen.side)
+        read, mean, variance = posterior.redrawn(), mean.copy(), variance.copy()
         mean[censored], variance[censored] = read.moments(censored)
     instruments, rates = _instruments(shape, (mean - middle) / shape.scale, curved)
     if unseen is not None and covariate.truth is not None:
@@ -141,7 +151,8 @@ def calibrated(
             )
         terms = instruments * gap[:, None]
     elif covariate.heavy_tailed:
-        gap, due = _normal_equivalents(shape, mean, variance, sd, precision)
+        expected = shape.centre if posterior.tilt is None else middle
+        gap, due = _normal_equivalents(shape, mean - expected, variance, sd, precision)
         owed, rows = rates * due[:, None], weights.sum()
         terms = instruments * gap[:, None]
         terms[:, first:] -= owed
@@ -160,12 +171,17 @@ def calibrated(
             terms[:, first] += covariance * slope
 
     gram = instruments.T @ (instruments * (counted * freedom)[:, None])
+    # An equation's variance over its `gram`. Validated rows alone know the error, so they rule.
+    noise = 0.0 if truth is not None else _noise(sd, shape.scale, counted * freedom)
+    gram += noise / tuned.LIKELY_MOVE**2 * np.eye(size)
     inverse = whole = np.linalg.pinv(gram, 1e-12)
     if curved:  # A ridge on what the square and the cube add.
         gram[-2:, -2:] += np.linalg.pinv(whole[-2:, -2:]) * (tuned.CURVED_ROWS / rows)
         inverse = np.linalg.pinv(gram, 1e-12)
     moved, withheld = np.array([inverse, whole - inverse]) @ (counted @ terms)
-    moved[first] = max(moved[first], (tuned.LEAST_SIGNAL - 1) * shape.scale / (freedom.max() or 1))
+    least = (tuned.LEAST_SIGNAL - 1) * shape.scale / (freedom.max() or 1)
+    if moved[first] < least:  # The other terms make up for it.
+        moved += inverse[first] * (least - moved[first]) / inverse[first, first]
     shift = freedom * (instruments @ moved)
     terms -= instruments * shift[:, None]
     terms *= counted[:, None] * np.sqrt(rows / max(rows - size, 1))
@@ -188,9 +204,12 @@ def calibrated(
     bias, wider = _doubts(posterior.error, mean, sd)
     doubts = -np.outer(bias, counted @ instruments)
     doubts[:, first:] -= np.outer(wider, counted @ owed)
-    if covariate.deviations is not None and (design := covariate.sample.design):
-        further = unseen_doubt(design, spread_influence)
+    if covariate.deviations is not None:
+        rate = abs(borrowed @ inverse[first]) * np.average(freedom, weights=weights) / shape.scale
+        further = _further_doubt(covariate.sample.design, spread_influence, rate)
         doubts, wider = np.vstack([doubts, -further * borrowed]), np.append(wider, further)
+    prior = noise * shape.scale / tuned.LIKELY_MOVE * np.eye(size)
+    doubts, wider = np.vstack([doubts, prior]), np.append(wider, np.zeros(size))
     return Calibration(
         posterior,
         mean + shift,
@@ -205,15 +224,23 @@ def calibrated(
     )
 
 
+def _noise(sd: Floats, scale: float, weights: Floats) -> float:
+    """In units of `scale`, the mean of a row's error variance times its precision."""
+    variance = (sd / scale) ** 2
+    return float(
+        weights @ (variance / (tuned.SLIGHT_VARIANCE + variance)) / (weights.sum() + 1e-300)
+    )
+
+
 def _normal_equivalents(
-    shape: Shape, mean: Floats, variance: Floats, sd: Floats, precision: Floats
+    shape: Shape, surprise: Floats, variance: Floats, sd: Floats, precision: Floats
 ) -> tuple[Floats, Floats]:
     """Each row's W - m and sd^2 dm/dW, if a normal error and a normal X had given its posterior.
 
     Under heavy tails, the real ones are ruled by a few rows. These leave the means' spread as the
     shape has it, and carry its sampling error.
     """
-    ratio, moved = (sd / shape.scale / shape.stretch) ** 2, (mean - shape.centre) / shape.stretch
+    ratio, moved = (sd / shape.scale / shape.stretch) ** 2, surprise / shape.stretch
     weights = precision * ratio
     moved -= np.average(moved, weights=weights)
     left = np.minimum(variance / shape.stretch**2, shape.scale**2)
@@ -247,10 +274,29 @@ def _own_variances(covariate: Mismeasured, weights: Floats) -> tuple[Floats, flo
     return np.where(count > 1, squares / (count - 1).clip(1), pooled), pooled, influence
 
 
+def _further_doubt(design: SurveyDesign | None, influence: Floats, rate: float) -> float:
+    """The sd that a sandwich lacks in the log of a pooled variance. The signal falls at `rate`.
+
+    A slope goes as one over the signal, so too small a variance hides more than its tangent shows.
+    """
+    total = seen = float(np.linalg.norm(influence))
+    if design and seen:
+        seen = max(seen, float(np.linalg.norm(design.changes(influence[:, None]))))
+        # The few clusters that hold repeats have lost a degree of freedom to their own mean.
+        lost = 1 / max(design.select(influence != 0).freedom, 1) - 1 / max(design.freedom, 1)
+        total = math.hypot(seen, unseen_doubt(design, influence)) * math.sqrt(1 + lost)
+    left = max(1 - tuned.SECANT * rate * total, tuned.LEAST_LEFT)
+    return math.sqrt(max((total / left) ** 2 - seen**2, 0.0))
+
+
 def _doubts(error: ErrorModel, x: Floats, sd: Floats) -> tuple[Floats, Floats]:
     """Independent changes of an estimated error's mean, and of its log variance."""
     if not (typical := float(sd.mean())):
         return np.zeros(0), np.zeros(0)
+    if isinstance(error, SeparateErrors):
+        # Subjects who were read once share an sd. Each of the others adds a degree of freedom.
+        repeated = len(sd) - np.unique(sd, return_counts=True)[1].max() + 1
+        return np.zeros(1), np.sqrt([2 / repeated])
     t = 0.5 / typical
     changes = error.perturbations(np.array([t]), np.array(typical))[:, 0]
     variants = [

@@ -12,6 +12,22 @@ TERM_REACH = 3.0
 HUBER = 4.0
 #: No row's spread is more than this many times the typical one, or less by this factor.
 MOST_STRETCH = 4.0
+#: If X leaves less than this share of the residuals' variance, a change in its spread is noise.
+LEAST_STRETCHED = 0.1
+
+# Tilts
+
+#: The prior sd of a tilt's coefficient, in standard units. One of 2 is a correlation near 0.8.
+TILT_WIDTH = 2.0
+#: A tilt is level past this many sds of X, or it would overturn a heavy tail.
+TILT_REACH = 4.0
+#: It is fitted and judged on at most this many rows. Calibration mends what they leave.
+TILT_ROWS = 3000
+#: It is also tried if the residual's quartiles are within this many sds of each other. A normal's
+#: are 1.35 apart, and a strongly skewed lognormal's about one.
+PEAKED = 0.8
+#: No row counts for more than this log likelihood ratio, so that outliers do not choose.
+MOST_GAIN = 3.0
 
 # Rows whose sds differ widely
 
@@ -64,6 +80,11 @@ SLIGHT_VARIANCE = 0.1
 ERROR_REACH = 8.0
 #: Moments may deny that there is any signal. They shrink the fitted one to no less than this.
 LEAST_SIGNAL = 0.3
+#: The prior sd of each term's move, in sds of X. A few noisy rows could otherwise move all means.
+LIKELY_MOVE = 0.5
+#: A pooled variance's effect is followed for this many standard errors, to its 95% bound,
+#: but only until this share of the signal is left. Past that, no symmetric interval would do.
+SECANT, LEAST_LEFT = 1.96, 0.5
 #: Third and fourth moments are noisy. They are calibrated from the first number of rows, and
 #: with the second their correction is halved.
 FEWEST_CURVED, CURVED_ROWS = 100, 700

@@ -12,14 +12,16 @@ from deconvstats._data.recording import Censoring
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats._likelihood.engine import fit_distribution
+from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
 from deconvstats.errors.separate import SeparateErrors
-from deconvstats.priors import Mixtures, Search, SinglePeaks, VagueNormal
+from deconvstats.priors import DEFAULT, Mixtures, Search, SinglePeaks, VagueNormal
 from deconvstats.priors.base import Fitted
 from deconvstats.sample import Sample
-from deconvstats.sample.completed import tobit
+from deconvstats.sample.completed import even_levels, tobit
 from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.rounded import rounded
 from deconvstats.sample.unseen import Unseen
 
 
@@ -75,6 +77,12 @@ class Shape:
     models: list[tuple[str, float, bool]]
 
 
+def leans(covariate: Mismeasured) -> bool:
+    """Whether a limit or coarse rounding hides from calibration what a wrong shape does."""
+    unseen = covariate.unseen
+    return bool(covariate.step or (unseen is not None and unseen.side.any()))
+
+
 def standardised(columns: Floats, weights: Floats) -> Floats:
     """A constant, and those columns that add to the ones before them."""
     share = weights / weights.sum()
@@ -98,16 +106,16 @@ def least_squares(columns: Floats, values: Floats, weights: Floats) -> Floats:
 
 def completed(
     covariate: Mismeasured, unseen: Unseen | None, given: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
-    """The readings, with each censored one at its mean; and with a draw. Both are normal theory."""
+) -> Floats:
+    """The readings, with each censored one at its mean by normal theory."""
     if unseen is None:
-        return covariate.sample.observed, covariate.sample.observed
-    means, draws = unseen.readings.copy(), unseen.readings.copy()
-    sds = standardised(np.exp(_level(covariate.sd, weights > 0))[:, None], weights)[:, 1:]
+        return covariate.sample.observed
+    means = unseen.readings.copy()
+    sds = standardised(np.exp(_level(covariate.unrounded_sd, weights > 0))[:, None], weights)[:, 1:]
     given = np.column_stack([given, sds[:, _evident(sds, given, means, weights)]])
-    rows = dealt(covariate, unseen.side != 0, given @ least_squares(given, means, weights))
-    means[rows], draws[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)
-    return means, draws
+    rows = np.flatnonzero(unseen.side)
+    means[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)[0]
+    return means
 
 
 def dealt(covariate: Mismeasured, chosen: Mask, centre: Floats) -> Indices:
@@ -125,71 +133,128 @@ def fit_shape(
     interacting: Floats,
     weights: Floats,
     rough: Rough | None,
-    linear: bool = False,
 ) -> Shape:
     """`given` is standardised. The formula multiplies the covariate by `interacting`.
 
-    `w` has draws for the censored readings. A `linear` fit tries no curve or change of spread.
+    `w` has draws for the censored readings.
     """
     sample, sd = covariate.sample, covariate.sd
-    tried = given[:, 1 : 1 if linear else None].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
+    tried = given[:, 1:].clip(-tuned.TERM_REACH, tuned.TERM_REACH)
     precision = _precision(given, w, sd, weights, rough)
-    # A row's sd may say something of its X, but it may also have been computed from its reading.
-    # So it is heeded only if the error is large enough for that to matter.
-    spread = np.average((w - given @ least_squares(given, w, precision)) ** 2, weights=precision)
-    heeded = np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
-    level = _level(sd, weights > 0)[:, None] * heeded
-    # An sd is often in proportion to X, which no line in its log can follow.
-    extra = standardised(np.column_stack([tried**2, level, np.exp(level)]), weights)[:, 1:]
+    of_sds = _sd_terms(given, w, covariate.unrounded_sd, weights, precision)
+    extra = standardised(np.column_stack([tried**2, of_sds]), weights)[:, 1:]
     chosen = _evident(extra, given, w, precision)
     columns = np.column_stack([given, extra[:, chosen]])
     coefficients = least_squares(columns, w, precision)
-    if alone := columns.shape[1] == 1:
-        coefficients[:] = 0.0
     centre = columns @ coefficients
 
     residual = w - centre
     deviation = residual - np.average(residual, weights=precision)
     if not covariate.heavy_tailed:  # Else its tails would pass for spread.
-        tried = np.column_stack([tried, standardised(level, weights)[:, 1:]])
+        tried = np.column_stack([tried, standardised(of_sds[:, :1], weights)[:, 1:]])
     size = np.abs(deviation) / np.hypot(np.average(np.abs(deviation), weights=precision), sd)
     spreading = tried[:, _evident(tried, columns[:, :1], size, weights)]
-    stretch = _stretch(
-        standardised(spreading, weights), deviation, sample.error.sd_at(centre, sd), weights
-    )
+    noise = covariate.error.sd_at(centre, sd)
+    if precision @ noise**2 > (1 - tuned.LEAST_STRETCHED) * (precision @ deviation**2):
+        spreading = spreading[:, :0]
+    if columns.shape[1] == 1 and not spreading.size:
+        return marginal_shape(covariate, interacting, weights, rough)
+    stretch = _stretch(standardised(spreading, weights), deviation, noise, weights)
     if spreading.size:  # A stretch is about the mean.
         centre, residual = w - sample.error.mean - deviation, deviation
     residual = residual / stretch
-    error = (
-        sample.error
-        if alone and not spreading.size
-        else _of_residual(sample.error, centre, stretch, residual)
-    )
-    own = Sample(
-        residual, error, sample.weights if weights.all() else weights, design=sample.design
-    )
+    # Residuals of rounded readings lie on a blurred lattice, which no shape would fit. Spreading
+    # each over its step adds as much error again.
+    moves = _dither(covariate, centre) / stretch
+    error = rounded(_of_residual(sample.error, centre, stretch, residual), 2**0.5 * covariate.step)
+    values, censoring = residual, None
     if unseen is not None:
         lower, upper, values = (
             (each - centre) / stretch
             for each in (unseen.limits(-1), unseen.limits(1), unseen.readings)
         )
         censoring = Censoring(lower, upper) if unseen.side.any() else None
-        own = replace(own, observed=values, censoring=censoring)
-    fit = fit_distribution(own, _PRIORS)
+    own = replace(
+        _weighted(sample, weights), observed=values + moves, error=error, censoring=censoring
+    )
+    modifiers = standardised(np.column_stack([interacting, spreading]), weights)
+    return Shape(
+        columns, coefficients, centre, stretch, modifiers, *_distribution(own, covariate, rough)
+    )
+
+
+def marginal_shape(
+    covariate: Mismeasured, interacting: Floats, weights: Floats, rough: Rough | None
+) -> Shape:
+    """X's own distribution, from the readings just as they were recorded."""
+    ones, modifiers = np.ones(len(weights)), standardised(interacting, weights)
+    found = _distribution(_weighted(covariate.sample, weights), covariate, rough)
+    return Shape(ones[:, None], np.zeros(1), 0 * ones, ones, modifiers, *found)
+
+
+def _weighted(sample: Sample, weights: Floats) -> Sample:
+    own = None if sample.weights is None and not np.ptp(weights) else weights
+    return Sample(
+        sample.observed, sample.error, own, censoring=sample.censoring, design=sample.design
+    )
+
+
+def _distribution(
+    sample: Sample, covariate: Mismeasured, rough: Rough | None
+) -> tuple[Floats, Floats, float, list[tuple[str, float, bool]]]:
+    """The last fields of a `Shape`."""
+    fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
-    table = fit.models(0.0)
-    return Shape(
-        columns,
-        coefficients,
-        centre,
-        stretch,
-        standardised(np.column_stack([interacting, spreading]), weights),
+    return (
         fit.masses.edges,
         np.vstack([masses[:1], masses[1::step]]),
         fit.scale if rough is None else min(fit.scale, rough.spread),
-        list(zip(table["model"], table["weight"], table["converged"], strict=True)),
+        _models(fit),
     )
+
+
+def _models(fit: LikelihoodFit) -> list[tuple[str, float, bool]]:
+    """In the order of `fit.models`, whose data frame would take a tenth of a small fit's time."""
+    segment, _, weight, *_, converged = fit.model_numbers.T
+    order = np.lexsort([-weight, segment])
+    return [(fit.model_names[k], float(weight[k]), bool(converged[k])) for k in order]
+
+
+def telling_sds(
+    given: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None
+) -> Floats:
+    """Columns for the rows' sds if those clearly go with the readings, and otherwise none."""
+    if not np.ptp(sd):
+        return given[:, :0]
+    precision = _precision(given, w, sd, weights, rough)
+    terms = standardised(_sd_terms(given, w, sd, weights, precision), weights)[:, 1:]
+    return terms if _evident(terms, given, w, precision).any() else given[:, :0]
+
+
+def _sd_terms(given: Floats, w: Floats, sd: Floats, weights: Floats, precision: Floats) -> Floats:
+    """The log sd, and the sd: that is often in proportion to X, which no line in its log follows.
+
+    A row's sd may say something of its X, but it may also have been computed from its reading. So
+    it is heeded only if the error is large enough for that to matter. A chance trend in the sd
+    itself would carry the noisiest rows far off, so that needs a strong one in its log.
+    """
+    both = np.column_stack([w, level := _level(sd, weights > 0)])
+    both -= given @ least_squares(given, both, precision)
+    (spread, product), (_, levels) = both.T * (precision / precision.sum()) @ both
+    level *= np.average(sd**2, weights=weights) > tuned.SLIGHT_VARIANCE * spread
+    strong = abs(product) > tuned.LEAST_SELECTION * math.sqrt(spread * levels)
+    return np.column_stack([level, np.exp(level) * strong])
+
+
+def _dither(covariate: Mismeasured, centre: Floats) -> Floats:
+    """Moves that spread coarsely rounded readings evenly over their steps."""
+    moves = np.zeros(len(centre))
+    if covariate.step:
+        low, high = covariate.sample.recording.intervals(covariate.sample.values)
+        rows = dealt(covariate, np.isfinite(high - low), centre)
+        moves[rows] = (high - low)[rows] * (even_levels(len(rows)) - 0.5)
+    return moves
 
 
 def _level(sd: Floats, used: Mask) -> Floats:
@@ -246,7 +311,8 @@ def _precision(
             centre = columns @ least_squares(columns, w, precision)
         size = np.abs(w - centre)
         typical = min(np.average(size, weights=precision), most) + 1e-300
-        precision = weights / (1 + (sd / typical) ** 2) / (size / tuned.HUBER / typical).clip(1)
+        own = np.hypot(typical, sd)
+        precision = weights * (typical / own) ** 2 / (size / tuned.HUBER / own).clip(1)
     return precision
 
 

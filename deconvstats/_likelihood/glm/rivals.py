@@ -1,0 +1,83 @@
+"""Whether the other covariates move a true covariate's distribution, or tilt it.
+
+A regression moves it. That is quick, and if it is wrong, calibration repairs what matters. But
+calibration leans on the shape near a limit, and where the error's size goes with X, and it cannot
+restore a spike that was smeared. There the better of the two is chosen, by likelihood.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from deconvstats._arrays import Floats
+from deconvstats._likelihood.glm import constants as tuned
+from deconvstats._likelihood.glm.drowned import Heard
+from deconvstats._likelihood.glm.posterior import Posterior
+from deconvstats._likelihood.glm.shape import (
+    Shape,
+    completed,
+    dealt,
+    fit_shape,
+    marginal_shape,
+    standardised,
+    telling_sds,
+)
+from deconvstats._likelihood.glm.tilt import fit_tilt
+from deconvstats.sample.mismeasured import Mismeasured
+
+
+def fit_posterior(
+    covariate: Mismeasured,
+    heard: Heard,
+    domain: tuple[float, float],
+    given: Floats,
+    interacting: Floats,
+    covarying: bool,
+) -> Posterior:
+    """`given` is standardised. The formula multiplies the covariate by `interacting`.
+
+    If its error is `covarying` with a given column, calibration can repair only a regression.
+    """
+    sample, (unseen, weights, rough) = covariate.sample, heard
+    bounds = max(domain[0], sample.bounds[0]), min(domain[1], sample.bounds[1])
+    readings = sample.observed if unseen is None else unseen.readings
+
+    def under(shape: Shape) -> Posterior:
+        return Posterior(shape, covariate, readings, bounds, unseen)
+
+    def moved(w: Floats) -> Posterior:
+        return under(fit_shape(covariate, unseen, w, given, interacting, weights, rough))
+
+    limited = unseen is not None and unseen.side.any()
+    of_sds = telling_sds(given, readings, covariate.unrounded_sd, weights, rough)
+    plain = None if limited else moved(readings)
+    steady = sample.error.additive and not of_sds.size
+    if plain and steady and (given.shape[1] == 1 or not _peaked(plain.shape)):
+        return plain
+    marginal = under(marginal_shape(covariate, interacting, weights, rough))
+    columns = standardised(np.column_stack([given, of_sds]), weights)
+    if columns.shape[1] == 1:
+        return marginal
+    rows = dealt(covariate, weights > 0, columns.sum(axis=1))
+    rows = rows[:: len(rows) // tuned.TILT_ROWS + 1]
+    tilt = fit_tilt(marginal.parts(rows, readings[rows]), columns, rows, weights)
+    shape = replace(marginal.shape, columns=columns, scale=marginal.shape.scale * tilt.left)
+    tilted = replace(marginal, shape=shape, tilt=tilt)
+    # A regression needs a reading in every row.
+    whole = tilted.redrawn().readings if limited else readings
+    rivals = [plain or moved(whole)]
+    if limited and of_sds.size:  # The sds may show how far the censored rows lie, as no tilt can.
+        rivals.append(moved(completed(covariate, unseen, given, weights)))
+    chances = tilted.log_chances(rows)
+    gains = np.array([each.log_chances(rows) - chances for each in rivals])
+    gains = gains.clip(-tuned.MOST_GAIN, tuned.MOST_GAIN) @ weights[rows]
+    # A tilt has one more parameter for each column.
+    better = -gains.max() > columns.shape[1]
+    return tilted if better and not covarying else rivals[gains.argmax()]
+
+
+def _peaked(shape: Shape) -> bool:
+    """Whether the middle half of the residual is as narrow as a smeared spike's."""
+    masses, middles = shape.masses[0], shape.edges[1:] / 2 + shape.edges[:-1] / 2
+    low, high = np.interp([0.25, 0.75], np.append(0.0, masses.cumsum()), shape.edges)
+    return bool(high - low < tuned.PEAKED * np.sqrt(masses @ (middles - masses @ middles) ** 2))
