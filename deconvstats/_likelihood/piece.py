@@ -231,6 +231,7 @@ def posed(
         {atoms.index(at): share for at, share in model.piles().items() if at in bounds},
         atoms.index(null) if null in certain and null != exact else None,
         certain == [exact] and null is None and certain[0] <= sample.recording.extent[0],
+        sample.recording.own_zeros,
     )
     layers: list[Layer] = []
     if model.dependent:

@@ -25,6 +25,8 @@ class Places:
     null: int | None = None
     #: Whether the only certain atom is a pile of zeros that may all be censored readings instead.
     doubted: bool = False
+    #: Whether zeros are a part of the error model, whose own chance of them is uncertain.
+    own_zeros: bool = False
 
 
 @dataclass(frozen=True, eq=False)

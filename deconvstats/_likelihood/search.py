@@ -34,8 +34,9 @@ def _either_way(problem: Problem, priors: Sequence[PriorFamily]) -> list[Candida
     others = fitted(without, priors, max(fit.score for fit in fits) - log_odds)
     for fit in others:
         fit.score += log_odds
-    # The estimate has no atom that is less likely than not. Intervals still allow for it.
-    if max(fit.score for fit in others if not fit.tentative) > max(fit.score for fit in fits):
+    # Where censoring is the likelier cause of the zeros, only the intervals allow for an atom.
+    censored = max(fit.score for fit in others if not fit.tentative)
+    if censored > max(fit.score for fit in fits) and not problem.places.own_zeros:
         for fit in fits:
             fit.tentative = True
     return fits + others
