@@ -32,6 +32,10 @@ _FEWEST_VALUES = 5
 #: Evenly spaced values are ratings if there are so many of them. An end of their scale has at
 #: least this many readings, or a value past it might be missing by chance.
 _RATING_LEVELS, _FEWEST_AT_END = range(4, 8), 20
+#: Fewer subjects, or a larger share of zeros, cannot show that an error has one size.
+_CLIPPED_SUBJECTS, _MOST_CLIPPED = 400, 0.4
+#: The sd of amounts grows by more than this from the third quarter of the subjects to the last.
+_GROWTH = 1.25
 #: Rounding is coarse if some value has this share of the readings, to within this many error sds.
 _COMMON, _TIED = 0.01, 1e-6
 #: A value that was filled in occurs this often, within this many interquartile ranges of the mean.
@@ -91,6 +95,19 @@ def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, f
         if len(floors) == 1 and math.isclose(following, 2 * least, rel_tol=1e-6):
             lower = min(lower, following)
     return float(lower), float(upper)
+
+
+def may_be_clipped(readings: Readings) -> bool:
+    """Whether the readings stop at zero, are no counts, and have an error that stops growing."""
+    table = readings.table
+    if readings.exact_zeros or len(readings.repeated) < _CLIPPED_SUBJECTS or np.nanmin(table):
+        return False
+    zeros, values = np.count_nonzero(table == 0) / readings.count.sum(), _some_values(table)
+    if not _LEAST_SHARE < zeros < _MOST_CLIPPED or len(values) < _RATING_LEVELS.stop:
+        return False
+    levels, sds = readings.by_level(4)
+    whole = (values % 1 == 0).all() and sds[3] ** 2 < _GROWTH * levels[3]
+    return bool(sds[3] < _GROWTH * sds[2] and not (whole and vary_as_counts(table, values[-1])))
 
 
 def _rating_step(table: Floats) -> float:

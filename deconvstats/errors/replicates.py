@@ -21,7 +21,13 @@ from deconvstats.errors.precision import UnequalMean, own_errors
 from deconvstats.errors.reading_fit import Subjects, fit_law
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
-from deconvstats.errors.reading_limits import completed, find_limits, on_lattice, rounded
+from deconvstats.errors.reading_limits import (
+    completed,
+    find_limits,
+    may_be_clipped,
+    on_lattice,
+    rounded,
+)
 from deconvstats.errors.reading_power import power_law
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.readings import Readings
@@ -62,11 +68,13 @@ def subject_means(
     checked = Readings(scale.checked_forward(table, "readings"), exact_zeros, weights)
     limits = find_limits(table, checked, scale, options.get("censored"))
     moved: list[str] = []
-    if not np.isfinite(limits).any():
+    modelled = None if scale.name else _clipped(table, checked, limits, family)
+    if not (modelled or np.isfinite(limits).any()):
         table, checked, moved = repairs.levelled(table, checked, scale, occasions)
         notes += moved
 
-    modelled = _by_law(table, checked, scale, limits, family, bool(moved)) if checked.sd else None
+    if checked.sd and not modelled:
+        modelled = _by_law(table, checked, scale, limits, family, bool(moved))
     if modelled is None:
         error = mean_error(checked, family, index)
         if family is None and (own := own_errors(checked)) is not None:
@@ -132,6 +140,21 @@ def _by_law(
         return None
     counts = grain is not None and law.positive and _are_counts(table, grain)
     return _Modelled(table, limits, replace(law, counts=counts), subjects, notes)
+
+
+def _clipped(
+    table: Floats, readings: Readings, limits: Limits, family: str | None
+) -> _Modelled | None:
+    """With zero for a limit, if an error of one size then explains the readings.
+
+    Negative readings were then set to zero. Amounts that are truly zero at times vary more at
+    higher levels, and are skewed.
+    """
+    if np.isfinite(limits[0]).any() or not may_be_clipped(readings):
+        return None
+    floored = np.array([np.zeros_like(limits[0]), limits[1]])
+    modelled = _by_law(table, readings, Scale(), floored, family, False)
+    return modelled if modelled and modelled.law.constant else None
 
 
 def _are_counts(table: Floats, grain: Grain) -> bool:

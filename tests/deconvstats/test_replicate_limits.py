@@ -95,3 +95,25 @@ def test_successes_out_of_a_few_trials_are_no_ratings():
     table = rng.binomial(3, rng.beta(2, 3, (1500, 1)), (1500, 3))
     sd = ds.DeconvMLE.from_replicates(table).fit().std()
     assert sd == pytest.approx(3 * stats.beta(2, 3).std(), rel=0.1)
+
+
+def test_negative_readings_that_were_set_to_zero_are_censored():
+    rng, truth = np.random.default_rng(0), stats.norm(2, 1)
+    table = rng.normal(truth.rvs((3000, 1), rng), 1.5, (3000, 3)).clip(0)
+    model = ds.DeconvMLE.from_replicates(table)
+    assert sd_at(model, 0.5) == pytest.approx(1.5, rel=0.04)
+    assert model.fit().prob(upper=1) == pytest.approx(truth.cdf(1), abs=0.02)
+
+
+@pytest.mark.parametrize("kind", ["counts", "amounts", "dropouts"])
+def test_true_zeros_keep_the_mean_of_the_readings(kind):
+    rng, shape = np.random.default_rng(0), (1000, 2)
+    x = rng.gamma(20, 1 / 20, (1000, 1))
+    table = {
+        "counts": rng.poisson(2 * x, shape),
+        "amounts": (rng.random(shape) < 0.85) * rng.gamma(4, x, shape),
+        "dropouts": (rng.random(shape) < 0.9) * rng.normal(5 * x, 1, shape).clip(0.1),
+    }[kind]
+    res = ds.DeconvMLE.from_replicates(table).fit()
+    assert "Censored below" not in res.summary().rows
+    assert res.mean() == pytest.approx(table.mean(), rel=0.02)
