@@ -32,6 +32,9 @@ from deconvstats.priors.layer import Layer
 from deconvstats.priors.other_scale import OtherScale
 from deconvstats.priors.power import PowerNormal
 
+#: An atom with less is absent from the estimate. The second is the largest sd of one row's share.
+_NO_SHARE, _SHARE_SD = 1e-6, 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Piece:
@@ -63,7 +66,7 @@ class Piece:
         edges, atom = np.append(at, self.edges[cut + 1 :]), np.argmax(self.places[0] == at)
         below = self.cells.sum(axis=1) - cells.sum(axis=1)
         # A tail within a share's standard error is no evidence of an atom, so it is folded back.
-        if shares[0, atom] < 1e-6 and below[0] < 0.5 / self.size**0.5:
+        if shares[0, atom] < _NO_SHARE and below[0] < _SHARE_SD / self.size**0.5:
             mirrored = np.interp(
                 2 * at - edges[:-1], self.edges, np.append(0, self.cells[0].cumsum())
             )

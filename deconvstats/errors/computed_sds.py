@@ -30,6 +30,8 @@ _FEWEST_RANGES = 15
 _VARIED, _SAME_RATIO = 0.1, 0.005
 #: The share of readings that such an error may carry across zero: 1% if the sd is 43% of the level.
 _CROSSED = 0.01
+#: It may carry them this many sds, so none cross if the sd is under 28% of the level.
+_CROSSING_SDS = 3.5
 #: Among rows of like sd, observations lie a mean 0.7 to 0.8 sds from their centre, or more. Under
 #: this distance, in at least so many rows, the sds must have been taken from the observations.
 _FORETOLD, _FEWEST_ROUGH = 0.45, 50
@@ -86,7 +88,7 @@ def _exact_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] 
     if _power_law(observed[glance], sd[glance]) and (
         law := _power_law(thinned(observed), thinned(sd))
     ):
-        return law
+        return _signed(law, thinned(observed), float(observed.min()), float(observed.max()))
     for size in _GLANCES:
         if len(sd) >= 2 * size:
             rows = slice(None, None, len(sd) // size)
@@ -128,14 +130,23 @@ def _power_law(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] | Non
     size = np.abs(observed).astype(np.float64)
     if len(np.unique(size[size > 0])) < 3 or np.ptp(sd) <= _VARIED * np.max(sd):
         return None
-    # Such an error seldom carries a reading across zero, so X has the sign that nearly all do.
-    signs = np.sign(observed)
-    side = np.sign(signs.sum()) * (np.mean(signs * signs.sum() < 0) <= _CROSSED)
     for power in (1.0, 0.5):
         ratio = float(np.sum(sd) / np.sum(size**power))
         if np.allclose(sd, ratio * size**power, _SAME_RATIO, 1e-9 * np.max(sd)):
-            return lambda x: np.where(side * x < 0, np.nan, ratio * np.abs(x) ** power)
+            return lambda x: ratio * np.abs(x) ** power
     return None
+
+
+def _signed(
+    law: Callable[[Floats], Floats], observed: Floats, least: float, most: float
+) -> Callable[[Floats], Floats]:
+    """X has the readings' sign, unless the error cannot explain those across zero."""
+    side = np.sign(np.sign(observed).sum())
+    size = np.abs(observed)
+    reach = max(float(np.max(_CROSSING_SDS * law(size) - size)), 0.0)
+    if np.mean(side * observed < 0) > _CROSSED or min(side * least, side * most) < -reach:
+        return law
+    return lambda x: np.where(side * x < 0, np.nan, law(x))
 
 
 class _Steps:

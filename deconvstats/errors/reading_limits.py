@@ -51,7 +51,8 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
 
     Those given for each subject are in the order of the table.
     """
-    ends: list[Any] = list(_at_piles(table, readings, scale))
+    shared = _at_piles(table, readings, scale)
+    ends: list[Any] = list(shared)
     # The model refuses any that are malformed.
     pair = isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2
     for side, end in enumerate(censored if pair else []):
@@ -61,6 +62,9 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
                 given = np.where(np.isnan(given), math.inf if side else -math.inf, given)
                 ends[side] = given if np.ndim(end) else float(given[0])
     classes, which = Censoring(*ends).classes()
+    if any(low >= high for low, high in classes):
+        # Narrow windows that move leave a class no reading to learn from. They limit means alone.
+        classes, which = (shared,), None
     limits = np.array(classes).T[:, [0] if which is None else which, None]
     return np.broadcast_to(limits, (2, len(table), 1))
 
@@ -141,7 +145,7 @@ def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | N
     inside = (table > limits[0]) & (table < limits[1])
     values = np.sort(table[inside])
     # So few ratings may lie between the ends that no lattice would be recognised in them.
-    if np.isfinite(limits).any() and (step := _rating_step(table)):
+    if np.isfinite(limits).any() and inside.any() and (step := _rating_step(table)):
         lattice = Lattice(step, float(np.nanmin(table)), _TIED * step)
         return table, Grain.of(Rounding((lattice,), (1.0,), 0.0)), []
     nonzero = values[values != 0]

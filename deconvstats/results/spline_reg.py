@@ -65,7 +65,7 @@ class SplineRegResults(DeconvRegResults, WithCoefficients):
         return self.fitted.link
 
     def evaluate(self, x: ArrayLike, raw: bool = False) -> Floats:
-        """E[Y | X = x], or NaN outside the bounds of X. Past the data its trend levels off.
+        """E[Y | X = x], or NaN outside the bounds of X. It stays within the responses' range.
 
         Parameters
         ----------

@@ -117,3 +117,27 @@ def test_true_zeros_keep_the_mean_of_the_readings(kind):
     res = ds.DeconvMLE.from_replicates(table).fit()
     assert "Censored below" not in res.summary().rows
     assert res.mean() == pytest.approx(table.mean(), rel=0.02)
+
+
+def test_one_high_limit_hides_no_other_subject():
+    rng = np.random.default_rng(0)
+    x, limits = TRUTH.rvs(900, rng), np.append(60, rng.uniform(3, 6, 899))
+    table = rng.normal(x[:, None], 1.5, (900, 2)).clip(limits[:, None])
+    res = ds.DeconvMLE.from_replicates(table, censored=(limits, None)).fit()
+    assert np.std(res.posterior_mean() - x) < 1.5 / 2**0.5
+
+
+def test_each_subject_may_have_a_narrow_window():
+    rng = np.random.default_rng(0)
+    x = rng.normal(10, 3, 600)
+    low, high = rng.normal(x, 1) + np.array([[-3], [3]])
+    table = rng.normal(x[:, None], 1, (600, 2)).clip(low[:, None], high[:, None])
+    res = ds.DeconvMLE.from_replicates(table, censored=(low, high)).fit()
+    assert res.mean() == pytest.approx(10, abs=0.5)
+
+
+def test_limits_may_leave_no_rating_between_them():
+    rng = np.random.default_rng(0)
+    table = rng.normal(rng.normal(2.5, 1, (500, 1)), 0.5, (500, 2)).round().clip(1, 4)
+    share = ds.DeconvMLE.from_replicates(table, censored=(2, 3)).fit().prob(upper=2.5)
+    assert share == pytest.approx(0.5, abs=0.08)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from deconvstats._arrays import Floats, Function, Indices, Mask
 from deconvstats._data.blocks import mapped, summed
+from deconvstats._data.ties import JUST_OVER
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import say
@@ -89,10 +90,19 @@ class Censoring(PerRow, Savable, saved_as="Censoring"):
 
 def _levels(lower: Floats, most: int) -> tuple[Floats, Indices]:
     """A few lower limits, and for each row the first that is at least its own."""
-    levels = np.unique(lower)
+    levels, rows = np.unique(lower, return_counts=True)
     if len(levels) > most:
-        finite = np.sort(lower[np.isfinite(lower)])
-        count = most - (len(finite) < len(lower))
-        marks = finite[np.arange(1, count + 1) * (len(finite) - 1) // count]
-        levels = np.union1d(marks, levels[np.isinf(levels)])
+        finite = np.isfinite(levels)
+        marks = _marks(levels[finite], rows[finite].cumsum(), most - (not finite.all()))
+        levels = np.union1d(marks, levels[~finite])
     return levels, levels.searchsorted(lower)
+
+
+def _marks(levels: Floats, below: Indices, count: int) -> Floats:
+    """Each in turn is the level that most lessens the sum of what the rows' limits must rise by."""
+    chosen = np.array([len(levels) - 1])
+    for _ in range(count - 1):
+        part = chosen.searchsorted(np.arange(len(levels)))
+        gain = (levels[chosen][part] - levels) * (below - np.append(0, below[chosen])[part])
+        chosen = np.union1d(chosen, np.argmax(gain >= gain.max() / JUST_OVER))
+    return np.asarray(levels[chosen])

@@ -13,6 +13,8 @@ from deconvstats._data.recording.shares import LEAST_EXCESS, with_shares
 
 # A lattice that holds this share of the rows needs no other evidence.
 _NEARLY_ALL = 0.9
+# If it has only two points, no more than this share may lie off it.
+_OFF_TWO = 0.02
 # Heaps fall on these multiples of a step: even numbers, fives, tens, dozens, quarter hours.
 _MULTIPLES = (2, 3, 4, 5, 6, 10, 12, 15)
 # Finer readings, and means of a few, fall on these fractions of it.
@@ -64,8 +66,9 @@ def _holds_nearly_all(lattice: Lattice, ties: Ties) -> bool:
     rows, stray = ties.rows[held], off.sum() - excused
     # Any two values lie on some lattice.
     if len(rows) <= 2:
-        return bool(stray <= 0.02 * (rows.sum() + stray) and rows.min(initial=2) > 1)
-    return bool(stray <= max((1 - _NEARLY_ALL) * (rows.sum() + stray) + 1e-9, len(rows) > 3))
+        return bool(stray <= _OFF_TWO * (rows.sum() + stray) and rows.min(initial=2) > 1)
+    one_row = 1.0 if len(rows) > 3 else 0.0
+    return bool(stray <= max((1 - _NEARLY_ALL) * (rows.sum() + stray) + 1e-9, one_row))
 
 
 def _coarseness(lattice: Lattice, rivals: list[Lattice], ties: Ties) -> float:

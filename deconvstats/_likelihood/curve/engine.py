@@ -53,7 +53,7 @@ def fit_curve(
         of_rows = by_reading(sample, nodes, estimate, of_rows)
     rows = Rows(sample, link, of_rows, nodes, position, masses, distribution.sd_cuts)
     predictor = Predictor(link, _offset(link, rows.mean, size), basis(nodes), position)
-    penalties = Penalties(basis, nodes, masses[0], len(rows.centres), link)
+    penalties = Penalties(basis, nodes, masses[0], len(rows.centres), link, size)
 
     binary = link == "logit" and bool(np.isin(rows.y, (0, 1)).all())
     base = fit_quasi(Quasi(predictor, binary), rows, penalties)

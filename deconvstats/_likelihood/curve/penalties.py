@@ -17,11 +17,14 @@ from deconvstats.priors.base import softmax
 
 #: Prior sds of the level, of the line's slope per sd of X, and of a standardised covariate's
 #: coefficient. They are in sds of a continuous response, and otherwise on the link's scale.
-_LEVEL_SD, _SLOPE_SD, _COEFFICIENT_SD = 10.0, 0.8, 10.0
+_LEVEL_SD, _SLOPE_SD, _COEFFICIENT_SD = 10.0, 1.0, 10.0
 #: The sizes of the process: its root mean square about its own line, in the same units.
 _SIZES = np.geomspace(1e-4, 30.0, 32)
 #: Their prior is nearly flat in the log between these, and falls as these powers outside.
-_SMALL, _LARGE, _SMALL_POWER, _LARGE_POWER = 0.6, 1.4, 0.7, 3.0
+_SMALL, _LARGE, _SMALL_POWER, _LARGE_POWER = 0.1, 0.8, 0.5, 3.0
+#: Few rows cannot overrule that prior's liking for straight lines. So those two sizes move to the
+#: bolder ones as the rows fall from the second number to the first, but for yes or no answers.
+_BOLDER, _FEW_ROWS = (0.6, 1.4), (120.0, 240.0)
 #: A response's sd limits its mean's slope and size. On a link's scale they may be this much larger.
 _LINK_FACTOR = 1.5
 #: The lengths over which a smooth process varies, in sds of X.
@@ -30,9 +33,6 @@ _LENGTHS = (0.3, 0.5, 0.8, 1.3, 2.2)
 _SHAPE_WEIGHTS = np.array([-4.0, -2.5, -1.0, 0.0, 0.0, -1.0])
 #: Evidence is divided by this for intervals, which then admit curves that are mildly disfavoured.
 _INTERVAL_TEMPERATURE = 2.0
-#: That caution is halved for a curve with this many effective parameters, and soon ends beyond:
-#: the data then show its roughness themselves.
-_RESOLVED, _RESOLVED_POWER = 4.5, 4
 #: The log prior weight of a shape whose roughness changes along the curve, or that follows ranks,
 #: and the processes that come in such forms.
 _UNEVEN = -1.5
@@ -92,10 +92,9 @@ class Averaged:
 
 class Penalties:
     def __init__(
-        self, basis: Basis, nodes: Floats, mass: Floats, covariates: int, link: str
+        self, basis: Basis, nodes: Floats, mass: Floats, covariates: int, link: str, rows: float
     ) -> None:
         """`mass` is the distribution of X on the nodes."""
-        self.covariates = covariates
         plain = standardised(basis.knots, nodes, mass)
         warped = standardised(basis.warped(basis.knots), basis.warped(nodes), mass)
         ranks = even(-2.5, 2.5, len(plain))
@@ -108,8 +107,10 @@ class Penalties:
         local_weights = np.tile(_SHAPE_WEIGHTS[_UNEVEN_SHAPES], len(uneven) + 1) + _UNEVEN
         at_nodes = np.sqrt(mass)[:, None] * basis(nodes)
         unit = 1.0 if link == "identity" else _LINK_FACTOR
+        few = np.interp(rows, _FEW_ROWS, (link != "logit", 0))
+        small, large = (1 - few) * np.array([_SMALL, _LARGE]) + few * np.array(_BOLDER)
         size_weights = -np.logaddexp(
-            _SMALL_POWER * np.log(_SMALL / _SIZES), _LARGE_POWER * np.log(_SIZES / _LARGE / unit)
+            _SMALL_POWER * np.log(small / _SIZES), _LARGE_POWER * np.log(_SIZES / large / unit)
         )
         #: For each line: its columns, its shapes' roots, and the log prior weights.
         self.groups = []
@@ -139,24 +140,19 @@ class Penalties:
         scores = np.concatenate([part.scores for part in parts])
         means = np.concatenate([part.means for part in parts]).reshape(scores.size, -1)
         weights = softmax(scores.ravel())
-        mean, cuts = weights @ means, np.cumsum([len(part.scores) for part in parts[:-1]])
-        own = np.split(weights.reshape(scores.shape), cuts)
-        narrow = sum(part.covariance(each) for part, each in zip(parts, own, strict=True))
-        freedom = float(np.sum(design @ narrow * design))
-        vague = 1 / (1 + (max(freedom - self.covariates, 0.0) / _RESOLVED) ** _RESOLVED_POWER)
         # Intervals also weigh a process by its size, up to a large one. Else, where the data say
         # little, they would be those of a straight line, and miss every curve that bends.
         bolder = np.log(np.minimum(_SIZES, _LARGE))
-        wider = softmax(
-            (scores / (1 + (_INTERVAL_TEMPERATURE - 1) * vague) + vague * bolder).ravel()
-        )
-        tempered = np.split(wider.reshape(scores.shape), cuts)
+        wider = softmax((scores / _INTERVAL_TEMPERATURE + bolder).ravel())
+        mean, cuts = weights @ means, np.cumsum([len(part.scores) for part in parts[:-1]])
+        own, tempered = (np.split(each.reshape(scores.shape), cuts) for each in (weights, wider))
+        narrow = sum(part.covariance(each) for part, each in zip(parts, own, strict=True))
         return Averaged(
             mean,
             np.sum([part.covariance(w) for part, w in zip(parts, tempered, strict=True)], axis=0),
             (means - mean).T * wider @ (means - mean),
             np.sum([part.prior(w) for part, w in zip(parts, own, strict=True)], axis=0),
-            freedom,
+            float(np.sum(design @ narrow * design)),
             design.T @ to_data,
         )
 
