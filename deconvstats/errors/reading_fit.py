@@ -53,6 +53,9 @@ _WIDE = 0.8
 #: Readings may be lognormal if their power is below the first. That matters if the sd of their log
 #: is above the second: in narrower ones, every power gives much the same mean and sd.
 _SMALL_POWER, _SKEWED = 0.3, 0.4
+#: An error with this skewness is that of amounts. A shape that reaches below zero may fit them
+#: above a limit, but would hide negative readings under it.
+_AMOUNTS_SKEW = 4.0
 #: Fewer subjects with differing readings cannot show how the error changes.
 _FEWEST_SUBJECTS = 10
 
@@ -109,8 +112,7 @@ def fit_law(
     fits: list[Fit] = []
     cuts = np.array([lower, upper])[:, seen]
     posed = partial(ReadingLikelihood, table[seen], effective(weights[seen]), cuts, grain)
-    cut_at_zero = bool((limits[0] == 0).any())
-    for shape in _shapes(values, cut_at_zero, grain, bool(family and not transformed)):
+    for shape in _shapes(values, float(limits[0].max()), grain, bool(family and not transformed)):
         likelihood = posed(shape, family)
         # With two readings, a trend and a skewness can stand in for each other. A steady spread
         # is common, so it is a model of its own.
@@ -124,6 +126,8 @@ def fit_law(
         # The lognormal is common too, and lies at the shape's edge, which its prior keeps it from.
         if shape.name == GeneralisedGamma.name and not family and _near_lognormal(steady.law):
             fits.append(_maximise(posed(shape, "normal"), STEADY, fits))
+    if limits[0].max() > 0:
+        fits = [fit for fit in fits if fit.law.positive or fit.law.form[0] < _AMOUNTS_SKEW] or fits
     best = max(fits, key=lambda fit: fit.evidence)
     return best.law, Subjects(table[seen], limits[:, seen], best.levels, best.posterior)
 
@@ -132,16 +136,18 @@ def _near_lognormal(law: ReadingLaw) -> bool:
     return bool(law.form[0] < math.log(_SMALL_POWER) and law.theta[0] > math.log(_SKEWED))
 
 
-def _shapes(values: Floats, cut_at_zero: bool, grain: Grain | None, plain: bool) -> list[Shape]:
+def _shapes(values: Floats, floor: float, grain: Grain | None, plain: bool) -> list[Shape]:
     """Those that can give these sorted readings, the simplest first."""
     if values[0] < 0 or plain:
         return [NormalInverseGaussian()]
-    zeros = np.mean(values == 0)
+    zeros, cut_at_zero = np.mean(values == 0), floor == 0
+    # Amounts this skewed often have zeros, which a limit would hide.
+    hidden_zeros = floor > 0 and values.std() > values.mean()
     # Two parts need amounts that vary: otherwise they are a spike, which the levels cannot follow.
     one_portion = np.mean(values == np.median(values[values > 0])) > _ONE_PORTION * (1 - zeros)
     possible = [
         (GeneralisedGamma(), grain or not (zeros or cut_at_zero)),  # Rounding alone may give zeros.
-        (Hurdle() if one_portion else Amounts(), zeros and not cut_at_zero),
+        (Hurdle() if one_portion else Amounts(), (zeros and not cut_at_zero) or hidden_zeros),
         (NormalInverseGaussian(), zeros < _FEW_ZEROS or cut_at_zero),
     ]
     return [shape for shape, allowed in possible if allowed]

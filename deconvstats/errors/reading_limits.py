@@ -180,8 +180,8 @@ def on_lattice(table: Floats, limits: Limits, grain: Grain | None) -> Limits:
     if grain is None:
         return limits
     inside = table[(table > limits[0]) & (table < limits[1])]
-    step, (first, last) = grain.step, np.quantile(inside, [0.02, 0.98], method="nearest")
-    moved = np.maximum(limits[0], first - step), np.minimum(limits[1], last + step)
+    first, last = inside.min() - grain.step, inside.max() + grain.step
+    moved = np.maximum(limits[0], first), np.minimum(limits[1], last)
     return np.where(np.isfinite(limits), moved, limits)
 
 

@@ -10,6 +10,11 @@ from deconvstats.errors.readings import Readings
 
 #: Zeros are codes if they are rarer than this, and this many error sds from their subject's level.
 _RARE, _FAR = 0.05, 5.0
+#: Zeros lie below a limit if at least so many subjects have them beside other readings, and if
+#: this share of those readings are within this many error sds of the least.
+_FEWEST_MIXED, _MOSTLY, _FLICKER = 4, 0.7, 2.5
+#: Steps are coarse above this many error sds. Readings that left them would pass for many piles.
+_COARSE = 0.75
 #: Subjects with nothing but zeros are exact if they are this many times those with some zeros.
 _PILE = 3
 #: Columns' offsets that explain less of the variance within subjects change its sd by under 1%.
@@ -29,7 +34,13 @@ def repaired(
 
 
 def without_codes(table: Floats) -> tuple[Floats, list[str]]:
-    if np.fmin.reduce(table, axis=None, initial=np.inf) != 0 or not _zeros_are_codes(table):
+    """Zeros that stand for "not detected" go to the limit, and those for "failed" are missing."""
+    if np.fmin.reduce(table, axis=None, initial=np.inf) != 0:
+        return table, []
+    if limit := _limit_above_zeros(table):
+        note = f"Readings of zero are taken as below a detection limit of {limit:.4g}."
+        return np.where(table == 0, limit, table), [note]
+    if not _zeros_are_codes(table):
         return table, []
     note = (
         f"{np.count_nonzero(table == 0)} readings of zero lie too far from their subjects' "
@@ -46,12 +57,33 @@ def levelled(
     occasions = np.arange(table.shape[1]) if occasions is None else occasions
     if (offsets := occasion_offsets(readings, occasions)) is None:
         return table, readings, []
+    step = _coarse_step(readings)
+    if np.ptp(offsets) < step:  # The rounding then matters more, and is modelled only if it stays.
+        return table, readings, []
     note = (
         f"The readings' {kind} differ on average, by up to {np.ptp(offsets):.3g}. Each is "
         "brought to their common mean."
     )
-    table = _without_offsets(readings, offsets[occasions], scale)
+    table = _without_offsets(readings, offsets[occasions], scale, bool(step))
     return table, readings.with_table(scale.checked_forward(table, "readings")), [note]
+
+
+def _limit_above_zeros(table: Floats) -> float:
+    """The least positive reading, if it is far from zero and subjects flicker between the two."""
+    zero, positive = table == 0, table > 0
+    mixed = zero.any(axis=1) & positive.any(axis=1)
+    clean = table[~zero.any(axis=1) & (positive.sum(axis=1) > 1)]
+    if mixed.sum() < _FEWEST_MIXED or len(clean) < 10:
+        return 0.0
+    values = np.unique(table[positive])
+    least, step = float(values[0]), np.diff(values).min(initial=np.inf)
+    sd = Readings(clean).by_level(min(len(clean) // 10, 4))[1][0]
+    if least < max(sd, 1.5 * step):
+        return 0.0
+    # Readings that fail at random do so as often at any level.
+    near = table < least + _FLICKER * sd
+    among_mixed, overall = near[positive & mixed[:, None]].mean(), near[positive].mean()
+    return least * bool(among_mixed > max(_MOSTLY, (1 + overall) / 2))
 
 
 def _zeros_are_codes(table: Floats) -> bool:
@@ -119,7 +151,15 @@ def occasion_offsets(readings: Readings, occasions: Indices) -> Floats | None:
     return np.asarray(offsets, np.float64)
 
 
-def _without_offsets(readings: Readings, offsets: Floats, scale: Scale) -> Floats:
+def _coarse_step(readings: Readings) -> float:
+    """The usual gap between the distinct readings, or zero if it is small beside the error."""
+    some = readings.table[:: len(readings.table) // 2000 | 1]
+    values = np.unique(some[~np.isnan(some)])
+    step = float(np.median(np.diff(values)))
+    return step * (step > _COARSE * readings.sd and 3 * len(values) < some.size)
+
+
+def _without_offsets(readings: Readings, offsets: Floats, scale: Scale, coarse: bool) -> Floats:
     """The table in the user's units, with the same overall mean. `offsets` are its cells'."""
     table, rows, weights = readings.table, readings.repeated, readings.weights[:, None]
     moved = table - offsets
@@ -134,7 +174,8 @@ def _without_offsets(readings: Readings, offsets: Floats, scale: Scale) -> Float
     # Readings that cannot be negative may differ by a factor instead, which keeps their zeros.
     zeros = not readings.exact_zeros and np.nanmin(table) == 0
     scaled = table / factors
-    return scaled if zeros or _within(scaled[rows]) < _within(moved[rows]) else moved
+    better = not coarse and _within(scaled[rows]) < _within(moved[rows])
+    return scaled if zeros or better else moved
 
 
 def _within(table: Floats) -> float:

@@ -145,3 +145,12 @@ def test_other_sds_are_left_alone(kind, n):
 def test_a_few_sds_that_are_all_zero_are_no_formula():
     model = ds.DeconvMLE([1.5, 2, 3, 4.7], ds.Normal(sd=np.zeros(4)))
     assert model.error.additive
+
+
+def test_a_few_negative_values_keep_their_sign_under_a_proportional_sd():
+    rng = np.random.default_rng(0)
+    x = np.append(-5.0, rng.normal(10, 4, 1999))
+    w = rng.normal(x, 0.1 * np.abs(x))
+    res = ds.DeconvMLE(w, ds.Normal(sd=0.1 * np.abs(w))).fit()
+    assert res.prob(upper=0) == pytest.approx(np.mean(x < 0), abs=0.003)
+    assert res.posterior_mean()[0] == pytest.approx(-5, abs=1.5)

@@ -141,3 +141,49 @@ def test_limits_may_leave_no_rating_between_them():
     table = rng.normal(rng.normal(2.5, 1, (500, 1)), 0.5, (500, 2)).round().clip(1, 4)
     share = ds.DeconvMLE.from_replicates(table, censored=(2, 3)).fit().prob(upper=2.5)
     assert share == pytest.approx(0.5, abs=0.08)
+
+
+def pressures(n=3000):
+    rng = np.random.default_rng(0)
+    x = rng.normal(120, 15, n)
+    return x, rng.normal(x[:, None], 5, (n, 3)), rng
+
+
+def test_zeros_that_stand_for_not_detected_are_censored():
+    x, table, rng = pressures()
+    table = table.round() * (table > 103)
+    assert ds.DeconvMLE.from_replicates(table).fit().std() == pytest.approx(15, rel=0.05)
+    data, error = {"y": rng.normal(x, 10)}, {"x": ds.Replicates(table)}
+    slope = ds.DeconvGLM.from_formula("y ~ x", pd.DataFrame(data), error).fit().params["x"]
+    assert slope == pytest.approx(1, abs=0.05)
+
+
+def test_zeros_at_any_level_are_failures_and_no_limit():
+    _, table, rng = pressures()
+    res = ds.DeconvMLE.from_replicates(table * (rng.random(table.shape) > 0.02)).fit()
+    assert "Censored below" not in res.summary().rows
+    assert res.std() == pytest.approx(15, rel=0.05)
+
+
+@pytest.mark.parametrize("shift", [0.015, 0.06])
+def test_shifted_columns_do_not_hide_coarse_rounding(shift):
+    x, table, _ = pressures()
+    table = (table * (1 + shift * np.array([1, 0, -1]))).round(-1)
+    low, high = np.ravel(ds.DeconvMLE.from_replicates(table).fit().get_prob(lower=135).conf_int())
+    assert low < np.mean(x > 135) < high < low + 0.05
+
+
+def test_a_ceiling_that_few_rounded_readings_reach_stays_where_it_is():
+    table = pressures()[1].round().clip(max=156)
+    res = ds.DeconvMLE.from_replicates(table, censored=(None, 156)).fit()
+    assert res.summary().rows["Censored above"].startswith("156 ")
+
+
+def test_a_floor_over_skewed_amounts_hides_no_negative_values():
+    rng, shape = np.random.default_rng(0), (2000, 4)
+    x, own = rng.lognormal(4.3, 1.3, (2000, 1)), rng.lognormal(0, 0.4, (2000, 1))
+    often = -np.expm1(-x / 25)
+    table = (rng.random(shape) < often) * x / often * rng.lognormal(-(own**2) / 2, own, shape)
+    res = ds.DeconvMLE.from_replicates(table.clip(20)).fit()
+    assert res.prob(upper=-1) < 0.001
+    assert res.quantile(0.25) == pytest.approx(np.quantile(x, 0.25), rel=0.15)
