@@ -66,7 +66,10 @@ def test_the_tilts_gradient():
 
 def test_the_average_over_penalties_is_that_of_plain_normal_algebra(monkeypatch):
     monkeypatch.setattr(penalties, "_SIZES", sizes := np.array([0.03, 0.3, 1.0]))
-    rng, family = np.random.default_rng(4), penalties.Penalties(BASIS, NODES, MASS, 2, "identity", 500)
+    rng, family = (
+        np.random.default_rng(4),
+        penalties.Penalties(BASIS, NODES, MASS, 2, "identity", 500),
+    )
     design, doubts = np.hstack([POSTERIOR @ BASIS(NODES), COVARIATES]), rng.normal(size=(20, 3))
     scores, means = [], []
     for trend, roots, log_weights in family.groups:

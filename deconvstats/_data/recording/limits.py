@@ -10,7 +10,7 @@ from deconvstats._arrays import Floats, even
 from deconvstats._io.storage import Savable
 
 # X can lie this many error sds past a limit and still give values inside it.
-_TAIL_SDS = 4.0
+TAIL_SDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -49,4 +49,4 @@ def normal_tail(
     scores = even(start, normal.inv_cdf(share / (2 + 2 * rows)), 65)
     parts = -np.diff([normal.cdf(score) for score in scores])
     depths = start - scores[1:]
-    return depths * max(unit, _TAIL_SDS * sd / depths[-1]), parts / parts.sum()
+    return depths * max(unit, TAIL_SDS * sd / depths[-1]), parts / parts.sum()

@@ -12,7 +12,7 @@ from deconvstats._arrays import Floats, Mask
 from deconvstats._data.recording import words
 from deconvstats._data.recording.censoring import Censoring
 from deconvstats._data.recording.lattice import Rounding
-from deconvstats._data.recording.limits import Limit, Pile, normal_tail, with_open_end
+from deconvstats._data.recording.limits import TAIL_SDS, Limit, Pile, normal_tail, with_open_end
 from deconvstats._data.scale import Scale, as_scale
 from deconvstats._data.tally import Sketch
 from deconvstats._io.storage import Savable
@@ -161,6 +161,11 @@ class Recording(Savable, saved_as="Recording"):
                 )
                 parts.append(Sketch(end + side * depth, part * rows))
         return Sketch.merged(parts)
+
+    def visible(self, sd: float) -> Floats:
+        """The range of X that can give values inside the limits, under an error with this sd."""
+        reach = np.where(self._censored_shares, TAIL_SDS * sd, math.inf)
+        return np.asarray(self.extent + reach * [-1, 1])
 
     def summary_rows(self) -> dict[str, str]:
         """What was recognised, in the user's units."""

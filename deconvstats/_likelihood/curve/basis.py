@@ -52,11 +52,14 @@ class Basis(Savable, saved_as="Basis"):
     knots: Floats
 
     @classmethod
-    def of(cls, estimate: Masses, rows: float, sd: float) -> "Basis":
-        """For this distribution of X, seen in so many rows through an error with this sd."""
+    def of(cls, estimate: Masses, rows: float, sd: float, visible: Floats) -> "Basis":
+        """For this distribution of X, seen in so many rows through an error with this sd.
+
+        No bend could be told from another outside the range that is `visible`.
+        """
         centre, scale = _normalising(estimate, sd)
         tail = min(_ROWS_BEYOND / rows, _MOST_BEYOND)
-        low, high = estimate.quantile(np.array([tail, 1 - tail]))
+        low, high = estimate.quantile(np.array([tail, 1 - tail])).clip(*visible)
         if high - low < (least := sd + _LEAST_SPAN * scale):  # X is all but constant.
             low, high = low - least, high + least
         edges = np.concatenate([[low], estimate.edges[1:-1].clip(low, high), [high]])

@@ -44,7 +44,7 @@ def fit_curve(
     median = estimate.quantile(np.array([0.5]))
     sd = float(sample.error.sd_at(median, float(np.median(sample.error.sd)))[0])
     sd = math.hypot(sd, sample.recording.width(float(median[0])) / 2)
-    basis = Basis.of(estimate, size, sd)
+    basis = Basis.of(estimate, size, sd, sample.recording.visible(sd))
     nodes = basis.nodes(estimate.edges[0], estimate.edges[-1])
     masses = node_masses(distribution.masses, nodes)
     position = standardised(basis.warped(nodes), basis.warped(nodes), masses[0])

@@ -24,7 +24,7 @@ from deconvstats._likelihood.curve.variance import Totals
 from deconvstats._optimiser import maximise
 
 #: Prior sds in the log variance: of its level, its trends, its bumps and each covariate's effect.
-_LEVEL_SD, _TREND_SD, _BUMP_SD, _COVARIATE_SD = 3.0, 0.5, 0.25, 0.3
+_LEVEL_SD, _TREND_SD, _BUMP_SD, _COVARIATE_SD = 3.0, 0.7, 0.4, 0.3
 #: And of the log factor on the part that the curve's own spread explains.
 _SPREAD_SD = 0.3
 #: In squared units of the response. Exact responses would make the weights infinite.
