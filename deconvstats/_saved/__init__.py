@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from deconvstats._io import files
-from deconvstats._saved import format1, format2, forms, stand_ins  # noqa: F401 - they register
+from deconvstats._saved import format1, forms, stand_ins  # noqa: F401 - they register
 from deconvstats.results.base import BaseResults
 
 
@@ -27,6 +27,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def read(file: IO[bytes], name: str) -> BaseResults:
-    migrations: dict[int, dict[str, Any]] = {1: format1.MAKERS, 2: format2.MAKERS}
+    # Fields that were added after format 2 have defaults.
+    migrations: dict[int, dict[str, Any]] = {1: format1.MAKERS, 2: {}, 3: {}}
     results: BaseResults = files.read(file, name, migrations, BaseResults)
     return results
