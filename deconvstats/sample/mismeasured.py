@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.recording.lattice import Rounding
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats.errors import ErrorModel
@@ -48,6 +49,12 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     def error(self) -> ErrorModel:
         """All that lies between a true value and its reading."""
         return rounded(self.sample.error, self.step)
+
+    @property
+    def heaps(self) -> Rounding | None:
+        """Coarse rounding to several precisions, under which a reading tells of its own step."""
+        rounding = self.sample.recording.rounding
+        return rounding if self.step and len(rounding.lattices) > 1 else None
 
     @property
     def exact_zeros(self) -> Floats | None:

@@ -5,12 +5,17 @@ import math
 import numpy as np
 
 from deconvstats._arrays import Floats, Numbers
+from deconvstats._data.recording.lattice import Rounding
 from deconvstats.errors import ErrorModel, Normal
 
 # Gauss and Legendre's rule over one step. It has the first five moments of the rounding.
 _PLACES, _SHARES = (each / 2 for each in np.polynomial.legendre.leggauss(3))
 # As a share of the step, the least sd that is not lost in their sum of squares.
 _LEAST_SD = 1e-6
+# Rounding's sawtooth is summed over this many waves, or until the error damps them to this share.
+_WAVES, _DAMPED = 6, 0.01
+# The damping is judged at this quantile of the sds, since a few precise rows hardly move a slope.
+_NARROWER = 0.1
 
 
 def rounded(error: ErrorModel, step: float) -> ErrorModel:
@@ -21,6 +26,46 @@ def rounded(error: ErrorModel, step: float) -> ErrorModel:
     if isinstance(error, Normal) and error.additive:  # The sum is then as good as normal.
         return Normal(sd=sd).shifted(error.mean)
     return _Rounded(error, step, sd if sd.ndim else float(sd))
+
+
+def heaped_chances(
+    rounding: Rounding, error: ErrorModel, held: Floats, w: Floats, x: Floats, sd: Floats
+) -> Floats:
+    """Rows by true values x: the mean density over the steps that may have been rounded to `w`.
+
+    Those are the steps of the lattices on which the rows' entries of `held` lie.
+    """
+    chances = np.zeros(x.shape)
+    for share, lattice in rounding.parts:
+        rows = np.flatnonzero(lattice.holds(held))
+        half = lattice.steps(held[rows])[:, None] / 2
+        low, high = (error.cdf_at(w[rows] + side * half, x[rows], sd[rows]) for side in (-1, 1))
+        chances[rows] += share * (high - low)
+    return np.asarray(chances / (rounding.catchment(held)[:, None] + 1e-300))
+
+
+def waves(rounding: Rounding, error: ErrorModel, x: Floats, sd: Floats) -> list[int]:
+    """For each lattice, how many waves of its sawtooth outlast the narrower errors at these x."""
+    least, counts = float(np.quantile(error.sd_at(x, sd), _NARROWER)), []
+    for lattice in rounding.lattices:
+        numbers = np.arange(1.0, _WAVES + 1)
+        left = error.cf_given(2 * np.pi * numbers / lattice.steps(x).max(), max(least, 1e-300))
+        counts.append(int(numbers[np.abs(left) > _DAMPED * numbers].max(initial=0)))
+    return counts
+
+
+def rounding_bias(
+    rounding: Rounding, counts: list[int], error: ErrorModel, x: Floats, sd: Floats
+) -> Floats:
+    """What rounding adds on average to a reading of each x, from these `counts` of waves."""
+    bias, sd = np.zeros(x.shape), error.sd_at(x, sd)
+    for count, (share, lattice) in zip(counts, rounding.parts, strict=True):
+        step = lattice.steps(x) if lattice.digits else np.array([[lattice.step]])
+        for k in range(1, count + 1):
+            t = 2 * np.pi * k / step
+            wave = np.exp(1j * t * (x - lattice.origin)) * error.cf_given(t, sd)
+            bias += share * (-1) ** k * 2 / t * wave.imag
+    return bias
 
 
 class _Rounded(ErrorModel):

@@ -63,6 +63,19 @@ def ceiling_rounding_and_sds_in_proportion(rng, n):
     return x, w.clip(max=3), ds.Normal(sd=0.25 * x), (None, 3)
 
 
+def heaps_and_sds_from_the_reading(rng, n):
+    x = rng.normal(np.where(rng.random(n) < 0.4, 9.0, 3.0), 0.5)
+    step = rng.choice([1, 5, 10], n, p=[0.5, 0.25, 0.25])
+    w = (rng.normal(x, 0.3 * x) / step).round() * step
+    return x, w, ds.Normal(sd=0.3 * np.abs(w)), None
+
+
+def heaps_wider_than_the_error(rng, n):
+    x = rng.normal(np.where(rng.random(n) < 0.4, 28.0, 22.0), 1.0)
+    step = rng.choice([1, 5, 10], n, p=[0.5, 0.25, 0.25])
+    return x, (rng.normal(x, 1.5) / step).round() * step, ds.Normal(sd=1.5), None
+
+
 @pytest.mark.parametrize("related", [False, True], ids=["alone", "beside z"])
 @pytest.mark.parametrize(
     "read",
@@ -73,6 +86,8 @@ def ceiling_rounding_and_sds_in_proportion(rng, n):
         rounded_student,
         limit_and_mixed_precision,
         ceiling_rounding_and_sds_in_proportion,
+        heaps_and_sds_from_the_reading,
+        heaps_wider_than_the_error,
     ],
 )
 def test_the_slope_is_not_flattened(read, related):

@@ -160,7 +160,9 @@ def calibrated(
     else:
         reach = tuned.ERROR_REACH * posterior.error.sd_at(mean, sd)
         gap = (read.readings - posterior.error.mean - mean).clip(-reach, reach)
-        terms, own, rows = instruments * gap[:, None], np.ones(len(mean)), weights.sum()
+        drawn, with_truth = read.rounding_biases(mean)
+        terms, own, rows = instruments * (gap - drawn)[:, None], np.ones(len(mean)), weights.sum()
+        terms[:, first:] -= rates * with_truth[:, None]
         if covariate.deviations is not None:
             own, spread, spread_influence = _own_variances(covariate, weights)
         # The residuals have lost degrees of freedom to the regression.

@@ -13,6 +13,7 @@ from deconvstats._likelihood.glm.tilt import Tilt
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.completed import even_levels
 from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.rounded import heaped_chances, rounding_bias, waves
 from deconvstats.sample.unseen import Unseen
 
 _LEVELS = special.ndtr(even(-4.5, 4.5, tuned.PRIOR_EDGES))
@@ -53,7 +54,12 @@ class Posterior:
         sds = np.unique(sd[noisy])
         shared = self.error.additive and np.isinf(self.bounds).all() and len(sds) <= tuned.MOST_SDS
         shared &= not np.ptp(self.shape.stretch) and self.tilt is None
-        for rows in [noisy[sd[noisy] == each] for each in sds] if shared else [noisy]:
+        groups = [noisy[sd[noisy] == each] for each in sds] if shared else [noisy]
+        if shared and (heaps := self.covariate.heaps):
+            shared = not any(lattice.digits for lattice in heaps.lattices)
+            kinds = heaps.catchment(w)
+            groups = [own[kinds[own] == kind] for own in groups for kind in np.unique(kinds[own])]
+        for rows in groups:
             if not shared or len(rows) <= 2 * tuned.STAND_INS:
                 table[:, rows] = self._table(rows, count)
                 continue
@@ -87,7 +93,12 @@ class Posterior:
             edges = side * np.maximum(side * edges, side * limit)
             chances = np.diff(error.cdf_at(edges, x, sd)).clip(1e-300)
             w[own] = _drawn(edges[:, 1:] / 2 + edges[:, :-1] / 2, chances, others[part])
-        if step := self.covariate.step:  # A limit is the edge of a step.
+        if heaps := self.covariate.heaps:
+            below, picks = np.cumsum(heaps.shares), even_levels(len(rows), math.sqrt(3))
+            for k, lattice in enumerate(heaps.lattices):
+                own = rows[below.searchsorted(picks) == k]
+                w[own] = lattice.nearest(w[own])
+        elif step := self.covariate.step:  # A limit is the edge of a step.
             side, limit = self.unseen.side[rows], self.readings[rows]
             w[rows] = limit + side * step * (np.abs(w[rows] - limit) // step + 0.5)
         return replace(self, readings=w, unseen=None)
@@ -103,6 +114,26 @@ class Posterior:
         """These rows' means and variances."""
         mean, variance = self._table(rows, 1)[:2]
         return mean + self.shape.centre[rows], variance
+
+    def rounding_biases(self, means: Floats) -> Floats:
+        """Each row's posterior mean of what rounding adds at its X, and its covariance with X.
+
+        A step that is wide beside the error draws the readings of some true values up, and of
+        others down.
+        """
+        found, rounding = np.zeros((2, len(means))), self.covariate.sample.recording.rounding
+        if not self.covariate.step:
+            return found
+        counts = waves(rounding, self.covariate.sample.error, means, self.covariate.unrounded_sd)
+        noisy = np.flatnonzero(self.sd > 0)
+        for part in chunks(len(noisy), _CELLS) if any(counts) else ():
+            (error, sd), rows = self._unrounded(noisy[part]), noisy[part]
+            x, mass = self._cells(rows, self.readings[rows])
+            bias = mass * rounding_bias(
+                rounding, counts, error, x + self.shape.centre[rows, None], sd
+            )
+            found[:, rows] = bias.sum(axis=1), np.vecdot(bias, x - np.vecdot(mass, x)[:, None])
+        return found
 
     def changes(self, rows: Indices) -> tuple[Floats, Floats]:
         """Rows by draws of the shape: the posterior mean's move, and the gain in log chance."""
@@ -177,6 +208,10 @@ class Posterior:
             likelihood = -np.diff(error.cdf_at(w, edges, sd)) / (width + 1e-9 * sd)
         else:
             likelihood = error.pdf_at(w, x, sd)
+        if heaps := self.covariate.heaps:
+            own = heaps.catchment(held := self.readings[rows]) > 0
+            error, sd = self._unrounded(rows[own])
+            likelihood[own] = heaped_chances(heaps, error, held[own], w[own], x[own], sd)
         if self.unseen is not None and (own := self.unseen.rows[rows]).any():
             side, (error, sd) = self.unseen.side[rows[own], None], self._unrounded(rows[own])
             likelihood[own] = (side >= 0) - side * error.cdf_at(w[own], x[own], sd)
