@@ -26,6 +26,9 @@ TILT_ROWS = 3000
 #: It is also tried if the residual's quartiles are within this many sds of each other. A normal's
 #: are 1.35 apart, and a strongly skewed lognormal's about one.
 PEAKED = 0.8
+#: Or if the readings near the centre lag behind it. This is their median distance, in units of the
+#: window that marks them: a normal's, so that the window is about one sd wide.
+NEAR_CENTRE = 0.67
 #: No row counts for more than this log likelihood ratio, so that outliers do not choose.
 MOST_GAIN = 3.0
 

@@ -18,6 +18,7 @@ from deconvstats._likelihood.glm.shape import (
     completed,
     dealt,
     fit_shape,
+    lags,
     marginal_shape,
     standardised,
     telling_sds,
@@ -52,8 +53,10 @@ def fit_posterior(
     of_sds = telling_sds(given, readings, covariate.unrounded_sd, weights, rough)
     plain = None if limited else moved(readings)
     steady = sample.error.additive and not of_sds.size
-    if plain and steady and (given.shape[1] == 1 or not _peaked(plain.shape)):
-        return plain
+    if plain and steady:
+        smeared = _peaked(plain.shape) or lags(plain.shape, readings, covariate.sd, weights)
+        if given.shape[1] == 1 or not smeared:
+            return plain
     marginal = under(marginal_shape(covariate, interacting, weights, rough))
     columns = standardised(np.column_stack([given, of_sds]), weights)
     if columns.shape[1] == 1:

@@ -221,6 +221,19 @@ def _models(fit: LikelihoodFit) -> list[tuple[str, float, bool]]:
     return [(fit.model_names[k], float(weight[k]), bool(converged[k])) for k in order]
 
 
+def lags(shape: Shape, w: Floats, sd: Floats, weights: Floats) -> bool:
+    """Whether the readings near the centre clearly follow it less, or more, than the others do.
+
+    If the other covariates only moved X, no function of the residual would go with them.
+    """
+    residual = (w - shape.centre) / np.hypot(shape.scale * shape.stretch, sd)
+    residual -= np.median(residual[weights > 0])
+    residual /= np.median(np.abs(residual[weights > 0])) / tuned.NEAR_CENTRE + 1e-300
+    near, far = residual * np.exp(-(residual**2) / 2), residual.clip(-tuned.HUBER, tuned.HUBER)
+    trend = standardised(shape.centre[:, None], weights)[:, 1:]
+    return bool(_evident(trend, standardised(far[:, None], weights), near, weights).any())
+
+
 def telling_sds(
     given: Floats, w: Floats, sd: Floats, weights: Floats, rough: Rough | None
 ) -> Floats:
