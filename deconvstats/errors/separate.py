@@ -21,7 +21,9 @@ from deconvstats.errors.readings import Readings
 _FEWEST, _MOST = 20, 5000
 #: One sd wastes much of the data if the subjects' variances vary by this many times their mean,
 #: and it makes up this share of the variance of their means.
-_UNEVEN, _LARGE = 2.0, 0.3
+_UNEVEN, _LARGE = 1.0, 0.3
+#: The first must be this large if the error may covary with another, which only one sd allows for.
+_UNEVEN_IF_PAIRED = 2.0
 #: The steps in log sd between a mixture's normals, and between the rows that share a mixture.
 _RUNG, _POOLED = 0.5, 0.25
 #: The least sd is this quantile of the subjects' own, since some readings agree by chance.
@@ -80,10 +82,13 @@ class SeparateErrors(ErrorModel, saved_as="SeparateErrors"):
         return {"sd": self._sd, "cuts": self._cuts, "ratios": self._ratios, "shares": self._shares}
 
 
-def separate_errors(readings: Readings, needed: bool) -> SeparateErrors | None:
+def separate_errors(
+    readings: Readings, needed: bool, paired: bool = False
+) -> SeparateErrors | None:
     """None if one sd will do, or if they are `needed` but hardly differ.
 
-    The distribution of the subjects' sds is fitted freely.
+    The distribution of the subjects' sds is fitted freely. Readings are `paired` if another
+    covariate's were taken on the same occasions.
     """
     freedom = (readings.count - 1).clip(0)
     squares = np.nansum((readings.table - readings.mean[:, None]) ** 2, axis=1)
@@ -94,7 +99,8 @@ def separate_errors(readings: Readings, needed: bool) -> SeparateErrors | None:
     variation = squares @ squares / (freedom @ (freedom + 2)) - 1
     seen = readings.count > 0
     large = pooled * np.mean(1 / readings.count[seen]) > _LARGE * readings.mean[seen].var()
-    if variation < (NOTICEABLE if needed else _UNEVEN if large else math.inf) ** 2:
+    uneven = _UNEVEN_IF_PAIRED if paired else _UNEVEN
+    if variation < (NOTICEABLE if needed else uneven if large else math.inf) ** 2:
         return None
     spread = np.sqrt(squares[rows] / freedom[rows])
     # Rounded readings tie, which says only that the sd is below the step.

@@ -69,7 +69,8 @@ def measurements(
         if (table := tables.get(name)) is not None:
             others = [other for key, other in tables.items() if key != name]
             by_law = limits is not None or needs_law(table, others)
-            found[name] = _by_law(table, limits) if by_law else _replicated(table)
+            paired = any(other.shape == table.shape for other in others)
+            found[name] = _by_law(table, limits) if by_law else _replicated(table, paired)
             continue
         given = as_column(column_of(frame, name, "error"), name)
         if isinstance(model, Validation):
@@ -139,7 +140,7 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
     return table
 
 
-def _replicated(table: Floats) -> Measurement:
+def _replicated(table: Floats, paired: bool) -> Measurement:
     zeros = np.count_nonzero(table == 0)
     table, codes = repairs.without_codes(table)
     given = Readings(table)
@@ -155,7 +156,8 @@ def _replicated(table: Floats) -> Measurement:
     seen = readings.count > 0
     pooled = Sample(readings.mean[seen], error if equal else Normal(sd=sd / np.sqrt(count[seen])))
     # A few noisy subjects may have set the pooled sd.
-    if (own := separate_errors(readings, crowding(pooled, _DOUBTFUL) is not None)) is not None:
+    needed = crowding(pooled, _DOUBTFUL) is not None
+    if (own := separate_errors(readings, needed, paired)) is not None:
         if (steadier := _offsets_in_precise(table, given, np.asarray(own.sd))) is not None:
             readings, repaired = steadier, coded + "; offsets removed"
             own = separate_errors(readings, needed=True) or own

@@ -11,6 +11,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood.glm import constants as tuned
@@ -285,8 +286,11 @@ def _further_doubt(design: SurveyDesign | None, influence: Floats, rate: float) 
     if design and seen:
         seen = max(seen, float(np.linalg.norm(design.changes(influence[:, None]))))
         # The few clusters that hold repeats have lost a degree of freedom to their own mean.
-        lost = 1 / max(design.select(influence != 0).freedom, 1) - 1 / max(design.freedom, 1)
-        total = math.hypot(seen, unseen_doubt(design, influence)) * math.sqrt(1 + lost)
+        few, every = max(design.select(influence != 0).freedom, 1), max(design.freedom, 1)
+        total = math.hypot(seen, unseen_doubt(design, influence))
+        total *= math.sqrt(1 + 1 / few - 1 / every)
+        # And their t distribution is wider than the one that the intervals take.
+        total *= float(np.divide(*special.stdtrit([few, every], special.ndtr(tuned.SECANT))))
     left = max(1 - tuned.SECANT * rate * total, tuned.LEAST_LEFT)
     return math.sqrt(max((total / left) ** 2 - seen**2, 0.0))
 
@@ -296,9 +300,10 @@ def _doubts(error: ErrorModel, x: Floats, sd: Floats) -> tuple[Floats, Floats]:
     if not (typical := float(sd.mean())):
         return np.zeros(0), np.zeros(0)
     if isinstance(error, SeparateErrors):
-        # Subjects who were read once share an sd. Each of the others adds a degree of freedom.
+        # Subjects who were read once share an sd. Each of the others shows their own log variance
+        # as the log of a chi-square does, whose variance is at most this.
         repeated = len(sd) - np.unique(sd, return_counts=True)[1].max() + 1
-        return np.zeros(1), np.sqrt([2 / repeated])
+        return np.zeros(1), np.sqrt([math.pi**2 / 2 / repeated])
     t = 0.5 / typical
     changes = error.perturbations(np.array([t]), np.array(typical))[:, 0]
     variants = [

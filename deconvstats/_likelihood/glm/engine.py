@@ -19,7 +19,13 @@ from deconvstats._likelihood.glm.response import Moments, Response, Solution
 from deconvstats._likelihood.glm.scatter import scale_doubt
 from deconvstats._likelihood.glm.start import starting
 from deconvstats._likelihood.glm.truths import find_truths
-from deconvstats._likelihood.glm.uncertainty import Equations, discounted, reweighted, unbiased
+from deconvstats._likelihood.glm.uncertainty import (
+    Equations,
+    discounted,
+    reweighted,
+    steep_side,
+    unbiased,
+)
 from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.survey import SurveyDesign
 from deconvstats.sample.terms import ModelColumns
@@ -64,7 +70,8 @@ def fit_glm(
     solution, spread = _with_spread(solution, weighted, nodes, survey)
     if family.name == "Binomial" and solution.converged:
         with np.errstate(all="ignore"):
-            solution = unbiased(solution, weighted, nodes, spread)
+            wider = steep_side(solution, weighted, nodes, spread)
+            solution, spread = unbiased(solution, weighted, nodes, spread), wider
     fit = _described(solution, response, survey, spread, nodes.moments)
     fit = replace(fit, scale_doubt=scale_doubt(solution, weighted, survey, nodes))
     truths = nodes.truths
@@ -73,6 +80,7 @@ def fit_glm(
         for covariate, each in zip(covariates, truths.calibrations, strict=True)
         for name, weight, converged in each.posterior.shape.models
     ]
+    convergence.warn_of_models([name for _, name, _, done in models if not done], stacklevel=3)
     missed = np.average(truths.sd**2, axis=1, weights=weights)
     seen = np.atleast_2d(np.cov(truths.mean, aweights=weights)).diagonal()
     reliability = (seen / (seen + missed)).tolist()

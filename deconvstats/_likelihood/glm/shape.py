@@ -1,6 +1,7 @@
 """A true covariate given the others: a regression, and the shape of its residual."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -203,7 +204,9 @@ def _distribution(
     sample: Sample, covariate: Mismeasured, rough: Rough | None
 ) -> tuple[Floats, Floats, float, list[tuple[str, float, bool]]]:
     """The last fields of a `Shape`."""
-    fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
+    with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
+        warnings.filterwarnings("ignore", "The fit did not converge for")
+        fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
     return (

@@ -1,5 +1,6 @@
 """What the first stage's noise does to the coefficients: their weights, covariance and bias."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -114,3 +115,26 @@ def unbiased(solution: Solution, response: Response, nodes: Nodes, spread: Float
     step /= max(1.0, float(np.linalg.norm(step)) / tuned.MOST_BIAS)
     params = solution.params + solution.root @ step
     return replace(solution, params=params, moments=nodes.moments(params, response))
+
+
+def steep_side(solution: Solution, response: Response, nodes: Nodes, spread: Floats) -> Floats:
+    """The `spread`, widened where blurring makes far steeper curves look much like the fitted one.
+
+    A step to a slope's 95% bound should move the scores as far as it would without the error.
+    """
+    family, (mean, slopes, variance, _) = response.family, solution.moments
+    lever = solution.root.T @ (slopes.T * (response.weights / variance))
+    eta = family.link(mean)
+    for j in nodes.varying:
+        if not (se := float(np.linalg.norm(spread[j]))):
+            continue
+        along = spread[j] / se
+        step = spread @ along * math.copysign(tuned.SECANT, solution.params[j])
+        blurred = nodes.moments(solution.params + step, response).mean
+        usual = family.link.inverse(eta + slopes @ step / family.link.inverse_deriv(eta))
+        seen, due = np.nan_to_num([blurred - mean, usual - mean]) @ (solution.root[j] @ lever)
+        # If the scores level off as a hyperbola, the step goes this share of the way to the bound.
+        left = 2 - due / seen + tuned.SLIGHT_BEND if seen * due > 0 else 0.0
+        wider = 1 / np.clip(left, tuned.LEAST_LEFT, 1.0)
+        spread = spread + (wider - 1) * np.outer(spread @ along, along)
+    return spread
