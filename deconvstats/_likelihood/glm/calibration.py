@@ -57,23 +57,26 @@ class Calibration:
 
         order = np.argsort(self.posterior.readings - self.posterior.shape.centre, kind="stable")
         count = len(rows := _spaced(order))
-        moves, gains = self.posterior.changes(rows)
+        moves, wider, gains = self.posterior.changes(rows)
         checked = self.posterior.covariate.truth is not None or not leans(self.posterior.covariate)
         undone = self._projected(rows, moves) if checked else self._noticed(rows, gains)
-        moves -= self.freedom[rows, None] * undone
-        draws = (
-            (moves.T * by_mean[rows]) @ lever[rows] * (len(order) / count / np.sqrt(moves.shape[1]))
-        )
+        moves -= self.freedom[rows, None] * (self.instruments[rows] @ undone)
+        wider -= self.freedom[rows, None] * (self.rates[rows] @ undone[-self.rates.shape[1] :])
+        draws = (moves.T * by_mean[rows] + wider.T * by_variance[rows]) @ lever[rows]
+        draws *= len(order) / count / np.sqrt(moves.shape[1])
         return self.influence @ slopes, np.vstack([self.doubts @ slopes, draws])
 
     def _projected(self, rows: Indices, moves: Floats) -> Floats:
-        """Equations that hold for any shape undo all of a move that the instruments span."""
+        """Equations that hold for any shape undo all of a move that the instruments span.
+
+        Here and in `_noticed`, that is given as the instruments' coefficients.
+        """
         own, freedom = self.instruments[rows], self.freedom[rows]
         relative, weights = moves / (freedom[:, None] + 1e-12), self.precision[rows] * freedom
-        undone = own @ least_squares(own, relative, weights)
+        undone = least_squares(own, relative, weights)
         if self.withheld:
-            rest = own[:, :-2] @ least_squares(own[:, :-2], relative, weights)
-            undone += self.withheld * (rest - undone)
+            undone *= 1 - self.withheld
+            undone[:-2] += self.withheld * least_squares(own[:, :-2], relative, weights)
         return undone
 
     def _noticed(self, rows: Indices, gains: Floats) -> Floats:
@@ -81,7 +84,7 @@ class Calibration:
         pulls = self.influence[rows, :-1]
         if (unseen := self.posterior.unseen) is not None and (past := unseen.side != 0).any():
             pulls[past[rows]] = self.influence[past, :-1].mean(axis=0)
-        return self.instruments[rows] @ (pulls.T @ gains) * (len(self.mean) / len(rows))
+        return pulls.T @ gains * (len(self.mean) / len(rows))
 
     def censored_doubt(self) -> Floats | float:
         """In each censored row, the variance of an error that all their means share."""

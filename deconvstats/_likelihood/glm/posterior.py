@@ -135,9 +135,9 @@ class Posterior:
             found[:, rows] = bias.sum(axis=1), np.vecdot(bias, x - np.vecdot(mass, x)[:, None])
         return found
 
-    def changes(self, rows: Indices) -> tuple[Floats, Floats]:
-        """Rows by draws of the shape: the posterior mean's move, and the gain in log chance."""
-        changes, gains = np.zeros((2, len(rows), len(self.shape.masses) - 1))
+    def changes(self, rows: Indices) -> tuple[Floats, Floats, Floats]:
+        """Rows by draws of the shape: the changes of the mean, log variance and log chance."""
+        changes, wider, gains = np.zeros((3, len(rows), len(self.shape.masses) - 1))
         noisy = self.sd[rows] > 0
         noisy |= self.unseen is not None and self.unseen.rows[rows]
         rows, masses = rows[noisy], self.shape.masses
@@ -148,12 +148,15 @@ class Posterior:
         x = x - (mass * x).sum(axis=1, keepdims=True)
         # A draw that all but rules a reading out says nothing of where its truth lies.
         ratios = (masses[1:] / (masses[0] + 1e-300)).T + 1e-3
-        total, moment = (
+        total, moment, square = (
             np.bincount(cell.ravel(), each.ravel(), cells * len(rows)).reshape(-1, cells) @ ratios
-            for each in (mass, mass * x)
+            for each in (mass, mass * x, mass * x * x)
         )
         changes[noisy], gains[noisy] = moment / total, 2 * (total - 1) / (total + 1)
-        return changes, gains
+        before = np.vecdot(mass, x * x)[:, None]
+        after = (square / total - changes[noisy] ** 2).clip(0.0)
+        wider[noisy] = 2 * (after - before) / (after + before + (_EXACT * self.shape.scale) ** 2)
+        return changes, wider, gains
 
     def _table(self, rows: Indices, count: int) -> Floats:
         table = np.empty((2 + 2 * count, len(rows)))
