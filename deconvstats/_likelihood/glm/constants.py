@@ -106,7 +106,7 @@ SEPARATED = 0.7
 #: A correction of the bias larger than this many standard errors is past its expansion's reach.
 MOST_BIAS = 0.5
 #: An interval may fall short by this share on the steep side, since it gains as much on the other.
-SLIGHT_BEND = 0.1
+SLIGHT_BEND = 0.05
 #: Weights and coefficients are refitted in turn, until those move by 0.01 standard errors.
 MOST_ROUNDS, SETTLED = 20, 1e-4
 #: Validated rows and the others are weighed anew this often. A further step hardly moves.

@@ -189,7 +189,11 @@ def marginal_shape(
 ) -> Shape:
     """X's own distribution, from the readings just as they were recorded."""
     ones, modifiers = np.ones(len(weights)), standardised(interacting, weights)
-    found = _distribution(_weighted(covariate.sample, weights), covariate, rough)
+    own = _weighted(covariate.sample, weights)
+    if covariate.step and not covariate.sample.recording.rounding.lattices:
+        # The engine sees no rounding in a lone level.
+        own = replace(own, observed=own.observed + _dither(covariate, ones))
+    found = _distribution(own, covariate, rough)
     return Shape(ones[:, None], np.zeros(1), 0 * ones, ones, modifiers, *found)
 
 
@@ -269,7 +273,9 @@ def _dither(covariate: Mismeasured, centre: Floats) -> Floats:
     if covariate.step:
         low, high = covariate.sample.recording.intervals(covariate.sample.values)
         rows = dealt(covariate, np.isfinite(high - low), centre)
-        moves[rows] = (high - low)[rows] * (even_levels(len(rows)) - 0.5)
+        rounding = covariate.sample.recording.rounding
+        steps = (high - low)[rows] if rounding.lattices else covariate.step
+        moves[rows] = steps * (even_levels(len(rows)) - 0.5)
     return moves
 
 

@@ -4,11 +4,13 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
-from deconvstats._arrays import Floats, Mask
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.nodes import Nodes
 from deconvstats._likelihood.glm.response import Response, Solution
+from deconvstats._likelihood.glm.shape import leans
 from deconvstats._likelihood.sandwich import root_of, score_variance
 from deconvstats.sample.survey import SurveyDesign
 
@@ -66,8 +68,20 @@ class Equations:
         for each, by_mean, by_variance in zip(nodes.truths.calibrations, *slopes, strict=True):
             own, independent = each.effects(self.lever, by_mean, by_variance)
             scores += own
+            if leans(each.posterior.covariate):
+                independent = independent * self._steeper(independent, nodes.varying)
             variance += independent.T @ independent
         return scores, variance
+
+    def _steeper(self, changes: Floats, varying: Indices) -> float:
+        """How far an interval must widen, since a hidden shape's `changes` multiply the slopes.
+
+        Their doubt is symmetric in the log, and so reaches further on the steep side.
+        """
+        root, slopes = self.solution.root[varying], self.solution.params[varying]
+        along = np.linalg.lstsq(root, slopes)[0]
+        reach = tuned.SECANT * np.linalg.norm(changes @ along) / (along @ along + 1e-300)
+        return min(float(special.exprel(reach)), 1 / tuned.LEAST_LEFT)
 
 
 def reweighted(solution: Solution, response: Response, nodes: Nodes, doubted: Mask) -> Equations:

@@ -1,0 +1,101 @@
+"""Slopes that lean on what the readings hardly show: X's shape, or the error's. The truth is one."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import deconvstats as ds
+from deconvstats._likelihood import convergence
+from deconvstats._likelihood.glm import shape
+
+
+def slopes(fit, samples):
+    """For each sample, the slope, and whether its interval covers the truth."""
+    results = [fit(np.random.default_rng(seed)) for seed in range(samples)]
+    lower, upper = np.transpose([res.conf_int().loc["x"] for res in results])
+    return np.array([res.params["x"] for res in results]), (lower < 1) & (upper > 1)
+
+
+def linear(rng, x, w, error, **options):
+    data = {"y": rng.normal(x, 0.5), "x": w}
+    return ds.DeconvGLM.from_formula("y ~ x", data, {"x": error}, **options).fit()
+
+
+def spiked(rng, n, share):
+    return rng.normal(0, (1 - share) ** -0.5, n) * (rng.random(n) > share)
+
+
+def beside_a_spike(rng, n=4000):
+    x = spiked(rng, n, 0.6)
+    z = rng.normal(0.5 * x)
+    data = {"y": rng.random(n) < expit(x + z / 2), "x": rng.normal(x, 0.9), "z": z}
+    return ds.DeconvGLM.from_formula("y ~ x + z", data, {"x": ds.Normal(sd=0.9)}, "binomial").fit()
+
+
+def test_a_related_covariate_does_not_smear_a_spike():
+    assert slopes(beside_a_spike, 16)[0].mean() == pytest.approx(1, abs=0.06)
+
+
+def test_a_logistic_interval_reaches_the_steep_side():
+    def fit(rng, n=1000):
+        x = spiked(rng, n, 0.85)
+        data = {"y": rng.random(n) < expit(x), "x": rng.normal(x, 1.4)}
+        with warnings.catch_warnings(action="ignore"):  # Some samples do not bound the slope.
+            return ds.DeconvGLM.from_formula(
+                "y ~ x", data, {"x": ds.Normal(sd=1.4)}, "binomial"
+            ).fit()
+
+    assert slopes(fit, 150)[1].mean() >= 0.92
+
+
+def test_noisy_subjects_do_not_swamp_the_others():
+    def fit(rng, n=1000):
+        x, sd = rng.normal(size=n), np.where(np.arange(n) % 5, 0.5, 2.5)
+        table = rng.normal(x, sd, (2, n)).T
+        return linear(rng, x, table.mean(axis=1), ds.Replicates(table))
+
+    assert np.mean((slopes(fit, 30)[0] - 1) ** 2) ** 0.5 < 0.04
+
+
+@pytest.mark.parametrize("limits", [(1, 3), (1.5, 2.5)])
+def test_a_scale_of_three_levels(limits):
+    def fit(rng):
+        x = rng.normal(2, 1, 2000)
+        w = rng.normal(x, 0.6).round().clip(1, 3)
+        return linear(rng, x, w, ds.Normal(sd=0.6), censored=limits)
+
+    found, covered = slopes(fit, 6)
+    assert found.mean() == pytest.approx(1, abs=0.12)
+    assert covered.sum() >= 5
+
+
+def test_intervals_allow_for_a_tail_that_a_limit_hides():
+    def fit(rng):
+        x = rng.lognormal(0, 0.7, 2000)
+        w = rng.normal(x, 1.9).clip(max=2.5)
+        return linear(rng, x, w, ds.Normal(sd=1.9), censored=(None, 2.5))
+
+    assert slopes(fit, 60)[1].mean() >= 0.92
+
+
+@pytest.mark.parametrize("stuck", [0, 1], ids=["discarded", "kept"])
+def test_only_the_shape_that_is_kept_may_warn(monkeypatch, stuck):
+    fit_distribution, fits = shape.fit_distribution, []
+
+    def failing(*arguments):
+        fits.append(fit := fit_distribution(*arguments))
+        if len(fits) != stuck + 1:
+            return fit
+        convergence.warn_of_models(fit.model_names, 1)
+        numbers = fit.model_numbers.copy()
+        numbers[:, -1] = 0
+        return replace(fit, model_numbers=numbers)
+
+    monkeypatch.setattr(shape, "fit_distribution", failing)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        beside_a_spike(np.random.default_rng(0))
+    assert len(fits) == 2
+    assert [each.filename for each in caught] == [__file__] * stuck
