@@ -1,7 +1,8 @@
-"""Slopes that lean on what the readings hardly show: X's shape, or the error's. The truth is one."""
+"""Slopes that lean on what the readings hardly show: X's shape or the error's. The truth is one."""
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def beside_a_spike(rng, n=4000):
 
 
 def test_a_related_covariate_does_not_smear_a_spike():
-    assert slopes(beside_a_spike, 16)[0].mean() == pytest.approx(1, abs=0.06)
+    assert slopes(partial(beside_a_spike, n=20000), 8)[0].mean() == pytest.approx(1, abs=0.06)
 
 
 def test_a_logistic_interval_reaches_the_steep_side():

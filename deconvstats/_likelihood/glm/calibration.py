@@ -11,7 +11,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood.glm import constants as tuned
@@ -289,11 +288,8 @@ def _further_doubt(design: SurveyDesign | None, influence: Floats, rate: float) 
     if design and seen:
         seen = max(seen, float(np.linalg.norm(design.changes(influence[:, None]))))
         # The few clusters that hold repeats have lost a degree of freedom to their own mean.
-        few, every = max(design.select(influence != 0).freedom, 1), max(design.freedom, 1)
-        total = math.hypot(seen, unseen_doubt(design, influence))
-        total *= math.sqrt(1 + 1 / few - 1 / every)
-        # And their t distribution is wider than the one that the intervals take.
-        total *= float(np.divide(*special.stdtrit([few, every], special.ndtr(tuned.SECANT))))
+        lost = 1 / max(design.select(influence != 0).freedom, 1) - 1 / max(design.freedom, 1)
+        total = math.hypot(seen, unseen_doubt(design, influence)) * math.sqrt(1 + lost)
     left = max(1 - tuned.SECANT * rate * total, tuned.LEAST_LEFT)
     return math.sqrt(max((total / left) ** 2 - seen**2, 0.0))
 
