@@ -61,6 +61,7 @@ def test_noisy_subjects_do_not_swamp_the_others():
     assert np.mean((slopes(fit, 30)[0] - 1) ** 2) ** 0.5 < 0.04
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("limits", [(1, 3), (1.5, 2.5)])
 def test_a_scale_of_three_levels(limits):
     def fit(rng):

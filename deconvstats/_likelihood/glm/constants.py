@@ -107,6 +107,9 @@ SEPARATED = 0.7
 MOST_BIAS = 0.5
 #: An interval may fall short by this share on the steep side, since it gains as much on the other.
 SLIGHT_BEND = 0.05
+#: Slopes of this many standard errors are known to a fifth. The fit in which censored rows count in
+#: full then gets a quarter of the weight, and up to half if the slopes are less sure.
+SURE_SLOPES = 5.0
 #: Weights and coefficients are refitted in turn, until those move by 0.01 standard errors.
 MOST_ROUNDS, SETTLED = 20, 1e-4
 #: Validated rows and the others are weighed anew this often. A further step hardly moves.

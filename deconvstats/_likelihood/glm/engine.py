@@ -57,21 +57,15 @@ def fit_glm(
     del naive  # Its moments are as large as the data.
     with np.errstate(all="ignore"):
         moments_at = partial(nodes.moments, response=response)
-        solution = fit_corrected(moments_at, start, root, response)
-        if (weighted := discounted(solution, response, nodes)) is not response:
-            solution = fit_corrected(moments_at, start, root, weighted)
-        if (
-            family.name == "Binomial"
-            and nodes.explained(solution.params, response) > tuned.SEPARATED
-        ):
-            solution = replace(solution, converged=False, unbounded=tuple(nodes.varying.tolist()))
+        fits = [(fit_corrected(moments_at, start, root, response), response)]
+        if (weighted := discounted(fits[0][0], response, nodes)) is not response:
+            fits.insert(0, (fit_corrected(moments_at, start, root, weighted), weighted))
+        fits = [(_unless_separated(own, response, nodes), weighted) for own, weighted in fits]
+    fits = [each for each in fits if each[0].converged] or fits[:1]
+    solution, weighted = fits[0]
     _warn(solution, regressors.names)
 
-    solution, spread = _with_spread(solution, weighted, nodes, survey)
-    if family.name == "Binomial" and solution.converged:
-        with np.errstate(all="ignore"):
-            wider = steep_side(solution, weighted, nodes, spread)
-            solution, spread = unbiased(solution, weighted, nodes, spread), wider
+    solution, spread = _blended([_finished(*each, nodes, survey) for each in fits], weighted, nodes)
     fit = _described(solution, response, survey, spread, nodes.moments)
     fit = replace(fit, scale_doubt=scale_doubt(solution, weighted, survey, nodes))
     truths = nodes.truths
@@ -123,6 +117,45 @@ def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights:
     curved = [regressors.is_curved(name) for name in names]
     truths = find_truths(covariates, domains, held, interacting, weights, count, curved)
     return Nodes(truths, names, regressors, varying)
+
+
+def _unless_separated(solution: Solution, response: Response, nodes: Nodes) -> Solution:
+    binary = response.family.name == "Binomial"
+    if binary and nodes.explained(solution.params, response) > tuned.SEPARATED:
+        return replace(solution, converged=False, unbounded=tuple(nodes.varying.tolist()))
+    return solution
+
+
+def _finished(
+    solution: Solution, response: Response, nodes: Nodes, survey: SurveyDesign | None
+) -> tuple[Solution, Floats]:
+    solution, spread = _with_spread(solution, response, nodes, survey)
+    if response.family.name != "Binomial" or not solution.converged:
+        return solution, spread
+    with np.errstate(all="ignore"):
+        wider = steep_side(solution, response, nodes, spread)
+        return unbiased(solution, response, nodes, spread), wider
+
+
+def _blended(
+    fits: list[tuple[Solution, Floats]], response: Response, nodes: Nodes
+) -> tuple[Solution, Floats]:
+    """Between the fits with the censored rows discounted and in full, if there are both.
+
+    The first rules while the other rows fix the slopes by themselves. If not, it leans on the shape
+    as much as the second, often the opposite way, and their distance adds to the doubt.
+    """
+    if len(fits) == 1:
+        return fits[0]
+    (one, spread), (other, second) = fits
+    z = np.linalg.lstsq(spread[nodes.varying], one.params[nodes.varying])[0]
+    share = 0.5 / (1 + float(z @ z) / tuned.SURE_SLOPES**2)
+    params = one.params + share * (distance := other.params - one.params)
+    with np.errstate(all="ignore"):
+        moments = nodes.moments(params, response)
+    own, others = math.sqrt(1 - share), math.sqrt(share)
+    spread = np.column_stack([own * spread, others * second, own * others * distance])
+    return replace(one, params=params, moments=moments, scale=response.scale(moments)), spread
 
 
 def _with_spread(
