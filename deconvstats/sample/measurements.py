@@ -28,7 +28,7 @@ from deconvstats.sample.mismeasured import Measurement
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.signal import crowding
 from deconvstats.sample.stray_columns import check_columns
-from deconvstats.sample.unseen import limits_by_name, without_infinities
+from deconvstats.sample.unseen import at_edges, limits_by_name, without_infinities
 
 #: Fewer validated rows cannot give a line and the spread about it.
 _FEWEST_VALIDATED = 5
@@ -69,7 +69,8 @@ def measurements(
         if (table := tables.get(name)) is not None:
             others = [other for key, other in tables.items() if key != name]
             by_law = limits is not None or needs_law(table, others)
-            found[name] = _by_law(table, limits) if by_law else _replicated(table)
+            paired = any(other.shape == table.shape for other in others)
+            found[name] = _by_law(table, limits) if by_law else _replicated(table, paired)
             continue
         given = as_column(column_of(frame, name, "error"), name)
         if isinstance(model, Validation):
@@ -99,6 +100,7 @@ def measurements(
         readings, blank = given, None
         if columns and np.isinf(known.sd).any():
             given, readings, known, blank = without_infinities(given, known)
+        limits = at_edges(readings, limits)
         found[name] = Measurement(given, readings, known, blank=blank, censored=limits)
     return found
 
@@ -139,7 +141,7 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
     return table
 
 
-def _replicated(table: Floats) -> Measurement:
+def _replicated(table: Floats, paired: bool) -> Measurement:
     zeros = np.count_nonzero(table == 0)
     table, codes = repairs.without_codes(table)
     given = Readings(table)
@@ -155,7 +157,8 @@ def _replicated(table: Floats) -> Measurement:
     seen = readings.count > 0
     pooled = Sample(readings.mean[seen], error if equal else Normal(sd=sd / np.sqrt(count[seen])))
     # A few noisy subjects may have set the pooled sd.
-    if (own := separate_errors(readings, crowding(pooled, _DOUBTFUL) is not None)) is not None:
+    needed = crowding(pooled, _DOUBTFUL) is not None
+    if (own := separate_errors(readings, needed, paired)) is not None:
         if (steadier := _offsets_in_precise(table, given, np.asarray(own.sd))) is not None:
             readings, repaired = steadier, coded + "; offsets removed"
             own = separate_errors(readings, needed=True) or own

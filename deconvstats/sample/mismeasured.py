@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.recording.lattice import Rounding
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.rounded import rounded
 from deconvstats.sample.sample import Sample
-from deconvstats.sample.unseen import Unseen
+from deconvstats.sample.unseen import Unseen, lone_step
 
 #: Rounding that adds less than this share to the error's variance is ignored.
 _SLIGHT_ROUNDING = 0.01
@@ -48,6 +49,12 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     def error(self) -> ErrorModel:
         """All that lies between a true value and its reading."""
         return rounded(self.sample.error, self.step)
+
+    @property
+    def heaps(self) -> Rounding | None:
+        """Coarse rounding to several precisions, under which a reading tells of its own step."""
+        rounding = self.sample.recording.rounding
+        return rounding if self.step and len(rounding.lattices) > 1 else None
 
     @property
     def exact_zeros(self) -> Floats | None:
@@ -132,7 +139,10 @@ def _exact_share(sample: Sample) -> float:
 
 def _coarse_step(sample: Sample) -> float:
     """The root mean square of the readings' steps, unless rounding adds little to their error."""
-    if not sample.recording.rounding.lattices or sample.recording.is_the_error:
+    if not sample.recording.rounding.lattices:
+        limits = sample.censoring
+        return lone_step(sample.values, limits.lower, limits.upper) if limits else 0.0
+    if sample.recording.is_the_error:
         return 0.0
     low, high = sample.recording.intervals(sample.values)
     if not len(w := sample.values[np.isfinite(high - low)]):

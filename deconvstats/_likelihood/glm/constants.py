@@ -26,6 +26,9 @@ TILT_ROWS = 3000
 #: It is also tried if the residual's quartiles are within this many sds of each other. A normal's
 #: are 1.35 apart, and a strongly skewed lognormal's about one.
 PEAKED = 0.8
+#: Or if the readings near the centre lag behind it. This is their median distance, in units of the
+#: window that marks them: a normal's, so that the window is about one sd wide.
+NEAR_CENTRE = 0.67
 #: No row counts for more than this log likelihood ratio, so that outliers do not choose.
 MOST_GAIN = 3.0
 
@@ -102,6 +105,11 @@ UNBOUNDED = 0.1
 SEPARATED = 0.7
 #: A correction of the bias larger than this many standard errors is past its expansion's reach.
 MOST_BIAS = 0.5
+#: An interval may fall short by this share on the steep side, since it gains as much on the other.
+SLIGHT_BEND = 0.05
+#: Slopes of this many standard errors are known to a fifth. The fit in which censored rows count in
+#: full then gets a quarter of the weight, and up to half if the slopes are less sure.
+SURE_SLOPES = 5.0
 #: Weights and coefficients are refitted in turn, until those move by 0.01 standard errors.
 MOST_ROUNDS, SETTLED = 20, 1e-4
 #: Validated rows and the others are weighed anew this often. A further step hardly moves.

@@ -1,6 +1,7 @@
 """A true covariate given the others: a regression, and the shape of its residual."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -188,7 +189,11 @@ def marginal_shape(
 ) -> Shape:
     """X's own distribution, from the readings just as they were recorded."""
     ones, modifiers = np.ones(len(weights)), standardised(interacting, weights)
-    found = _distribution(_weighted(covariate.sample, weights), covariate, rough)
+    own = _weighted(covariate.sample, weights)
+    if covariate.step and not covariate.sample.recording.rounding.lattices:
+        # The engine sees no rounding in a lone level.
+        own = replace(own, observed=own.observed + _dither(covariate, ones))
+    found = _distribution(own, covariate, rough)
     return Shape(ones[:, None], np.zeros(1), 0 * ones, ones, modifiers, *found)
 
 
@@ -203,7 +208,9 @@ def _distribution(
     sample: Sample, covariate: Mismeasured, rough: Rough | None
 ) -> tuple[Floats, Floats, float, list[tuple[str, float, bool]]]:
     """The last fields of a `Shape`."""
-    fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
+    with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
+        warnings.filterwarnings("ignore", "The fit did not converge for")
+        fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
     masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
     return (
@@ -219,6 +226,19 @@ def _models(fit: LikelihoodFit) -> list[tuple[str, float, bool]]:
     segment, _, weight, *_, converged = fit.model_numbers.T
     order = np.lexsort([-weight, segment])
     return [(fit.model_names[k], float(weight[k]), bool(converged[k])) for k in order]
+
+
+def lags(shape: Shape, w: Floats, sd: Floats, weights: Floats) -> bool:
+    """Whether the readings near the centre clearly follow it less, or more, than the others do.
+
+    If the other covariates only moved X, no function of the residual would go with them.
+    """
+    residual = (w - shape.centre) / np.hypot(shape.scale * shape.stretch, sd)
+    residual -= np.median(residual[weights > 0])
+    residual /= np.median(np.abs(residual[weights > 0])) / tuned.NEAR_CENTRE + 1e-300
+    near, far = residual * np.exp(-(residual**2) / 2), residual.clip(-tuned.HUBER, tuned.HUBER)
+    trend = standardised(shape.centre[:, None], weights)[:, 1:]
+    return bool(_evident(trend, standardised(far[:, None], weights), near, weights).any())
 
 
 def telling_sds(
@@ -253,7 +273,9 @@ def _dither(covariate: Mismeasured, centre: Floats) -> Floats:
     if covariate.step:
         low, high = covariate.sample.recording.intervals(covariate.sample.values)
         rows = dealt(covariate, np.isfinite(high - low), centre)
-        moves[rows] = (high - low)[rows] * (even_levels(len(rows)) - 0.5)
+        rounding = covariate.sample.recording.rounding
+        steps = (high - low)[rows] if rounding.lattices else covariate.step
+        moves[rows] = steps * (even_levels(len(rows)) - 0.5)
     return moves
 
 

@@ -1,13 +1,16 @@
 """What the first stage's noise does to the coefficients: their weights, covariance and bias."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
-from deconvstats._arrays import Floats, Mask
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.nodes import Nodes
 from deconvstats._likelihood.glm.response import Response, Solution
+from deconvstats._likelihood.glm.shape import leans
 from deconvstats._likelihood.sandwich import root_of, score_variance
 from deconvstats.sample.survey import SurveyDesign
 
@@ -65,8 +68,20 @@ class Equations:
         for each, by_mean, by_variance in zip(nodes.truths.calibrations, *slopes, strict=True):
             own, independent = each.effects(self.lever, by_mean, by_variance)
             scores += own
+            if leans(each.posterior.covariate):
+                independent = independent * self._steeper(independent, nodes.varying)
             variance += independent.T @ independent
         return scores, variance
+
+    def _steeper(self, changes: Floats, varying: Indices) -> float:
+        """How far an interval must widen, since a hidden shape's `changes` multiply the slopes.
+
+        Their doubt is symmetric in the log, and so reaches further on the steep side.
+        """
+        root, slopes = self.solution.root[varying], self.solution.params[varying]
+        along = np.linalg.lstsq(root, slopes)[0]
+        reach = tuned.SECANT * np.linalg.norm(changes @ along) / (along @ along + 1e-300)
+        return min(float(special.exprel(reach)), 1 / tuned.LEAST_LEFT)
 
 
 def reweighted(solution: Solution, response: Response, nodes: Nodes, doubted: Mask) -> Equations:
@@ -114,3 +129,26 @@ def unbiased(solution: Solution, response: Response, nodes: Nodes, spread: Float
     step /= max(1.0, float(np.linalg.norm(step)) / tuned.MOST_BIAS)
     params = solution.params + solution.root @ step
     return replace(solution, params=params, moments=nodes.moments(params, response))
+
+
+def steep_side(solution: Solution, response: Response, nodes: Nodes, spread: Floats) -> Floats:
+    """The `spread`, widened where blurring makes far steeper curves look much like the fitted one.
+
+    A step to a slope's 95% bound should move the scores as far as it would without the error.
+    """
+    family, (mean, slopes, variance, _) = response.family, solution.moments
+    lever = solution.root.T @ (slopes.T * (response.weights / variance))
+    eta = family.link(mean)
+    for j in nodes.varying:
+        if not (se := float(np.linalg.norm(spread[j]))):
+            continue
+        along = spread[j] / se
+        step = spread @ along * math.copysign(tuned.SECANT, solution.params[j])
+        blurred = nodes.moments(solution.params + step, response).mean
+        usual = family.link.inverse(eta + slopes @ step / family.link.inverse_deriv(eta))
+        seen, due = np.nan_to_num([blurred - mean, usual - mean]) @ (solution.root[j] @ lever)
+        # If the scores level off as a hyperbola, the step goes this share of the way to the bound.
+        left = 2 - due / seen + tuned.SLIGHT_BEND if seen * due > 0 else 0.0
+        wider = 1 / np.clip(left, tuned.LEAST_LEFT, 1.0)
+        spread = spread + (wider - 1) * np.outer(spread @ along, along)
+    return spread
