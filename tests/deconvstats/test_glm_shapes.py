@@ -101,3 +101,15 @@ def test_only_the_shape_that_is_kept_may_warn(monkeypatch, stuck):
         beside_a_spike(np.random.default_rng(0))
     assert len(fits) == 2
     assert [each.filename for each in caught] == [__file__] * stuck
+
+
+def test_a_ceiling_on_a_long_tail_leaves_the_slope_right():
+    slopes = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(0, 1.05, 2000)
+        w = rng.normal(x, 0.3 * x).clip(max=2.4)
+        data = pd.DataFrame({"y": rng.normal(x, 1.3), "x": w})
+        error = {"x": ds.Normal(sd=0.3 * np.abs(w))}
+        slopes.append(ds.DeconvGLM.from_formula("y ~ x", data, error).fit().params["x"])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.05)

@@ -91,7 +91,8 @@ class Calibration:
         if unseen is None or not (rows := np.flatnonzero(unseen.side)).size:
             return 0.0
         moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))[0]
-        return np.asarray(np.mean(moves**2) * (unseen.side != 0))
+        doubt = np.mean(moves**2) + tuned.UNSEEN_TAIL**2 * self.variance[rows].mean()
+        return np.asarray(doubt * (unseen.side != 0))
 
 
 def _spaced(order: Indices) -> Indices:
