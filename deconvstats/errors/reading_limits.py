@@ -152,8 +152,9 @@ def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | N
     apart = max(int(_COMMON * len(nonzero)), 2)
     if not (nonzero[apart:] - nonzero[:-apart] <= _TIED * sd).any():
         return table, None, []
-    # Zeros may be a pile of their own, whose size says nothing of the lattice.
-    recording = recognise(Observations(nonzero, sd, may_be_constant=True), Normal(sd=sd), Scale())
+    # Zeros at an end may be a pile of their own. A hole among other values would hide heaps.
+    shown = values if values[0] < 0 < values[-1] else nonzero
+    recording = recognise(Observations(shown, sd, may_be_constant=True), Normal(sd=sd), Scale())
     if (grain := Grain.of(recording.rounding)) is None:
         return table, None, []
     if (values == 0).any() and grain.snapped(np.zeros(1))[0]:

@@ -187,3 +187,12 @@ def test_a_floor_over_skewed_amounts_hides_no_negative_values():
     res = ds.DeconvMLE.from_replicates(table.clip(20)).fit()
     assert res.prob(upper=-1) < 0.001
     assert res.quantile(0.25) == pytest.approx(np.quantile(x, 0.25), rel=0.15)
+
+
+def test_a_heap_on_zero_does_not_hide_those_on_fives():
+    rng, shape = np.random.default_rng(0), (8000, 3)
+    x = rng.normal(0, 20, (8000, 1)) * (rng.random((8000, 1)) < 0.15)
+    step = rng.choice([1, 5, 10], shape, p=[0.45, 0.25, 0.3])
+    table = ((rng.normal(x, 7.5, shape) / step).round() * step).clip(-10)
+    model = ds.DeconvMLE.from_replicates(table, censored=(-10, None))
+    assert [sd_at(model, -7), sd_at(model, 7)] == pytest.approx([7.5, 7.5], rel=0.05)
