@@ -91,7 +91,8 @@ class Calibration:
         if unseen is None or not (rows := np.flatnonzero(unseen.side)).size:
             return 0.0
         moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))[0]
-        doubt = np.mean(moves**2) + tuned.UNSEEN_TAIL**2 * self.variance[rows].mean()
+        long = self.variance[rows].mean() - tuned.LONG_TAIL**2 * self.mean[unseen.side == 0].var()
+        doubt = np.mean(moves**2) + tuned.UNSEEN_TAIL**2 * max(long, 0.0)
         return np.asarray(doubt * (unseen.side != 0))
 
 

@@ -120,6 +120,6 @@ LEAST_NOISE = 0.1
 NAIVE_STEPS = 30
 #: Values in a block of nodes, and in all the blocks that are kept between passes (40 MB).
 BLOCK, KEPT = 1 << 18, 5_000_000
-#: Every fitted shape may share a wrong tail past a limit. It moves the censored rows' means by
-#: about this many of their posterior sds.
-UNSEEN_TAIL = 0.4
+#: A tail past a limit is long if its sd is this many times that of all the other rows. Every fitted
+#: shape may then be wrong alike, and move its mean by about the second share of the excess.
+LONG_TAIL, UNSEEN_TAIL = 2.0, 0.6
