@@ -55,3 +55,11 @@ def test_intervals_admit_a_bend_that_few_rows_cannot_show():
         low, high = res.fit().get_prediction(x).conf_int().T
         covered += list((low < np.sin(2.5 * x)) & (np.sin(2.5 * x) < high))
     assert np.mean(covered) > 0.88
+
+
+def test_many_rows_whose_sds_tell_of_x_do_not_make_the_curve_swing(monkeypatch):
+    monkeypatch.setitem(SEEDS, "swing", 8243)
+    scenario = Scenario("swing", 33)
+    assert "sds proportional to X; half the detection limit" in scenario.description
+    scores = scoring.score(scenario, {"Reg": scoring.MODELS["Reg"]}, 1)
+    assert scores["squared"].mean() < 0.25**2 * scores["naive"].mean()

@@ -24,7 +24,7 @@ _BLOCK_ROWS = 8000
 #: Posteriors are approximate where sds tell of X, and where replicates lie past a limit, since X's
 #: distribution there is an extrapolation. More rows' worth of weight than this would bend the curve
 #: to their errors.
-_MOST_APPROXIMATE = 30_000
+_MOST_APPROXIMATE = 6_000
 #: A draw's log mass counts up to this far from the estimate's. The response to it is linear.
 _FARTHEST_DRAW = 2.0
 
