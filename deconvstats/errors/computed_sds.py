@@ -85,10 +85,10 @@ def _exact_function(observed: Floats, sd: Floats) -> Callable[[Floats], Floats] 
     Rounding keeps the order of the sds, so their order is all that is judged.
     """
     glance = slice(None, None, len(sd) // _GLANCES[0] + 1)
-    if _power_law(observed[glance], sd[glance]) and (
-        law := _power_law(thinned(observed), thinned(sd))
-    ):
-        return _signed(law, thinned(observed), float(observed.min()), float(observed.max()))
+    if _power_law(observed[glance], sd[glance]):
+        some = thinned(observed)
+        if law := _power_law(some, thinned(sd)):
+            return _signed(law, some, float(observed.min()), float(observed.max()))
     for size in _GLANCES:
         if len(sd) >= 2 * size:
             rows = slice(None, None, len(sd) // size)

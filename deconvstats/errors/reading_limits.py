@@ -22,7 +22,7 @@ from deconvstats.errors.reading_fit import Subjects
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
-from deconvstats.errors.readings import Readings
+from deconvstats.errors.readings import Readings, some_values
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
@@ -80,7 +80,7 @@ def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, f
         return lower, upper
     if (step := _rating_step(table)) and (ends := _rating_ends(table, step, readings, pile)):
         return ends
-    if len(_some_values(table)) >= _FEWEST_VALUES:
+    if len(some_values(table)) >= _FEWEST_VALUES:
         pooled = Observations(readings.table[~np.isnan(readings.table)], readings.sd)
         recording = recognise(pooled, Normal(sd=readings.sd), scale, None)
         floors, ceilings = (
@@ -106,7 +106,7 @@ def may_be_clipped(readings: Readings) -> bool:
     table = readings.table
     if readings.exact_zeros or len(readings.repeated) < _CLIPPED_SUBJECTS or np.nanmin(table):
         return False
-    zeros, values = np.count_nonzero(table == 0) / readings.count.sum(), _some_values(table)
+    zeros, values = np.count_nonzero(table == 0) / readings.count.sum(), some_values(table)
     if not _LEAST_SHARE < zeros < _MOST_CLIPPED or len(values) < _RATING_LEVELS.stop:
         return False
     levels, sds = readings.by_level(4)
@@ -116,7 +116,7 @@ def may_be_clipped(readings: Readings) -> bool:
 
 def _rating_step(table: Floats) -> float:
     """The step between the levels of a short scale, or zero for any other readings."""
-    if len(_some_values(table)) not in _RATING_LEVELS:
+    if len(some_values(table)) not in _RATING_LEVELS:
         return 0.0
     steps = np.diff(np.unique(table[~np.isnan(table)]))
     return float(steps.mean()) * np.allclose(steps, steps[0], _TIED, 0)
@@ -133,11 +133,6 @@ def _rating_ends(
             return None
         low = low and high and not readings.exact_zeros
     return (least if low else -math.inf, most if high else math.inf) if low or high else None
-
-
-def _some_values(table: Floats) -> Floats:
-    some = table[:: len(table) // 2000 | 1]
-    return np.unique(some[~np.isnan(some)])
 
 
 def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | None, list[str]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
-from deconvstats.errors.readings import Readings
+from deconvstats.errors.readings import Readings, some_subjects, some_values
 
 #: Zeros are codes if they are rarer than this, and this many error sds from their subject's level.
 _RARE, _FAR = 0.05, 5.0
@@ -37,10 +37,15 @@ def without_codes(table: Floats) -> tuple[Floats, list[str]]:
     """Zeros that stand for "not detected" go to the limit, and those for "failed" are missing."""
     if np.fmin.reduce(table, axis=None, initial=np.inf) != 0:
         return table, []
-    if limit := _limit_above_zeros(table):
+    zero, positive = (table == 0).any(axis=1), (table > 0).sum(axis=1)
+    mixed, clean = zero & (positive > 0), table[~zero & (positive > 1)]
+    if not mixed.any() or len(clean) < 10:
+        return table, []
+    readings = Readings(clean)
+    if limit := _limit_above_zeros(table, mixed, readings):
         note = f"Readings of zero are taken as below a detection limit of {limit:.4g}."
         return np.where(table == 0, limit, table), [note]
-    if not _zeros_are_codes(table):
+    if not _zeros_are_codes(table, mixed, readings):
         return table, []
     note = (
         f"{np.count_nonzero(table == 0)} readings of zero lie too far from their subjects' "
@@ -68,16 +73,17 @@ def levelled(
     return table, readings.with_table(scale.checked_forward(table, "readings")), [note]
 
 
-def _limit_above_zeros(table: Floats) -> float:
-    """The least positive reading, if it is far from zero and subjects flicker between the two."""
-    zero, positive = table == 0, table > 0
-    mixed = zero.any(axis=1) & positive.any(axis=1)
-    clean = table[~zero.any(axis=1) & (positive.sum(axis=1) > 1)]
-    if mixed.sum() < _FEWEST_MIXED or len(clean) < 10:
+def _limit_above_zeros(table: Floats, mixed: Mask, clean: Readings) -> float:
+    """The least positive reading, if it is far from zero and subjects flicker between the two.
+
+    The `mixed` subjects have zeros beside other readings, and the `clean` ones have no zeros.
+    """
+    if mixed.sum() < _FEWEST_MIXED:
         return 0.0
+    positive = table > 0
     values = np.unique(table[positive])
     least, step = float(values[0]), np.diff(values).min(initial=np.inf)
-    sd = Readings(clean).by_level(min(len(clean) // 10, 4))[1][0]
+    sd = clean.by_level(min(len(clean.table) // 10, 4))[1][0]
     if least < max(sd, 1.5 * step):
         return 0.0
     # Readings that fail at random do so as often at any level.
@@ -86,15 +92,13 @@ def _limit_above_zeros(table: Floats) -> float:
     return least * bool(among_mixed > max(_MOSTLY, (1 + overall) / 2))
 
 
-def _zeros_are_codes(table: Floats) -> bool:
+def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:
     """Whether zeros stand for readings that failed: no error carries their subjects that far."""
     zero, positive = table == 0, table > 0
-    mixed = zero.any(axis=1) & positive.any(axis=1)
-    clean = table[~zero.any(axis=1) & (positive.sum(axis=1) > 1)]
-    if not mixed.any() or len(clean) < 10 or zero.sum() > _RARE * positive.sum():
+    if zero.sum() > _RARE * positive.sum():
         return False
     level = np.nanmedian(table[mixed][positive[mixed]])
-    sds = Readings(clean).by_level(min(len(clean) // 10, 10))
+    sds = clean.by_level(min(len(clean.table) // 10, 10))
     # Rounded readings that agree show no spread, yet the next value is within the error's reach.
     step = np.median(np.diff(np.unique(table[zero | positive])))
     return bool(level > _FAR * max(np.interp(level, *sds), step / 2))
@@ -153,10 +157,9 @@ def occasion_offsets(readings: Readings, occasions: Indices) -> Floats | None:
 
 def _coarse_step(readings: Readings) -> float:
     """The usual gap between the distinct readings, or zero if it is small beside the error."""
-    some = readings.table[:: len(readings.table) // 2000 | 1]
-    values = np.unique(some[~np.isnan(some)])
+    values, size = some_values(readings.table), some_subjects(readings.table).size
     step = float(np.median(np.diff(values)))
-    return step * (step > _COARSE * readings.sd and 3 * len(values) < some.size)
+    return step * (step > _COARSE * readings.sd and 3 * len(values) < size)
 
 
 def _without_offsets(readings: Readings, offsets: Floats, scale: Scale, coarse: bool) -> Floats:

@@ -47,6 +47,17 @@ def packed(table: Floats) -> Floats:
     return np.take_along_axis(table, np.argsort(missing, axis=1, kind="stable"), axis=1)
 
 
+def some_subjects(table: Floats) -> Floats:
+    """A few thousand at even places, which are enough to show any lattice."""
+    return table[:: len(table) // 2000 | 1]
+
+
+def some_values(table: Floats) -> Floats:
+    """The distinct readings of `some_subjects`."""
+    some = some_subjects(table)
+    return np.unique(some[~np.isnan(some)])
+
+
 class Readings:
     """Subjects by readings, on the working scale, with NaN for missing cells.
 

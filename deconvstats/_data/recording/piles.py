@@ -91,7 +91,7 @@ class PileSearch:
         if own > 2 * step and heaps.is_limit(self.rounding, self.ties, x, self.sds[end], side):
             return True
         # A heap at the end is no cliff, if it is no larger than its due.
-        if rows < heaps.UNEVEN * heaps.due(self.rounding, self.ties, x) and own > 2 * step:
+        if own > 2 * step and rows < heaps.UNEVEN * heaps.due(self.rounding, self.ties, x):
             return False
         around, due = self._neighbours(end, side, 1.47 * step)
         trend = np.minimum(rows / np.maximum(due * around, 1), 1 + fall.clip(0, 1))
