@@ -13,6 +13,9 @@ _CRITICAL = 8.95
 # With fewer rows the ranks are tested too, at about the 1% level of Student's t squared. With more,
 # the noise would visibly move the ranks of a skewed X.
 _FEW_ROWS, _RANKS_CRITICAL = 60, 9.0
+# Where X's variance is under this share of the error's, a trend too slight for that test still
+# moves the mean by much of X's sd. So the trend alone is tested too, at the 15% level.
+_LITTLE_SIGNAL, _TREND_CRITICAL = 0.15, 2.07
 # Sds that differ by less than this, beside the spread of X, are pooled almost equally anyway.
 _LEAST_VARIETY = 0.02
 # Rows are summed in classes of their sd, this wide in its log, from 0.004 to 1e6 robust sds.
@@ -86,6 +89,10 @@ def depends_on_sd(
         level[None], square - total, mass * precision**2, scatter / rows, 2 / precision**2 / rows
     )
     few = len(values) < _FEW_ROWS and not np.any(step)
+    if len(values) >= _FEW_ROWS and variance < _LITTLE_SIGNAL * (mass @ noise) / mass.sum():
+        variances = square / rows, 1 / precision / rows
+        if _score(level[None], first - mean, mass * precision, *variances) > _TREND_CRITICAL:
+            return True
     return location + spread > _CRITICAL or (few and _ranks_agree(values[some], sd[some]))
 
 

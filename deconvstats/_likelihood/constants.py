@@ -134,6 +134,9 @@ TEMPERATURE = 0.6
 INTERVAL_TEMPERATURE = 2.0
 #: A model with less than this share of the best one's weight in the intervals is left out.
 LEAST_WEIGHT = 0.004
+#: A share's interval is at least that of exact values, as many as the rows times the reliability.
+#: Below this one, the draws leave X's spread open anyway.
+LEAST_FLOOR_RELIABILITY = 0.02
 #: Posterior draws that a fit keeps. They fix a 95% limit to about 0.15 posterior sd.
 DRAWS = 256
 #: Importance weights are flattened until they leave this share of the points effective.

@@ -9,7 +9,7 @@ from scipy import special
 from deconvstats._arrays import Floats
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.averaging import LEVELS
-from deconvstats._likelihood.constants import DRAWS, MOST_DEPENDENT_ROWS
+from deconvstats._likelihood.constants import DRAWS, LEAST_FLOOR_RELIABILITY, MOST_DEPENDENT_ROWS
 from deconvstats._likelihood.counts import CountSegment, counted_by_size
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.grid import lay_out, sd_strata
@@ -58,20 +58,31 @@ def fit_distribution(
     convergence.warn_of_models(stuck, stacklevel=3)
     selection = _selection(pieces, len(sd_edges) - 1)
     rungs = [(k, p.size * own, p.size * wider) for p in pieces for k, own, wider in p.rungs]
+    largest = max(pieces, key=lambda piece: piece.size)
+    grid = grids[np.argmax([segment.sketch.total for segment in large])]
     return LikelihoodFit(
         masses=joined(pieces, _shares(pieces, share_effect(sample, segments))),
-        draw_weights=max(pieces, key=lambda piece: piece.size).draw_weights,
+        draw_weights=largest.draw_weights,
         sd_cuts=sd_edges[1 : len(selection)],
         selection=selection,
         bulk=everything.bulk,
-        scale=grids[np.argmax([segment.sketch.total for segment in large])].standard.scale,
+        scale=grid.standard.scale,
         effective_rows=float(sample.observations.effective_rows),
         model_names=tuple(str(row.pop("model")) for row in models),
         model_numbers=np.array([list(row.values()) for row in models], np.float64),
         # No constant X gives rows in segments that lie too far apart for the error to bridge.
         heterogeneity=pieces[0].heterogeneity if len(pieces) == 1 else math.inf,
         error=learnt_error(rungs, sample.error.mean) if rungs else None,
+        reliability=_reliability(largest, grid.typical_sd),
     )
+
+
+def _reliability(piece: Piece, sd: float) -> float:
+    # In its own range, so that no square overflows.
+    unit, mass = float(np.ptp(piece.edges)), piece.cells[0] + 1e-100
+    x = (piece.edges[1:] / 2 + piece.edges[:-1] / 2 - piece.edges[0]) / unit
+    spread = unit * math.sqrt(np.cov(x, aweights=mass, ddof=0))
+    return max((spread / math.hypot(spread, sd)) ** 2, LEAST_FLOOR_RELIABILITY)
 
 
 def _shares(pieces: list[Piece], design_effect: float) -> Floats:

@@ -46,6 +46,8 @@ class LikelihoodFit(Savable, saved_as="LikelihoodFit"):
     heterogeneity: float = 0.0
     #: What has been learnt of an error that was unknown.
     error: ErrorModel | None = None
+    #: The share of a typical row's variance that is X's, where X has a density.
+    reliability: float = 1.0
 
     @cached_property
     def identity(self) -> str:

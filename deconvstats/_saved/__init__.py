@@ -28,6 +28,6 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def read(file: IO[bytes], name: str) -> BaseResults:
     # Fields that were added after format 2 have defaults.
-    migrations: dict[int, dict[str, Any]] = {1: format1.MAKERS, 2: {}, 3: {}}
+    migrations: dict[int, dict[str, Any]] = {1: format1.MAKERS, 2: {}, 3: {}, 4: {}}
     results: BaseResults = files.read(file, name, migrations, BaseResults)
     return results

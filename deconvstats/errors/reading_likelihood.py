@@ -136,7 +136,9 @@ class ReadingLikelihood:
         reach = (aside + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
         marks = np.quantile(level, even(0.0, 1.0, 201))
         marks = np.concatenate([marks[:1] - reach[0], marks, marks[-1:] + reach[1]])
-        gap = _NODE_GAP * pilot.spread(marks[1:] / 2 + marks[:-1] / 2) / self.count.mean() ** 0.5
+        # The pilot's trend is too rough to be followed past the means.
+        middles = np.clip(marks[1:] / 2 + marks[:-1] / 2, level.min(), level.max())
+        gap = _NODE_GAP * pilot.spread(middles) / self.count.mean() ** 0.5
         # A wild level gets a stretched lattice, rather than numbers too large to count in.
         place = np.append(0.0, np.minimum(np.diff(marks) / gap, 1e9).cumsum())
         nearest = np.rint(np.interp(level, marks, place)) + shift
@@ -272,4 +274,6 @@ def _pilot(scores: Floats, spread: Floats, count: Indices) -> tuple[float, Float
     terms = _trend(scores)
     centre = float(log_spread.mean())
     gram = terms.T @ terms + np.eye(len(_TREND_SDS))
-    return centre, np.asarray(np.linalg.solve(gram, terms.T @ (log_spread - centre)), np.float64)
+    trend = np.asarray(np.linalg.solve(gram, terms.T @ (log_spread - centre)), np.float64)
+    # Rounded readings have no small spreads, so that the correction overshoots.
+    return min(centre, math.log(np.mean(spread**2)) / 2), trend

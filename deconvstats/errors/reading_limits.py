@@ -14,24 +14,21 @@ from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording import Censoring, recognise
-from deconvstats._data.recording.lattice import Lattice, Rounding
+from deconvstats._data.recording.lattice import Rounding
+from deconvstats._data.recording.ratings import LEVELS, Ratings
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
 from deconvstats.errors.reading_fit import Subjects
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
-from deconvstats.errors.reading_rounding import Grain, vary_as_counts
+from deconvstats.errors.reading_rounding import Grain, vary_as_counts, vary_as_successes
 from deconvstats.errors.readings import Readings, some_values
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
-#: With fewer distinct values, as in scores of 0, 1 and 2, the ends are common by nature, and too
-#: little lies between them to tell what a limit would hide.
+#: With fewer distinct values, the ends are common by nature, so their counts show no limit.
 _FEWEST_VALUES = 5
-#: Evenly spaced values are ratings if there are so many of them. An end of their scale has at
-#: least this many readings, or a value past it might be missing by chance.
-_RATING_LEVELS, _FEWEST_AT_END = range(4, 8), 20
 #: Fewer subjects, or a larger share of zeros, cannot show that an error has one size.
 _CLIPPED_SUBJECTS, _MOST_CLIPPED = 400, 0.4
 #: The sd of amounts grows by more than this from the third quarter of the subjects to the last.
@@ -78,7 +75,7 @@ def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, f
     piles.append(most and np.count_nonzero(table == most) >= pile)
     if not (any(piles) and readings.sd):
         return lower, upper
-    if (step := _rating_step(table)) and (ends := _rating_ends(table, step, readings, pile)):
+    if (ratings := Ratings.of(table)) and (ends := _rating_limits(table, ratings, readings)):
         return ends
     if len(some_values(table)) >= _FEWEST_VALUES:
         pooled = Observations(readings.table[~np.isnan(readings.table)], readings.sd)
@@ -107,31 +104,23 @@ def may_be_clipped(readings: Readings) -> bool:
     if readings.exact_zeros or len(readings.repeated) < _CLIPPED_SUBJECTS or np.nanmin(table):
         return False
     zeros, values = np.count_nonzero(table == 0) / readings.count.sum(), some_values(table)
-    if not _LEAST_SHARE < zeros < _MOST_CLIPPED or len(values) < _RATING_LEVELS.stop:
+    if not _LEAST_SHARE < zeros < _MOST_CLIPPED or len(values) < LEVELS.stop:
         return False
     levels, sds = readings.by_level(4)
     whole = (values % 1 == 0).all() and sds[3] ** 2 < _GROWTH * levels[3]
     return bool(sds[3] < _GROWTH * sds[2] and not (whole and vary_as_counts(table, values[-1])))
 
 
-def _rating_step(table: Floats) -> float:
-    """The step between the levels of a short scale, or zero for any other readings."""
-    if len(some_values(table)) not in _RATING_LEVELS:
-        return 0.0
-    steps = np.diff(np.unique(table[~np.isnan(table)]))
-    return float(steps.mean()) * np.allclose(steps, steps[0], _TIED, 0)
-
-
-def _rating_ends(
-    table: Floats, step: float, readings: Readings, pile: float
+def _rating_limits(
+    table: Floats, ratings: Ratings, readings: Readings
 ) -> tuple[float, float] | None:
-    """A rating scale's ends take all that lies past them, however natural their counts look."""
-    least, most = float(np.nanmin(table)), float(np.nanmax(table))
-    low, high = (int(np.sum(table == end)) >= max(pile, _FEWEST_AT_END) for end in (least, most))
-    if not least:  # Only a closed top shows that zero is a rating, and not an amount.
-        if vary_as_counts(np.round(table / step), trials=round(most / step)):
+    (least, most), (low, high), step = ratings.ends, ratings.closed, ratings.lattice.step
+    if not least:
+        # Successes out of a few trials are whole numbers, or shares of one or of a hundred.
+        counted = np.isclose([step, most, most], [1, 1, 100]).any()
+        if counted and vary_as_successes(np.round(table / step), round(most / step)):
             return None
-        low = low and high and not readings.exact_zeros
+        low = low and not readings.exact_zeros
     return (least if low else -math.inf, most if high else math.inf) if low or high else None
 
 
@@ -140,24 +129,26 @@ def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | N
     inside = (table > limits[0]) & (table < limits[1])
     values = np.sort(table[inside])
     # So few ratings may lie between the ends that no lattice would be recognised in them.
-    if np.isfinite(limits).any() and inside.any() and (step := _rating_step(table)):
-        lattice = Lattice(step, float(np.nanmin(table)), _TIED * step)
-        return table, Grain.of(Rounding((lattice,), (1.0,), 0.0)), []
-    nonzero = values[values != 0]
-    apart = max(int(_COMMON * len(nonzero)), 2)
-    if not (nonzero[apart:] - nonzero[:-apart] <= _TIED * sd).any():
-        return table, None, []
-    # Zeros at an end may be a pile of their own. A hole among other values would hide heaps.
-    shown = values if values[0] < 0 < values[-1] else nonzero
-    recording = recognise(Observations(shown, sd, may_be_constant=True), Normal(sd=sd), Scale())
-    if (grain := Grain.of(recording.rounding)) is None:
+    ratings = Ratings.of(table) if np.isfinite(limits).any() and inside.any() else None
+    rounding = ratings.rounding if ratings else _recognised(values, sd)
+    if (grain := Grain.of(rounding)) is None:
         return table, None, []
     if (values == 0).any() and grain.snapped(np.zeros(1))[0]:
         return table, None, []
-    filled = _filled_in(table, values, recording.rounding)
+    filled = _filled_in(table, values, rounding)
     note = f"{filled.sum()} readings were filled in with one value. They are taken as missing."
     table = np.where(filled, np.nan, np.where(inside, grain.snapped(table), table))
     return table, grain, [note] * bool(filled.any())
+
+
+def _recognised(ordered: Floats, sd: float) -> Rounding:
+    nonzero = ordered[ordered != 0]
+    apart = max(int(_COMMON * len(nonzero)), 2)
+    if not (nonzero[apart:] - nonzero[:-apart] <= _TIED * sd).any():
+        return Rounding()
+    # Zeros at an end may be a pile of their own. A hole among other values would hide heaps.
+    shown = ordered if ordered[0] < 0 < ordered[-1] else nonzero
+    return recognise(Observations(shown, sd, may_be_constant=True), Normal(sd=sd), Scale()).rounding
 
 
 def _filled_in(table: Floats, ordered: Floats, rounding: Rounding) -> Mask:

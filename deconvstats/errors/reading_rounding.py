@@ -31,6 +31,8 @@ _LONGEST_SUM = 4096
 _MOST_LEVELS = 1000
 #: Counts' variance within subjects is at least about their mean.
 _COUNT_DISPERSION = 0.75
+#: In standard errors.
+_CLEAR = 3.0
 
 
 def vary_as_counts(table: Floats, trials: float = math.inf) -> bool:
@@ -41,6 +43,15 @@ def vary_as_counts(table: Floats, trials: float = math.inf) -> bool:
     variance = np.nanvar(low, axis=1, ddof=1).sum()
     means = np.nanmean(low, axis=1)
     return bool(variance > _COUNT_DISPERSION * (means * (1 - means / trials)).sum())
+
+
+def vary_as_successes(table: Floats, trials: int) -> bool:
+    """Counts whose top value stands for "or more" vary more than successes can."""
+    repeated = table[np.count_nonzero(~np.isnan(table), axis=1) > 1]
+    count, means = np.count_nonzero(~np.isnan(repeated), axis=1), np.nanmean(repeated, axis=1)
+    expected = means * (trials - means) * count / (count * trials - 1)
+    excess = np.nanvar(repeated, axis=1, ddof=1) - expected
+    return vary_as_counts(table, trials) and excess.sum() < _CLEAR * np.linalg.norm(excess)
 
 
 class Unrounded(Protocol):

@@ -83,8 +83,9 @@ class LikelihoodCDF(Savable, saved_as="LikelihoodCDF"):
         share = self(upper) - (0.0 if lower is None else self(lower))
 
         def limits(critical: float) -> tuple[Floats, Floats]:
-            # A model may not claim to know more than counting exact values would tell.
-            least, most = wilson(share.clip(0.0, 1.0), self.fit.effective_rows, critical)
+            # No shape may claim more than would exact values that fix the mean equally well.
+            rows, reliability = self.fit.effective_rows, self.fit.reliability
+            least, most = wilson(share.clip(0.0, 1.0), rows, critical, reliability)
             low, high = posterior.limits(critical)
             return np.clip(low, 0.0, least), np.clip(high, most, 1.0)
 
@@ -103,10 +104,15 @@ def likelihood_density(sample: Sample) -> LikelihoodDensity:
     return LikelihoodDensity(fit_distribution(sample))
 
 
-def wilson(share: Floats, rows: float | Floats, critical: float) -> tuple[Floats, Floats]:
-    """Wilson's (1927) limits for a share of this many rows."""
+def wilson(
+    share: Floats, rows: float | Floats, critical: float, reliability: float = 1.0
+) -> tuple[Floats, Floats]:
+    """Wilson's (1927) limits for a share of this many rows, its variance over the `reliability`.
+
+    A share of zero keeps its limit, since a row far from all the others shows under any error.
+    """
     pull = critical**2 / rows
-    half = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    half = np.sqrt(pull * (share * (1 - share) / reliability + pull / 4))
     low, high = np.clip([share + pull / 2 - half, share + pull / 2 + half], 0, 1 + pull) / (
         1 + pull
     )

@@ -20,6 +20,7 @@ from deconvstats._io.withheld import Absent, PerRow
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.level_mean import LevelMean
+from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.student import StudentT
 from deconvstats.errors.unknown import UnknownError
 from deconvstats.sample.blank import BlankRows
@@ -129,7 +130,9 @@ class Sample(PerRow):
         if isinstance(self.error, Counts):
             return Recording(self.scale)
         limits = self.censoring.mapped(self.to_working) if self.censoring else None
-        found = recognise(self.observations, self.error, self.scale, limits)
+        # Means of replicates are no ratings: their readings were judged instead.
+        given = None if isinstance(self.error, MeanError) else self.observed
+        found = recognise(self.observations, self.error, self.scale, limits, given)
         return self.error.recorded(found) if isinstance(self.error, LevelMean) else found
 
     @cached_property

@@ -1,7 +1,7 @@
 """Every kind of likelihood fit that a release saved opens with the answers that it gave.
 
 Run as a script, this writes the files of the installed release. Do that once per format.
-The files are large, so 0.3.0 keeps only enough of them to cover each model.
+The files are large, so later releases keep only enough of them to cover each model.
 """
 
 import json
@@ -85,8 +85,8 @@ def test_released_models_open_whole(path, name, tmp_path):
 
 def test_there_are_files_of_every_kind():
     counts = {path.name: len(list(path.glob("*.npz"))) for path in SAVED.glob("*.*.*")}
-    assert counts == {"0.1.0": 6, "0.2.0": 6, "0.3.0": 3}
-    assert Counter(path.parent.name for path, _ in CASES) == {"0.2.0": 9, "0.3.0": 5}
+    assert counts == {"0.1.0": 6, "0.2.0": 6, "0.3.0": 3, "0.4.0": 0}
+    assert Counter(path.parent.name for path, _ in CASES) == {"0.2.0": 9, "0.3.0": 5, "0.4.0": 4}
 
 
 if __name__ == "__main__":

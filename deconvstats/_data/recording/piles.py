@@ -14,6 +14,8 @@ from deconvstats._data.recording.lattice import Rounding
 _LEAST_SHARE = 0.001
 # The log likelihood ratio that makes a pile: at an end or at zero, and at any other value.
 _EXPECTED_PLACE, _ANY_PLACE = 7.0, 12.0
+# Among rounded values, the only rival to exact zeros is a spike of X there, which is no likelier.
+_ROUNDED_ZERO = 2.0
 # Where no other value is tied, each repeat has a likelihood ratio of this times the number of
 # values. A pair then makes a pile among eight values or more.
 _LONE_TIE = 150.0
@@ -21,6 +23,8 @@ _MOST_PILES = 12
 # Rows that must be missing past an end to make it a limit: one clean sample in 200 then gets one,
 # at little cost. Under an error with sharp edges, a spike of X ends in a cliff too.
 _CLIFF, _EDGED_CLIFF = 5.0, 14.0
+# The share and the rows at an end that would pass for a spike. A false limit only discards detail.
+_END_SHARE, _END_ROWS = 0.2, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +99,10 @@ class PileSearch:
             return False
         around, due = self._neighbours(end, side, 1.47 * step)
         trend = np.minimum(rows / np.maximum(due * around, 1), 1 + fall.clip(0, 1))
+        # However small the error, X seldom starts with its commonest value, unless that is zero.
+        commonest = rows >= max(self.ties.rows.max(), _END_SHARE * self.ties.rows.sum(), _END_ROWS)
+        if commonest and step and not self.zero[end] and rows > heaps.UNEVEN * due * around:
+            return True
         # Next to a heap, few are due.
         missing = rows * trend * np.exp(-fall) * (step / np.maximum(own, step + 1e-300)) ** 2
         return bool(trend > 0.6 and missing > (_EDGED_CLIFF if self.edged else _CLIFF))
@@ -123,8 +131,9 @@ class PileSearch:
         # Where no lattice is dense, ties may still be usual: rows can be repeated, or be ratios.
         for k in np.flatnonzero((evidence > _EXPECTED_PLACE) & (due < 0.05)):
             evidence[k] = min(evidence[k], self._unusual(int(which[k])))
-        found = evidence > np.where(self.zero[which] | bool(side), _EXPECTED_PLACE, _ANY_PLACE)
-        return np.asarray(found * (rows - due * around))
+        needed = np.where(self.zero[which] | bool(side), _EXPECTED_PLACE, _ANY_PLACE)
+        needed[self.zero[which] & (due >= 0.05) & (not side)] = _ROUNDED_ZERO
+        return np.asarray((evidence > needed) * (rows - due * around))
 
     def _unusual(self, place: int) -> float:
         """The evidence against nearby values that are on a lattice, or off all, as this is."""

@@ -16,6 +16,7 @@ from deconvstats._data.recording.heaps import with_round_heaps
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.model import Recording
 from deconvstats._data.recording.piles import PileSearch
+from deconvstats._data.recording.ratings import Ratings
 from deconvstats._data.scale import Scale
 from deconvstats._data.tally import Sketch
 
@@ -46,8 +47,9 @@ def recognise(
     error: Error,
     scale: Scale,
     censoring: Censoring | None = None,
+    given: Floats | None = None,
 ) -> Recording:
-    """`censoring` covers all rows, weightless ones too."""
+    """`censoring` covers all rows, weightless ones too. Values as `given` may be ratings."""
     values, weights, sds = data.rows.values, data.rows.multiplier, data.levels.row_sd
     rough = sds if isinstance(sds, float) else float(sds[:: len(sds) // 500 | 1].min())
     ordered = data.layout.subsample
@@ -76,6 +78,11 @@ def recognise(
         return recording
 
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
+    if given is not None and sd and (ratings := Ratings.of(given)):
+        rounding = rounding if rounding.lattices else ratings.rounding
+        ends = np.array([0, -1])[ratings.closed & np.equal(recording.censored, 0)]
+        if np.count_nonzero(surplus[1:-1] == 0) or len(ends) < len(surplus):
+            surplus[ends] = ties.rows[ends]
     recording = replace(recording, rounding=rounding)
     if surplus.any():
         points = data.rows.points()
@@ -122,6 +129,8 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
             break
     # Piles among the other values, and on their lattice, may be heaps after all.
     inner = (surplus > 0) & (surplus < ties.rows) & (rounding.catchment(ties.values) > 0)
+    # But not zero alone, if it stands out from heaps that are known.
+    inner &= len(rounding.lattices) == 1 or (inner & (np.abs(ties.values) > ties.margin)).any()
     if not rounding.lattices:
         return rounding, surplus
     rest = ties.with_rows(ties.rows - surplus * ~inner)

@@ -1,0 +1,62 @@
+"""Short scales, such as ratings from 1 to 5.
+
+Their few values cannot show a lattice or a limit by their counts, so the form alone is the sign.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from deconvstats._arrays import Floats
+from deconvstats._data.recording.lattice import Lattice, Rounding
+from deconvstats._data.recording.seeds import SLACK
+
+LEVELS = range(3, 8)
+# A level with this share of the values shows the step. So many may also lie between the levels.
+_COMMON = 0.02
+# With a smaller share an end does no harm. With fewer values, one past it may be missing by chance.
+_LEAST_AT_END, _FEWEST_AT_END = 0.01, 20
+# This many values at even places are enough to rule a short scale out.
+_LOOKED_AT = 4000
+
+
+@dataclass(frozen=True)
+class Ratings:
+    lattice: Lattice
+    #: The least and the greatest value, and whether each is common.
+    ends: tuple[float, float]
+    common: tuple[bool, bool]
+
+    @classmethod
+    def of(cls, values: Floats) -> Self | None:
+        """None unless nearly all the values lie on three to seven evenly spaced levels."""
+        some = values[:: len(values) // _LOOKED_AT | 1]
+        some = np.sort(some[~np.isnan(some)], axis=None).astype(np.float64)
+        if not len(some):
+            return None
+        noise = SLACK**2 * (some[-1] - some[0])
+        starts = np.flatnonzero(np.diff(some, prepend=-np.inf) > noise)
+        common = some[starts[np.diff(starts, append=len(some)) > max(_COMMON * len(some), 1)]]
+        if len(common) < 2:
+            return None
+        step = float(np.diff(common).min())
+        lattice = Lattice(step, float(common[0]), SLACK * step)
+        held = some[lattice.holds(some)]
+        if len(held) < (1 - _COMMON) * len(some) or round(np.ptp(held) / step) + 1 not in LEVELS:
+            return None
+        least, most = float(np.nanmin(values)), float(np.nanmax(values))
+        pile = max(_LEAST_AT_END * np.count_nonzero(~np.isnan(values)), _FEWEST_AT_END)
+        low, high = (np.count_nonzero(abs(values - end) <= noise) >= pile for end in (least, most))
+        return cls(lattice, (least, most), (bool(low), bool(high)))
+
+    @property
+    def rounding(self) -> Rounding:
+        return Rounding((self.lattice,), (1.0,), 0.0)
+
+    @property
+    def closed(self) -> tuple[bool, bool]:
+        """The ends that take all that lies past them, however natural their counts look."""
+        low, high = self.common
+        # Only a closed top shows that zero is a rating, and not an amount.
+        return low and (high or self.ends[0] != 0), high
