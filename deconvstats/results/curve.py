@@ -168,10 +168,14 @@ class DeconvRegResults(Results):
         near = (w >= x[0] - margin) & (w <= x[-1] + margin) & ~np.isnan(y)
         shown = np.flatnonzero(near if sample.weights is None else near & (sample.weights > 0))
         shown = shown[np.lexsort((y[shown], w[shown]))][:: len(shown) // _MOST_DRAWN + 1]
+        # Past the last reading, as at a ceiling, the naive curve would be a guess.
+        read = sample.values if sample.weights is None else sample.values[sample.weights > 0]
+        first, last = sample.scale.inverse(np.array([read.min(), read.max()]))
+        naive = np.where((x >= first) & (x <= last) & ~np.isnan(curve), naive, np.nan)
         layers = [
             Layer("points", w[shown], y[shown], label, GREY),
             Layer("line", x, curve, "Deconvolved"),
-            Layer("dashed", x, np.where(np.isnan(curve), np.nan, naive), "Naive", ORANGE),
+            Layer("dashed", x, naive, "Naive", ORANGE),
         ]
         return Chart(sample.variable, sample.response_name or "y", layers)
 

@@ -17,16 +17,19 @@ _LEGEND = (0.36, 0.26)
 
 
 def with_band(chart: Chart, band: Layer) -> Chart:
-    """A very wide interval runs off the plot rather than flattening the curves."""
+    """A very wide interval runs off the plot rather than flattening the curves.
+
+    One for a probability cannot be that wide.
+    """
     assert band.upper is not None
     drawn = np.concatenate([layer.y for layer in chart.layers])
     low, high = np.nanmin(drawn), np.nanmax(drawn)
-    room, ylim = (low - (high - low), high + (high - low)), chart.ylim
-    if ylim is None and (np.nanmin(band.y) < room[0] or np.nanmax(band.upper) > room[1]):
-        ylim = (
-            max(np.nanmin(band.y), room[0]) - (high - low) / 20,
-            min(np.nanmax(band.upper), room[1]),
-        )
+    least, most = min(np.nanmin(band.y), low), max(np.nanmax(band.upper), high)
+    fits = most - least <= _HIGHEST_BAND * (high - low) or (least >= 0 and most <= 1)
+    ylim = chart.ylim
+    if ylim is None and not fits:
+        room, margin = (_HIGHEST_BAND - 1) / 2 * (high - low), (high - low) / 5
+        ylim = (max(least - margin, low - room), min(most + margin, high + room))
     return replace(chart, layers=[band, *chart.layers], ylim=ylim)
 
 
