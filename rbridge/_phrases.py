@@ -22,6 +22,7 @@ PHRASES = {
     "(0.25, 2)": "c(0.25, 2)",
     "missing='drop'": "na.rm = TRUE",
     "raw=True": "raw = TRUE",
+    "log_x=False": "log_x = FALSE",
     "by={'age': [20, 40, 60, 80]}": "by = list(age = c(20, 40, 60, 80))",
     "replicate_weights=(weights, scale)": "replicate_weights = list(weights, scale)",
     # Models and what they answer.

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -81,13 +81,24 @@ class BandwidthReport:
                 notes.append(f"The data are rounded to {step:.3g}, which limits the bandwidth.")
         return notes
 
-    def charts(self) -> dict[str, Callable[[], Chart]]:
-        return {"criterion": self._criterion_chart, "bandwidth": self._bandwidth_chart}
+    def charts(self, unused: bool = False) -> dict[str, Callable[[], Chart]]:
+        def noted(chart: Chart) -> Chart:
+            notes = [Layer.note("Unused: the estimate is by likelihood", GREY)] * unused
+            return replace(chart, layers=chart.layers + notes)
+
+        return {
+            "criterion": lambda: noted(self._criterion_chart()),
+            "bandwidth": lambda: noted(self._bandwidth_chart()),
+        }
+
+    @property
+    def _label(self) -> str:
+        return f"Method: {self.selection.method}"
 
     def _bandwidth_chart(self) -> Chart:
         """On the scale on which the error is additive, as the bandwidth itself is."""
         selection, x = self.selection, self.sample.to_working(self.support)
-        layers = [Layer("line", x, self.at(self.support), self.selection.method)]
+        layers = [Layer("line", x, self.at(self.support), self._label)]
         if isinstance(selection, LocalSelection):
             shown = (selection.grid >= x[0]) & (selection.grid <= x[-1])
             layers += [
@@ -109,8 +120,8 @@ class BandwidthReport:
         chosen = np.array([self.bw])
         level = np.interp(chosen, h, values)
         layers = [
-            Layer("line", h, values, self.selection.method),
-            Layer("points", chosen, level, f"chosen: {chosen[0]:.4g}", ORANGE),
+            Layer("line", h, values, self._label),
+            Layer("points", chosen, level, f"Chosen: {chosen[0]:.4g}", ORANGE),
         ]
         return Chart("Bandwidth", "Criterion", layers, log_x=True, ylim=_valley(values, level))
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from deconvstats._arrays import Indices, Mask
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.frames import as_pandas
 from deconvstats._data.requests import WITH_INTERVAL, requested
-from deconvstats._io.chart import Chart, Layer
+from deconvstats._io.chart import Layer
 from deconvstats._likelihood.covariates.fit import ConditionalFit
 from deconvstats._likelihood.covariates.mixture import mixture, over_rows
 from deconvstats._likelihood.covariates.terms import described
@@ -63,9 +63,12 @@ class SubgroupResults(DistributionResults):
     def _notes(self) -> list[str]:
         return []
 
-    def _estimate_chart(self) -> Chart:
-        layer = Layer("line", self.support, self.density, self.condition)
-        return Chart(self._sample.variable, "Density", [layer])
+    @property
+    def _label(self) -> str:
+        return self.condition
+
+    def _naive(self, x: Floats, log_x: bool) -> list[Layer]:
+        return []
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,9 +14,10 @@ from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_floats, look_up, one_of, point_labels
 from deconvstats._data.frames import frame_columns
 from deconvstats._data.requests import WITH_INTERVAL, check_size, size_of
-from deconvstats._io.chart import Chart, Layer
+from deconvstats._io.chart import Chart, Layer, log_x_for
+from deconvstats.bandwidth.local import flag
 from deconvstats.errors.mean_error import MeanError
-from deconvstats.results import description, framing
+from deconvstats.results import description, framing, log_axis
 from deconvstats.results.base import BaseResults
 from deconvstats.results.prediction import Prediction, Uncertainty
 from deconvstats.sample import Sample
@@ -158,6 +159,7 @@ class Results(BaseResults):
         alpha: float = 0.05,
         color: str | None = None,
         label: str | None = None,
+        log_x: bool | None = None,
     ) -> "Axes":
         """Draw the estimate, or a diagnostic.
 
@@ -176,6 +178,10 @@ class Results(BaseResults):
         color, label : str, optional
             Tell several fits apart on one axes. With a label, only the estimate and its band are
             drawn, by default in the next free colour.
+        log_x : bool, optional
+            Force a log or a linear x axis. With a log axis, a density is per unit of log10 x. By
+            default a positive distribution that spans orders of magnitude gets one, unless `ax`
+            already holds something, which the plot then follows.
 
         Returns
         -------
@@ -184,32 +190,52 @@ class Results(BaseResults):
         """
         # Each fit on the axes has one solid line.
         turn = 0 if ax is None else sum(line.get_linestyle() == "-" for line in ax.lines)
-        return self.chart(kind, band, alpha).styled(color, label, turn).draw(ax)
+        chart = self.chart(kind, band, alpha, log_x if ax is None else log_x_for(ax, log_x))
+        if ax is not None and log_x is False and ax.get_xscale() == "log":
+            ax.set_xscale("linear")
+        return chart.styled(color, label, turn).draw(ax)
 
     def chart(
-        self, kind: str = "estimate", band: str | None = "pointwise", alpha: float = 0.05
+        self,
+        kind: str = "estimate",
+        band: str | None = "pointwise",
+        alpha: float = 0.05,
+        log_x: bool | None = None,
     ) -> Chart:
         """What `plot` draws, as plain data for any other plotting system.
 
         Parameters
         ----------
-        kind, band, alpha
+        kind, band, alpha, log_x
             As for `plot`.
 
         Returns
         -------
         Chart
-            The axes' labels and limits, and `layers`, each with a `kind`, `x`, `y` and `label`.
+            The axes' labels and limits, `log_x` and `log_y`, and `layers`, each with a `kind`,
+            `x`, `y` and `label`.
         """
-        chart = look_up(kind, "kind", self._charts())()
+        make = look_up(kind, "kind", self._charts())
+        log_x = None if log_x is None else flag(log_x, "log_x")
+        if kind.lower() == "error":
+            return framing.framed_error(make(), log_x)
         if kind.lower() != "estimate":
-            return chart
+            return log_axis.rescaled(make(), log_x)
+        return self._banded_chart(make, band, alpha, log_x)
+
+    def _banded_chart(
+        self, make: Callable[[], Chart], band: str | None, alpha: float, log_x: bool | None
+    ) -> Chart:
+        return log_axis.rescaled(self._framed(make(), self._band(self.support, band, alpha)), log_x)
+
+    def _band(
+        self, x: Floats, band: str | None, alpha: float, unit: Floats | float = 1.0
+    ) -> Layer | None:
         if not band:
-            return self._framed(chart, None)
+            return None
         band = one_of(band, "band", ("pointwise", "simultaneous"))
-        lower, upper = self.conf_int(alpha, simultaneous=band == "simultaneous").T
-        label = f"{100 * (1 - alpha):g}% {band}"
-        return self._framed(chart, Layer("band", self.support, lower, label, upper=upper))
+        lower, upper = self.get_prediction(x).conf_int(alpha, band == "simultaneous").T * unit
+        return Layer("band", x, lower, f"{100 * (1 - alpha):g}% {band}", upper=upper)
 
     def _framed(self, chart: Chart, band: Layer | None) -> Chart:
         return chart if band is None else framing.with_band(chart, band)
@@ -219,7 +245,7 @@ class Results(BaseResults):
         charts: dict[str, Callable[[], Chart]] = {"estimate": estimate}
         if isinstance(error := self._sample.error, MeanError):
             name = self._sample.working_variable
-            charts["error"] = lambda: framing.framed_error(error.level_chart(name))
+            charts["error"] = lambda: error.level_chart(name)
         return charts
 
     @abstractmethod
@@ -227,8 +253,5 @@ class Results(BaseResults):
 
     def _bare_chart(self) -> Chart:
         """Without the points and the naive estimate, which take the rows."""
-        sample, names = self._sample, {"density": "Density", "cdf": "Cumulative probability"}
         line = Layer("line", self.support, self.evaluate(self.support), "Deconvolved")
-        return Chart(
-            sample.variable, names.get(self._quantity, sample.response_name or "y"), [line]
-        )
+        return Chart(self._sample.variable, self._sample.response_name or "y", [line])

@@ -29,7 +29,7 @@ _FEW_ROWS, _LEAST_RELIABILITY = 29.5, 0.3
 _LEAST_SIGNAL = 18.0
 # This many even quantiles stand for a fitted distribution when it is smoothed.
 _STAND_INS = 20_000
-_GIVEN = ("fixed", "function")
+GIVEN = ("fixed", "function")
 _DEFAULT = PlugIn()
 
 
@@ -94,7 +94,7 @@ def for_density(
         density = ready(replace(density.value, sharper=Lazy(sharper_density, sample, prior)))
     if why:
         density = ready(prior.value)
-    if why and selection.method in _GIVEN:
+    if why and selection.method in GIVEN:
         smooth = fourier.fitted_density(_stand_ins(sample, prior.value), kernel, selection)[0]
         density = ready(Smoothed(smooth.density.value, prior.value))
     cdf = Lazy(cdf_by_default, sample, prior)
@@ -112,7 +112,7 @@ def for_cdf(
     cdf: Lazy[Any] = formula.cdf
     if why:
         cdf = ready(LikelihoodCDF(prior.value.fit))
-    if why and selection.method in _GIVEN:
+    if why and selection.method in GIVEN:
         smooth = fourier.fitted_cdf(_stand_ins(sample, prior.value), kernel, selection)
         cdf = ready(Smoothed(smooth.cdf.value, cdf.value))
     density = Lazy(density_by_default, sample, prior)

@@ -13,9 +13,10 @@ from deconvstats._fourier.bounded import FAR
 from deconvstats._io.chart import Chart
 from deconvstats._wording import say
 from deconvstats.bandwidth.base import Selection
-from deconvstats.results import description, naive
+from deconvstats.results import description
 from deconvstats.results.bandwidth import BandwidthReport
 from deconvstats.results.distribution import DistributionResults
+from deconvstats.results.handover import GIVEN
 from deconvstats.results.prediction import Uncertainty
 
 # With more negative mass than this, the estimate is mostly noise.
@@ -92,7 +93,9 @@ class KernelResults(DistributionResults):
         return [*super()._notes(), note]
 
     def _charts(self) -> dict[str, Callable[[], Chart]]:
-        return super()._charts() | self._bandwidth.charts()
+        # A bandwidth that was given smooths the likelihood's fit, and a selector's does not.
+        unused = bool(self.by_likelihood) and self.bw_method not in GIVEN
+        return super()._charts() | self._bandwidth.charts(unused)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,6 +179,3 @@ class DeconvCDFResults(KernelResults):
 
     def _summary_rows(self) -> dict[str, str]:
         return super()._summary_rows() | self._quartile_rows()
-
-    def _estimate_chart(self) -> Chart:
-        return naive.cdf_chart(self._sample, self.support, self.cdf)

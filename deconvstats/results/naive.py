@@ -1,72 +1,91 @@
-"""An estimate drawn over the one that ignores the error."""
+"""The distribution that ignores the error, which an estimate is drawn over."""
 
 import numpy as np
 
-from deconvstats._arrays import Floats, even
+from deconvstats._arrays import Floats, Function
 from deconvstats._data.observations import Observations
 from deconvstats._fourier.deconvolution import Deconvolution
 from deconvstats._fourier.estimate import kernel_estimate
 from deconvstats._fourier.kernels import TRIWEIGHT
-from deconvstats._io.chart import GREY, Chart, Layer
+from deconvstats._io.chart import GREY, Layer
 from deconvstats.bandwidth.plug_in import plug_in_bandwidth
 from deconvstats.bandwidth.problem import Problem
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.families import Normal
+from deconvstats.results import log_axis
 from deconvstats.results.density import on_own_scale
 from deconvstats.sample import Sample
 
-# Narrower bars would be a few points of the support each.
-_MOST_BARS = 60
 # Its multiples fall evenly within any step, in whichever order the rows tie.
 _GOLDEN = (5**0.5 - 1) / 2
+# Smoothing hides the steps up to this quantile of their widths. Among rates the widest come from
+# a few tiny exposures, and would blur all the others.
+_WIDE_STEP, _USUAL_STEP = 0.9, 0.5
 
 
-def density_chart(sample: Sample, x: Floats, density: Floats) -> Chart:
-    naive = _raw_rates if isinstance(sample.error, Counts) else _naive_density
-    return Chart(sample.variable, "Density", _layers(x, density, naive(sample, x)))
+def layers(sample: Sample, quantity: str, x: Floats, log_x: bool) -> list[Layer]:
+    """The "density" or the "cdf". On a log axis, also the share of the readings that is off it."""
+    y = _cdf(sample, x) if quantity == "cdf" else _density(sample, x, log_x)
+    line = Layer("dashed", x, y, "Naive", GREY)
+    if not log_x:
+        return [line]
+    readings = sample.scale.inverse(sample.values)
+    return [line, *log_axis.off_axis(readings, sample.weights, "Naive: ", GREY)]
 
 
-def _naive_density(sample: Sample, x: Floats) -> Floats:
-    """Piles are left out, and rounded values are spread over their steps."""
+def _density(sample: Sample, x: Floats, log_x: bool) -> Floats:
+    """Smoothed on the working scale, or for a log axis on that one."""
+    counts = isinstance(sample.error, Counts)
+    values, low, high, shares = (_rates if counts else _readings)(sample)
+    # Rates cannot pass their limits, so what the kernel spills there is folded back.
+    walls = np.array(sample.error.limits if counts else ())
+    if log_x:
+        kept = sample.scale.inverse(values) > 0
+        values, low, high = (sample.scale.inverse(each[kept]) for each in (values, low, high))
+        low, high = np.log10(np.maximum(low, values / 2)), np.log10(high)
+        shares, walls = shares[kept], np.log10(walls[walls > 0])
+    if not shares.sum() or not high.max() > low.min():
+        return np.zeros(len(x))
+    step = float(np.quantile(high - low, _USUAL_STEP if counts and not log_x else _WIDE_STEP))
+    curve = _smoothed(low, high, shares, step, walls[np.isfinite(walls)])
+    density = curve(np.log10(x)) if log_x else on_own_scale(curve, sample.scale, x)
+    return np.asarray(shares.sum() * np.maximum(density, 0.0))
+
+
+def _readings(sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:
+    """The values, the ends of their steps if they are rounded, and their shares. Not of piles."""
     values, recording = np.asarray(sample.values, np.float64), sample.recording
     weights = np.ones(len(values)) if sample.weights is None else sample.weights
     low, high = recording.intervals(values)
     kept = np.isfinite(low) & np.isfinite(high) & (values != recording.exact)
     for pile in recording.spikes:
         kept &= np.abs(values - pile.value) > recording.margin
-    low, high, share = low[kept], high[kept], weights[kept].sum() / weights.sum()
-    if not share or not high.max() > low.min():
-        return np.zeros(len(x))
+    return values[kept], low[kept], high[kept], weights[kept] / weights.sum()
+
+
+def _rates(sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:
+    """As `_readings`. Each count covers the rates that round to it."""
+    data = sample.observations
+    rates, half = data.rows.values, data.levels.row_sd**2 / 2
+    low, high = (np.clip(rates + side * half, *sample.error.limits) for side in (-1, 1))
+    return rates, low, high, np.full(len(rates), data.rows.multiplier)
+
+
+def _smoothed(low: Floats, high: Floats, shares: Floats, step: float, walls: Floats) -> Function:
+    """A kernel estimate of values that are spread over their steps, and reflected at the walls."""
     # The kernel passes no wave that is shorter than 2 pi bandwidths.
-    least = float(np.quantile(high - low, 0.9)) / (2 * np.pi)
+    least, values = step / (2 * np.pi), low.copy()
     if (high > low).any():
         order = np.argsort(low)
-        low[order] += (high - low)[order] * (np.arange(len(low)) * _GOLDEN % 1)
-    fourier = Deconvolution.of(low, Normal(sd=0), None if sample.weights is None else weights[kept])
+        values[order] += (high - low)[order] * (np.arange(len(low)) * _GOLDEN % 1)
+    fourier = Deconvolution.of(values, Normal(sd=0), shares if np.ptp(shares) else None)
     bandwidth = max(plug_in_bandwidth(Problem(fourier, TRIWEIGHT)), least)
     curve = kernel_estimate(fourier, TRIWEIGHT, bandwidth)
-    return np.asarray(share * np.maximum(on_own_scale(curve, sample.scale, x), 0.0))
+    return lambda z: curve(z) + sum(curve(2 * wall - z) for wall in walls)
 
 
-def _raw_rates(sample: Sample, x: Floats) -> Floats:
-    """A histogram, in which each count covers the rates that round to it."""
-    data, lower, upper = sample.observations, *sample.error.limits
-    rates, half = data.rows.values, data.levels.row_sd**2 / 2
-    start, stop = (np.clip(rates + side * half, lower, upper) for side in (-1, 1))
-    shares = np.full(len(rates), data.rows.multiplier)
-    # Rice's rule.
-    edges = even(x[0], x[-1], 1 + min(round(2 * data.effective_rows ** (1 / 3)), _MOST_BARS))
-    below = [shares @ ((edge - start) / (stop - start + 1e-300)).clip(0.0, 1.0) for edge in edges]
-    return np.asarray((np.diff(below) / np.diff(edges))[edges[1:-1].searchsorted(x)])
-
-
-def cdf_chart(sample: Sample, x: Floats, cdf: Floats) -> Chart:
+def _cdf(sample: Sample, x: Floats) -> Floats:
     data = Observations(sample.values, 0.0, sample.weights)
     points = data.rows.points()
     below = np.append(0.0, points.weight[0].cumsum()).clip(0.0, 1.0)
-    naive = below[points.position.searchsorted(sample.to_working(x) - data.origin, "right")]
-    return Chart(sample.variable, "Cumulative probability", _layers(x, cdf, naive))
-
-
-def _layers(x: Floats, estimate: Floats, naive: Floats) -> list[Layer]:
-    return [Layer("line", x, estimate, "Deconvolved"), Layer("dashed", x, naive, "Naive", GREY)]
+    return below[points.position.searchsorted(sample.to_working(x) - data.origin, "right")]

@@ -1,6 +1,7 @@
 """What an estimated distribution says of the population: its shape, shares and moments."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,7 +26,7 @@ from deconvstats._wording import argument
 from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.law import Shape
 from deconvstats.errors.unknown import UnknownError
-from deconvstats.results import framing, moments, naive, probability
+from deconvstats.results import framing, log_axis, moments, naive, probability
 from deconvstats.results.density import derivative, on_own_scale, uncertainty_on_own_scale
 from deconvstats.results.estimate import Results
 from deconvstats.results.first_release import FIRST_RELEASE
@@ -36,6 +37,8 @@ from deconvstats.sample import Sample
 
 # A plotted band is smoothed over this many standard errors of the mean, which no draw resolves.
 _BAND_BLUR = 0.8
+# On a log axis, over this many sds of log X: a likelihood has no finer detail in the tail.
+_LOG_BLUR = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -277,15 +280,51 @@ class PopulationResults(Results):
         places = self._sample.scale.inverse(estimate.places[held])
         return sorted(zip(places.tolist(), estimate.shares[held].tolist(), strict=True))
 
+    def _banded_chart(
+        self, make: Callable[[], Chart], band: str | None, alpha: float, log_x: bool | None
+    ) -> Chart:
+        inverse = self._sample.scale.inverse
+        quantiles = inverse(self._draws(log_axis.LEVELS))
+        if not (log_axis.spans_magnitudes(quantiles) if log_x is None else log_x):
+            return super()._banded_chart(make, band, alpha, False)
+        x = log_axis.grid(quantiles, inverse(np.array(self._sample.bounds)), len(self.support))
+        unit = log_axis.per_decade(x) if self._quantity == "density" else 1.0
+        chart = self._chart_of(x, self.evaluate(x) * unit, log_axis.off_axis(quantiles), True)
+        return self._framed(chart, self._band(x, band, alpha, unit))
+
     def _framed(self, chart: Chart, band: Layer | None) -> Chart:
         if self._quantity != "density":
             return super()._framed(chart, band)
-        if band is not None and isinstance(self.fitted.density.value, LikelihoodDensity):
-            z, fit = self._sample.to_working(self.support), self._fit
-            band = framing.smoothed(
-                band, self.density, z, _BAND_BLUR * fit.scale / fit.effective_rows**0.5
-            )
+        if isinstance(self.fitted.density.value, LikelihoodDensity):
+            if band is not None:
+                fit, line = self._fit, chart.layers[0]
+                z, width = (
+                    self._sample.to_working(band.x),
+                    _BAND_BLUR * fit.scale / fit.effective_rows**0.5,
+                )
+                if chart.log_x:
+                    z, width = np.log10(band.x), _LOG_BLUR * log_axis.spread(line)
+                band = framing.smoothed(band, line.y, z, width)
+        elif chart.log_x and not self._sample.scale.name:
+            chart, band = framing.evened(chart, band)
         return framing.framed_density(super()._framed(chart, band), self._atoms)
 
     def _estimate_chart(self) -> Chart:
-        return naive.density_chart(self._sample, self.support, self.density)
+        y = self.density if self._quantity == "density" else self.cdf
+        return self._chart_of(self.support, y, [], False)
+
+    _bare_chart = _estimate_chart
+
+    def _chart_of(self, x: Floats, y: Floats, notes: list[Layer], log_x: bool) -> Chart:
+        name = self._sample.variable
+        density = f"Density per unit of log10({name})" if log_x else "Density"
+        layers = [Layer("line", x, y, self._label), *notes, *self._naive(x, log_x)]
+        ylabel = density if self._quantity == "density" else "Cumulative probability"
+        return Chart(name, ylabel, layers, log_x)
+
+    @property
+    def _label(self) -> str:
+        return "Deconvolved"
+
+    def _naive(self, x: Floats, log_x: bool) -> list[Layer]:
+        return naive.layers(self._sample, self._quantity, x, log_x) if self._sample.has_rows else []

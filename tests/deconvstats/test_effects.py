@@ -268,7 +268,7 @@ def test_few_studies_have_a_smooth_density_and_a_band_that_fits_the_plot(schools
 def test_a_plot_cuts_a_long_tail_and_hides_rounding():
     rng = np.random.default_rng(0)
     w = rng.lognormal(0, 1.3, 3000) * rng.lognormal(0, 0.2, 3000)
-    chart = ds.DeconvKDE(w, ds.Normal(sd=0.2), transform="log").fit().chart()
+    chart = ds.DeconvKDE(w, ds.Normal(sd=0.2), transform="log").fit().chart(log_x=False)
     assert 0.9 < np.mean(w < chart.xlim[1]) < 0.99
     rounded = ds.DeconvKDE(rng.normal(0, 1.5, 50_000).round(), ds.Normal(sd=0.5)).fit()
     naive = rounded.chart().layers[-1]

@@ -1,8 +1,8 @@
 # ggplot2's form of the charts that Python describes. Registered once ggplot2 is loaded.
 
 autoplot.deconv <- function(object, kind = "estimate", ..., band = "pointwise", level = 0.95,
-                            alpha = alpha_of(level)) {
-  as_ggplot(chart_of(object, kind, band, alpha, list(...)))
+                            alpha = alpha_of(level), log_x = NULL) {
+  as_ggplot(chart_of(object, kind, band, alpha, list(..., log_x = log_x)))
 }
 
 autoplot.deconv_joint <- function(object, pair = 1:2, ...) {
@@ -16,6 +16,9 @@ autoplot.deconv_posterior <- function(object, ..., labels = NULL) {
 }
 
 as_ggplot <- function(chart) {
+  is_note <- vapply(chart$layers, `[[`, "", "kind") == "note"
+  notes <- vapply(chart$layers[is_note], `[[`, "", "label")
+  chart$layers <- chart$layers[!is_note]
   labels <- vapply(chart$layers, `[[`, "", "label")
   colours <- stats::setNames(vapply(chart$layers, `[[`, "", "colour"), labels)
   colours <- colours[nzchar(labels) & !duplicated(labels)]
@@ -25,7 +28,9 @@ as_ggplot <- function(chart) {
       ggplot2::scale_colour_manual(NULL, values = colours, breaks = names(colours)[!is_band])
     },
     if (any(is_band)) ggplot2::scale_fill_manual(NULL, values = colours),
-    if (chart$log_x) ggplot2::scale_x_log10(),
+    if (chart$log_x) ggplot2::scale_x_log10(labels = plain_numbers),
+    if (chart$log_y) ggplot2::scale_y_log10(labels = plain_numbers),
+    if (length(notes)) ggplot2::labs(caption = paste(notes, collapse = "\n")),
     if (length(chart$row_names)) {
       ggplot2::scale_y_continuous(breaks = seq_along(chart$row_names), labels = chart$row_names)
     },

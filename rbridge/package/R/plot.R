@@ -1,15 +1,32 @@
 # Base graphics for the charts that Python describes as plain data.
 
 plot.deconv <- function(x, kind = "estimate", ..., band = "pointwise", level = 0.95,
-                        alpha = alpha_of(level), legend = TRUE, label = NULL, add = FALSE) {
+                        alpha = alpha_of(level), legend = TRUE, label = NULL, add = FALSE,
+                        log_x = NULL) {
   given <- named_options(list(...))
   graphical <- is_graphical(names(given))
   if (add && is.null(label)) label <- x$data.name
   colour <- if (!is.null(given[["col"]])) grDevices::adjustcolor(given[["col"]][1])
   styled <- step("styled", colour, label, max(if (add) last_plot()$fits, 0))
-  draw_chart(chart_of(x, kind, band, alpha, given[!graphical], styled), given[graphical], legend,
-             add)
+  options <- given[!graphical]
+  options$log_x <- if (inherits(x, "deconv_glm")) log_x else log_x_for(log_x, given, add)
+  draw_chart(chart_of(x, kind, band, alpha, options, styled), given[graphical], legend, add)
   invisible(x)
+}
+
+# The log_x that agrees with the frame. NULL leaves the choice to Python.
+log_x_for <- function(wanted, style, add) {
+  if (!add) {
+    framed <- !is.null(style[["log"]]) || any(style[["xlim"]] <= 0)
+    return(wanted %||% if (framed) FALSE)
+  }
+  held <- last_plot()$log_x
+  if (is.null(wanted)) return(isTRUE(held))
+  if (isTRUE(wanted != held) || (isTRUE(wanted) && !graphics::par("xlog"))) {
+    refuse("The plot was drawn with log_x = ", !wanted, ". Give both plots the same log_x.",
+           class = "deconv_value_error")
+  }
+  wanted
 }
 
 chart_of <- function(fit, kind, band, alpha, options, then = NULL) {
@@ -33,19 +50,27 @@ draw_chart <- function(chart, style, legend, add = FALSE) {
   # Base graphics cannot redraw a legend, so an added fit's entries go beside the earlier ones.
   before <- if (add) last_plot()
   if (!add) draw_frame(chart, style[!of_curve])
-  if (identical(style[["type"]], "n")) return(session$plotted <- NULL)
+  log_x <- before$log_x %||% chart$log_x
+  if (identical(style[["type"]], "n")) return(remember_plot(log_x = log_x))
   looks <- lapply(layers, look_of)
   kinds <- vapply(layers, `[[`, "", "kind")
   main <- c(which(kinds == "line"), rev(which(kinds == "points")))[1]
   if (!is.na(main)) looks[[main]] <- restyled(looks[[main]], style[of_curve])
   Map(draw_layer, layers, looks)
   box <- if (!isFALSE(legend)) draw_legend(layers, looks, legend, before$box)
-  session$plotted <- list(fits = max(before$fits, 0) + 1, box = box, frame = current_frame())
+  remember_plot(fits = max(before$fits, 0) + 1, box = box, log_x = log_x)
 }
 
-current_frame <- function() c(grDevices::dev.cur(), graphics::par("usr"))
+device_name <- function() as.character(grDevices::dev.cur())
 
-last_plot <- function() if (identical(session$plotted$frame, current_frame())) session$plotted
+remember_plot <- function(...) {
+  session$plotted[[device_name()]] <- list(..., frame = graphics::par("usr"))
+}
+
+last_plot <- function() {
+  last <- session$plotted[[device_name()]]
+  if (!is.null(last) && identical(last$frame, graphics::par("usr"))) last
+}
 
 restyled <- function(look, style) {
   type <- style[["type"]]
@@ -60,7 +85,8 @@ restyled <- function(look, style) {
 lowest_density <- 1e-4
 
 draw_frame <- function(chart, style) {
-  log <- style[["log"]] %||% if (chart$log_x) "x" else ""
+  log <- paste0(if (chart$log_x) "x", if (chart$log_y) "y", style[["log"]], "")
+  log <- paste(unique(strsplit(log, "")[[1]]), collapse = "")
   limits <- function(axis, given, parts) {
     values <- unlist(lapply(chart$layers, `[`, parts))
     limits <- given %||% range(values, finite = TRUE)
@@ -71,18 +97,34 @@ draw_frame <- function(chart, style) {
   frame <- list(
     xlim = limits("x", chart$xlim, "x"),
     ylim = limits("y", chart$ylim, c("y", if (is.null(chart$xlim)) "upper")),
-    xlab = chart$xlabel, ylab = chart$ylabel, log = log
+    xlab = chart$xlabel, ylab = chart$ylabel
   )
+  style$log <- log
+  # R would write 1e+01.
+  plain <- c(xaxt = chart$log_x, yaxt = chart$log_y) & !c("xaxt", "yaxt") %in% names(style)
+  frame[names(which(plain))] <- "n"
   if (length(chart$row_names)) frame$yaxt <- "n"
   do.call(graphics::plot.default, c(list(NA, NA), utils::modifyList(frame, style)), quote = TRUE)
+  for (side in which(plain & !isFALSE(style[["axes"]]))) {
+    ticks <- graphics::axTicks(side)
+    looks <- style[names(style) %in% c("las", "cex.axis", "col.axis", "font.axis", "family")]
+    do.call(graphics::axis, c(list(side, ticks, plain_numbers(ticks)), looks))
+  }
   if (length(chart$row_names)) {
     graphics::axis(2, seq_along(chart$row_names), chart$row_names, las = 1, gap.axis = 0)
   }
 }
 
+plain_numbers <- function(x) trimws(formatC(x, digits = 10, format = "g", big.mark = ","))
+
 lines.deconv <- function(x, ...) {
   if (is.null(x[["x"]])) refuse("This fit has no one curve. Use plot(fit, add = TRUE).")
-  graphics::lines(x$x, x$y, ...)
+  curve <- x
+  if (isTRUE(last_plot()$log_x)) {
+    layers <- chart_of(x, "estimate", "none", NULL, list(log_x = TRUE))$layers
+    curve <- Find(function(layer) layer$kind == "line", layers)
+  }
+  graphics::lines(curve$x, curve$y, ...)
 }
 
 look_of <- function(layer) {
@@ -95,6 +137,7 @@ look_of <- function(layer) {
                   col = faded(if (length(layer$x) <= 100) 1 else 0.45)),
     stem = list(type = "p", lty = "solid", pch = 16),
     intervals = list(lty = "solid", lwd = if (few) 2 else 1, col = faded(0.35)),
+    note = list(),
     band = list(pch = 15, cex = 2, col = faded(0.2))
   )
   plain <- list(type = "l", col = layer$colour, lty = "blank", lwd = 2, pch = NA_real_, cex = 1)
@@ -102,6 +145,7 @@ look_of <- function(layer) {
 }
 
 draw_layer <- function(layer, look) {
+  if (layer$kind == "note") return()
   # On a log axis, what reaches zero runs off the edge.
   inside <- function(values, axis) {
     edge <- graphics::par("usr")[c(x = 1, y = 3)[[axis]]]
@@ -156,7 +200,7 @@ draw_legend <- function(layers, looks, position, earlier = NULL) {
 }
 
 points_under <- function(box, layers) {
-  along <- function(values, log) if (graphics::par(log)) log10(pmax(values, 0)) else values
+  along <- function(values, log) if (graphics::par(log)) log10(pmax(as.numeric(values), 0)) else values
   sum(vapply(layers, function(layer) {
     x <- along(layer$x, "xlog")
     right <- if (layer$kind == "intervals") along(layer$upper, "xlog") else x

@@ -5,7 +5,7 @@
 \description{\code{plot} draws a fit or a diagnostic. \code{lines} adds the curve to a plot.}
 \usage{
 \method{plot}{deconv}(x, kind = "estimate", ..., band = "pointwise", level = 0.95,
-     alpha = alpha_of(level), legend = TRUE, label = NULL, add = FALSE)
+     alpha = alpha_of(level), legend = TRUE, label = NULL, add = FALSE, log_x = NULL)
 
 \method{lines}{deconv}(x, ...)
 }
@@ -22,6 +22,14 @@
     \code{FALSE}.}
   \item{label}{A name for the legend. With one, only the estimate and its band are drawn.}
   \item{add}{Whether to draw on the last plot, by default in the next free colour.}
+  \item{log_x}{\code{TRUE} or \code{FALSE} forces a log or a linear x axis. By default a positive
+    distribution that spans orders of magnitude gets a log axis, unless \code{log} is given or
+    \code{xlim} reaches zero.}
+}
+\details{
+With \code{log_x}, a density is drawn per unit of log10 x, so that areas are shares, and the legend
+states the share at zero. \code{log = "x"} only changes the frame, and leaves a density per unit
+of x. \code{add = TRUE} and \code{lines} use the unit of the plot that they draw on.
 }
 \value{\code{plot} returns the fit, invisibly.}
 \examples{

@@ -16,7 +16,7 @@
         conf.level = 0.95, ...)
 
 \method{autoplot}{deconv}(object, kind = "estimate", ..., band = "pointwise", level = 0.95,
-         alpha = alpha_of(level))
+         alpha = alpha_of(level), log_x = NULL)
 }
 \arguments{
   \item{x, object}{A fit. \code{autoplot} also takes the result of \code{\link{get_posterior}}.}
@@ -25,7 +25,7 @@
   \item{data}{The data that the fit was given, or the rows of it that were used.}
   \item{newdata}{Other rows: true values for a regression, and readings for a distribution. Each
     reading is corrected at its own covariates, if it has them.}
-  \item{kind, band, level, alpha}{As for \code{\link{plot.deconv}}.}
+  \item{kind, band, level, alpha, log_x}{As for \code{\link{plot.deconv}}.}
   \item{...}{For \code{augment} of a regression, \code{type.predict}, and with \code{newdata} also
     \code{se_fit} and \code{interval}. For new readings, their \code{sd}. For \code{autoplot}, a joint
     fit's \code{pair}, or the units' \code{labels}.}

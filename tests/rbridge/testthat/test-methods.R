@@ -79,6 +79,34 @@ test_that("plots honour log, type and add", {
   expect_true(has_curve(calls, fit$y))
 })
 
+test_that("skewed amounts get a log axis, which what is added follows", {
+  amounts <- qlnorm(ppoints(300), 8, 1.6)
+  skewed <- deconv_mle(amounts, error_normal(sd = 0.3), transform = "log")
+  curves <- function(calls) Filter(function(xy) length(xy$x) > 99, lapply(calls$C_plotXY, `[[`, 1))
+  calls <- drawn({ plot(skewed); lines(skewed); plot(skewed, add = TRUE) })
+  expect_identical(calls$C_plot_window[[1]][[3]], "x")
+  expect_identical(calls$C_title[[1]][[4]], "Density per unit of log10(amounts)")
+  expect_true("100,000" %in% unlist(lapply(calls$C_axis, `[[`, 3)))
+  expect_length(curves(calls), 4)
+  for (xy in curves(calls)[-2]) expect_equal(xy$y, predict(skewed, xy$x) * xy$x * log(10))
+  expect_error(drawn({ plot(skewed); plot(skewed, add = TRUE, log_x = FALSE) }), "same log_x")
+  expect_error(drawn({ hist(amounts); plot(skewed, add = TRUE, log_x = TRUE) }), "same log_x")
+
+  expect_true(has_curve(drawn(plot(skewed, log_x = FALSE)), skewed$y))
+  expect_true(has_curve(drawn(plot(skewed, xlim = c(0, 1e4))), skewed$y))
+  expect_true(has_curve(drawn(plot(skewed, log = "x")), skewed$y))
+  expect_true(has_curve(drawn({ hist(amounts); plot(skewed, add = TRUE) }), skewed$y))
+  expect_identical(drawn(plot(fit, log_x = TRUE, log = "y"))$C_plot_window[[1]][[3]], "xy")
+})
+
+test_that("a log axis states the share of zeros", {
+  counts <- c(numeric(100), ceiling(qlnorm(ppoints(300), 4, 1.6)))
+  rates <- deconv_mle(counts, error_poisson())
+  note <- "Naive: 25.0% at 0 (off axis)"
+  expect_true(note %in% unlist(lapply(drawn(plot(rates, log_x = TRUE))$C_text, `[[`, 2)))
+  expect_match(ggplot2::autoplot(rates, log_x = TRUE)$labels$caption, note, fixed = TRUE)
+})
+
 test_that("autoplot draws the same curve and band", {
   plot <- ggplot2::autoplot(fit, level = 0.8)
   layers <- ggplot2::ggplot_build(plot)$data
