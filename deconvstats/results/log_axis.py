@@ -24,7 +24,7 @@ _LEAST_STATED = 0.0005
 
 def spans_magnitudes(values: Floats) -> bool:
     """Whether a linear axis would squeeze these amounts against zero, apart from any zeros."""
-    if np.mean(values < 0) > _MOST_NEGATIVE or not (values > 0).any():
+    if not (values > 0).any() or np.mean(values[values != 0] < 0) > _MOST_NEGATIVE:
         return False
     first, median, ninth, high = np.quantile(values[values > 0], [0.1, 0.5, 0.9, 0.95])
     return bool(ninth >= _LEAST_SPAN * first and high >= _LEAST_SKEW * median)

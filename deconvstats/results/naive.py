@@ -44,7 +44,7 @@ def _density(sample: Sample, x: Floats, log_x: bool) -> Floats:
         values, low, high = (sample.scale.inverse(each[kept]) for each in (values, low, high))
         low, high = np.log10(np.maximum(low, values / 2)), np.log10(high)
         shares, walls = shares[kept], np.log10(walls[walls > 0])
-    if not shares.sum() or not high.max() > low.min():
+    if np.count_nonzero(shares) < 2 or not high.max() > low.min():
         return np.zeros(len(x))
     step = float(np.quantile(high - low, _USUAL_STEP if counts and not log_x else _WIDE_STEP))
     curve = _smoothed(low, high, shares, step, walls[np.isfinite(walls)])

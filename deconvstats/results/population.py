@@ -305,7 +305,7 @@ class PopulationResults(Results):
                 if chart.log_x:
                     z, width = np.log10(band.x), _LOG_BLUR * log_axis.spread(line)
                 band = framing.smoothed(band, line.y, z, width)
-        elif chart.log_x and not self._sample.scale.name:
+        elif chart.log_x and self._sample.scale.name != "log":
             chart, band = framing.evened(chart, band)
         return framing.framed_density(super()._framed(chart, band), self._atoms)
 

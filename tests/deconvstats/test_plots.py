@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import deconvstats as ds
+from deconvstats.results.log_axis import spans_magnitudes
 
 RNG = np.random.default_rng(0)
 X = RNG.lognormal(6, 1.5, 1500)
@@ -65,6 +66,18 @@ def test_the_axis_depends_on_the_shape_and_not_the_unit(unit):
     assert is_log(W)
     assert not is_log(stats.expon.ppf(levels))
     assert not is_log(np.where(levels > 0.93, 1000, 1) * stats.norm.ppf(levels, 10))
+
+
+def test_sparse_effects_of_either_sign_are_not_amounts():
+    nulls = np.zeros(200 * len(X))
+    assert spans_magnitudes(np.concatenate([nulls, X]))
+    assert not spans_magnitudes(np.concatenate([nulls, X, -X]))
+
+
+@pytest.mark.parametrize("events", [[], [4], [4, 4]])
+def test_counts_that_are_nearly_all_zero_have_a_log_plot(events):
+    res = ds.DeconvMLE([0] * (50 - len(events)) + events, ds.Poisson()).fit()
+    assert f"Naive: {100 - 2 * len(events)}.0% at 0 (off axis)" in legend(res.plot(log_x=True))
 
 
 def test_a_cdf_keeps_its_heights():
