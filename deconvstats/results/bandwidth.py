@@ -83,7 +83,7 @@ class BandwidthReport:
 
     def charts(self, unused: bool = False) -> dict[str, Callable[[], Chart]]:
         def noted(chart: Chart) -> Chart:
-            notes = [Layer.note("Unused: the estimate is by likelihood", GREY)] * unused
+            notes = [Layer.note("Unused by this fit", GREY)] * unused
             return replace(chart, layers=chart.layers + notes)
 
         return {

@@ -169,5 +169,5 @@ def test_a_surveys_band_for_a_rare_outcome_is_whole():
 
 def test_a_bandwidth_that_the_estimate_does_not_use_says_so():
     model = ds.DeconvKDE(np.log(W[:20]), ERROR)
-    assert "Unused: the estimate is by likelihood" in legend(model.fit().plot(kind="bandwidth"))
+    assert "Unused by this fit" in legend(model.fit().plot(kind="bandwidth"))
     assert legend(model.fit(0.5).plot(kind="bandwidth")) == ["Method: fixed"]
