@@ -37,6 +37,7 @@ class Average:
         """`leanings` add to the fits' scores in the estimate, but not in the intervals."""
         scores, tentative = np.array([(fit.score, fit.tentative) for fit in fits]).T
         settled = np.where(tentative, -np.inf, scores + leanings)
+        scores += INTERVAL_TEMPERATURE * np.log([fit.interval_odds for fit in fits])
         kept = (scores > scores.max() - REACH) | (settled > settled.max() - REACH * _COOLER)
         fits = [fit for fit, keep in zip(fits, kept, strict=True) if keep]
         weights, draw_weights = model_weights(settled[kept])[0], model_weights(scores[kept])[1]

@@ -48,6 +48,8 @@ class Candidate:
         self.score = mode.log_evidence + log_weight
         #: Whether it counts towards the intervals only.
         self.tentative = False
+        #: A factor on its weight in the intervals.
+        self.interval_odds = 1.0
         if not np.array_equal(self._latest[0], mode.theta):
             self._objective(mode.theta)
         _, self.mass, self.chance, self._slope = self._latest

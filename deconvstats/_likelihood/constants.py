@@ -108,6 +108,8 @@ NEAR_BOUND = 0.2
 #: Spikes at unknown places enter the estimate only with this lead in the score each. A false one
 #: costs a density far more than a missed one. They always enter the intervals.
 SPIKE_LEAD = 4.0
+#: There, tempering favours the many smooth shapes over their one or two. This factor makes up.
+SPIKE_INTERVAL_ODDS = 6.0
 #: A spike is tried at exactly zero if it surely has this share: most effects are null.
 NULL_SHARE = 0.5
 #: With this many rows, a shape that is centred on zero is tried if this share of X lies within half

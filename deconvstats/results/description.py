@@ -3,6 +3,7 @@
 import numpy as np
 
 from deconvstats.errors.count_base import Counts
+from deconvstats.errors.mean_error import MeanError
 from deconvstats.results.prediction import Prediction
 from deconvstats.sample import Sample
 
@@ -25,7 +26,8 @@ def summary_rows(sample: Sample) -> dict[str, str]:
         rows["Transform"] = sample.scale.name
     if np.isfinite(sample.given_bounds).any():
         rows["Bounds"] = "[{:g}, {:g}]".format(*sample.given_bounds)
-    return rows | sample.recording.summary_rows()
+    # Limits that were recognised in replicates are declared for their means.
+    return rows | sample.recording.summary_rows(own=not isinstance(sample.error, MeanError))
 
 
 def with_interval(one: Prediction) -> str:

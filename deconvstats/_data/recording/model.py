@@ -167,15 +167,16 @@ class Recording(Savable, saved_as="Recording"):
         reach = np.where(self._censored_shares, TAIL_SDS * sd, math.inf)
         return np.asarray(self.extent + reach * [-1, 1])
 
-    def summary_rows(self) -> dict[str, str]:
-        """What was recognised, in the user's units."""
+    def summary_rows(self, own: bool = True) -> dict[str, str]:
+        """What was recognised, in the user's units. Declared limits may be the user's `own`."""
         lowers, uppers = zip(*self.declared, strict=True)
+        below, above = self.censored
         zeros = "Exact zeros" if self._inner_zeros else "Zeros, exact or censored"
         zeros = "Zero in every reading" if self.own_zeros else zeros
         rows = {
             "Rounding": words.rounding(self.rounding) + ", which is the error" * self.is_the_error,
-            "Censored below": words.limits(self.floors, lowers, self.censored[0], self.scale),
-            "Censored above": words.limits(self.ceilings, uppers, self.censored[1], self.scale),
+            "Censored below": words.limits(self.floors, lowers, below, self.scale, own),
+            "Censored above": words.limits(self.ceilings, uppers, above, self.scale, own),
             zeros: words.percent(self.zeros.share) if self.zeros else "",
             "Filled in, so ignored": words.piles(self.imputed, self.scale),
             "Other piles": words.piles(self.spikes, self.scale),

@@ -16,13 +16,13 @@ def rounding(found: Rounding) -> str:
 
 
 def limits(
-    found: tuple[Limit, ...], declared: tuple[float, ...], share: float, scale: Scale
+    found: tuple[Limit, ...], declared: tuple[float, ...], share: float, scale: Scale, own: bool
 ) -> str:
-    """`share` is that of the rows past the declared limits."""
+    """`share` is that of the rows past the declared limits, which may be the user's `own`."""
     texts = [f"{_number(limit.at, scale)} ({percent(limit.pile.share)})" for limit in found]
     if given := [z for z in declared if math.isfinite(z)]:
         span = " to ".join(dict.fromkeys(_number(z, scale) for z in (min(given), max(given))))
-        texts.append(f"{span} ({percent(share)}, as given)")
+        texts.append(f"{span} ({percent(share)}{', as given' * own})")
     return ", ".join(texts)
 
 
