@@ -33,11 +33,16 @@ class Average:
     draw_weights: Floats
 
     @classmethod
-    def of(cls, fits: list[Candidate], leanings: float | Floats = 0.0) -> "Average":
-        """`leanings` add to the fits' scores in the estimate, but not in the intervals."""
+    def of(
+        cls, fits: list[Candidate], leanings: float | Floats = 0.0, spike_odds: float = 1.0
+    ) -> "Average":
+        """`leanings` add to the fits' scores in the estimate, but not in the intervals.
+
+        In those alone, `spike_odds` multiply the weight of fits with a spike at an unknown place.
+        """
         scores, tentative = np.array([(fit.score, fit.tentative) for fit in fits]).T
         settled = np.where(tentative, -np.inf, scores + leanings)
-        scores += INTERVAL_TEMPERATURE * np.log([fit.interval_odds for fit in fits])
+        scores += INTERVAL_TEMPERATURE * np.log(spike_odds) * np.array([f.free_spike for f in fits])
         kept = (scores > scores.max() - REACH) | (settled > settled.max() - REACH * _COOLER)
         fits = [fit for fit, keep in zip(fits, kept, strict=True) if keep]
         weights, draw_weights = model_weights(settled[kept])[0], model_weights(scores[kept])[1]

@@ -18,6 +18,7 @@ from deconvstats._likelihood.constants import (
 )
 from deconvstats._likelihood.objective import Likelihood
 from deconvstats._optimiser import maximise
+from deconvstats.priors.atoms import Atoms
 from deconvstats.priors.base import Cells, Prior, PriorFamily, softmax
 from deconvstats.priors.dependence import Dependence
 from deconvstats.priors.layer import Layer
@@ -48,8 +49,6 @@ class Candidate:
         self.score = mode.log_evidence + log_weight
         #: Whether it counts towards the intervals only.
         self.tentative = False
-        #: A factor on its weight in the intervals.
-        self.interval_odds = 1.0
         if not np.array_equal(self._latest[0], mode.theta):
             self._objective(mode.theta)
         _, self.mass, self.chance, self._slope = self._latest
@@ -58,6 +57,11 @@ class Candidate:
     def name(self) -> str:
         names = [self.prior.name or type(self.prior).__name__, *(k.name for k in self.layers)]
         return " + ".join(filter(None, names))
+
+    @property
+    def free_spike(self) -> bool:
+        """Whether it has a spike at an unknown place."""
+        return any(isinstance(layer, Atoms) and len(layer.places) for layer in self.layers)
 
     @cached_property
     def shortfall(self) -> float:

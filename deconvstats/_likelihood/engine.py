@@ -9,7 +9,12 @@ from scipy import special
 from deconvstats._arrays import Floats
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.averaging import LEVELS
-from deconvstats._likelihood.constants import DRAWS, LEAST_FLOOR_RELIABILITY, MOST_DEPENDENT_ROWS
+from deconvstats._likelihood.constants import (
+    DRAWS,
+    LEAST_FLOOR_RELIABILITY,
+    MOST_DEPENDENT_ROWS,
+    SPIKE_INTERVAL_ODDS,
+)
 from deconvstats._likelihood.counts import CountSegment, counted_by_size
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.grid import lay_out, sd_strata
@@ -25,9 +30,15 @@ from deconvstats.sample import Sample
 
 
 def fit_distribution(
-    sample: Sample, priors: Sequence[PriorFamily] = DEFAULT, spike: float | None = None
+    sample: Sample,
+    priors: Sequence[PriorFamily] = DEFAULT,
+    spike: float | None = None,
+    for_shares: bool = False,
 ) -> LikelihoodFit:
-    """X may equal `spike` exactly. It is in the units of the observations."""
+    """X may equal `spike` exactly. It is in the units of the observations.
+
+    Draws that are `for_shares` admit other spikes more readily than a regression needs.
+    """
     null = None if spike is None else float(sample.to_working(np.array([spike]))[0])
     counts = isinstance(sample.error, Counts)
     everything = CountSegment.whole(sample) if counts else whole(sample)
@@ -42,7 +53,7 @@ def fit_distribution(
     strata = (counted_by_size if counts else counted)(sample, large, grids, sd_edges)
     parts = zip(large, grids, strata, strict=True)
     pieces = [
-        averaged(*next(parts), priors, null)
+        averaged(*next(parts), priors, null, SPIKE_INTERVAL_ODDS if for_shares else 1.0)
         if segment.large
         else bump(segment, everything.local_scale, null)
         for segment in segments

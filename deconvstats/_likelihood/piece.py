@@ -106,6 +106,7 @@ def averaged(
     strata: list[Stratum],
     priors: Sequence[PriorFamily],
     null: float | None = None,
+    spike_odds: float = 1.0,
 ) -> Piece:
     model, problem = posed(segment, grid, strata, null)
     priors = [*priors, *_suggested(segment, grid, priors)]
@@ -113,7 +114,7 @@ def averaged(
     if isinstance(segment.sample.error, UnknownError):
         average, model, rungs = over_errors(segment, grid, model, problem, priors)
     else:
-        average = Average.of(candidates(problem, priors))
+        average = Average.of(candidates(problem, priors), spike_odds=spike_odds)
     joint, size = average.estimate, len(grid.edges) - 1
     by_design = design_changes(segment, model.likelihood, model.centres, joint)
     draws = list(average.draws(np.vstack([model.error_changes(joint), by_design])))

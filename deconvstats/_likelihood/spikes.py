@@ -128,7 +128,6 @@ def _spiked(
     clear = best.score > smooth.best + tuned.SPIKE_LEAD * max(len(free), 1)
     for fit in search.fits:
         fit.tentative = not (clear or (not free and least.min() > tuned.BOUND_SHARE))
-        fit.interval_odds = tuned.SPIKE_INTERVAL_ODDS if free else 1.0
     spike = len(atoms.known)
     if places.zero is None or not free or least[spike] < tuned.NULL_SHARE:
         return search.fits

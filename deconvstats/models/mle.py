@@ -156,7 +156,8 @@ class DeconvMLE(DistributionModel):
         sample, families, spike = self.sample, as_families(priors), self.options.get("spike")
         if sample.covariates is None:
             return DeconvMLEResults(
-                self, fitted_distribution(fit_distribution(sample, families, spike))
+                self,
+                fitted_distribution(fit_distribution(sample, families, spike, for_shares=True)),
             )
         from deconvstats._likelihood.covariates.engine import fit_conditional
 

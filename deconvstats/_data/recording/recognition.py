@@ -80,8 +80,9 @@ def recognise(
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
     if given is not None and sd and (ratings := Ratings.of(given)):
         rounding = rounding if rounding.lattices else ratings.rounding
-        ends = np.array([0, -1])[ratings.closed & np.equal(recording.censored, 0)]
-        if np.count_nonzero(surplus[1:-1] == 0) or len(ends) < len(surplus):
+        # Values that fade out at one end are only coarse, and their counts judge the other.
+        ends = np.array([0, -1])[np.equal(recording.censored, 0) & all(ratings.common)]
+        if len(np.delete(surplus, ends)) > np.count_nonzero(np.delete(surplus, ends)):
             surplus[ends] = ties.rows[ends]
     recording = replace(recording, rounding=rounding)
     if surplus.any():
