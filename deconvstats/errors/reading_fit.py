@@ -45,6 +45,8 @@ _FEW_ZEROS = 0.03
 _ONE_PORTION = 0.95
 #: The prior log odds of a steady spread.
 _STEADY_ODDS = 2.0
+#: Those of an error that is added, where a few levels cannot tell it from one that multiplies.
+_ADDED_ODDS = 1.0
 #: Those of true zeros, where rounding or a skewed error could have given them instead.
 _TWO_PART_ODDS = -3.0
 #: A spread of the log this wide may have a trend, but no bends. Readings then span so many levels
@@ -182,6 +184,7 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
     from deconvstats._optimiser import maximise  # It imports scipy.
 
     odds = _STEADY_ODDS * (terms == STEADY) + _TWO_PART_ODDS * isinstance(likelihood.shape, Amounts)
+    odds += _ADDED_ODDS * (likelihood.blunt and not likelihood.prior_law.positive)
     best = max((fit.evidence for fit in rivals), default=-math.inf)
     free = np.ones(len(likelihood.start), bool)
     free[terms:FREE] = False
@@ -190,6 +193,10 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
         lambda z: likelihood(z @ moves, free), likelihood.start[free], best - odds, _TOLERANCE
     )
     point, covariance = likelihood.at(mode.theta @ moves), mode.root.T @ mode.root
+    if likelihood.blunt and terms == STEADY:  # It may have won only by its prior.
+        free[:STRAIGHT] = True
+        information = likelihood(mode.theta @ moves, free)[2]
+        covariance = np.linalg.inv(information + np.eye(len(information)))
     own = free[: len(likelihood.basis)]
     root = np.linalg.cholesky(covariance[: own.sum(), : own.sum()]).T
     # A free spread has more parameters than knots, and this leaves one direction for each.

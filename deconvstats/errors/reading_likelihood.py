@@ -41,6 +41,8 @@ _CORNER_SD = 2.0
 _BLUNDER = 14.0
 #: No level is taken to give a subject who is not wholly censored more rarely than this.
 _LEAST_SEEN = 0.01
+#: So many levels between the limits are few.
+_FEW_LEVELS = 3
 _NUDGE = 1e-5
 
 
@@ -93,11 +95,15 @@ class ReadingLikelihood:
         scores = np.interp(knots, knots[[0, -1]], _SCORES[[0, -1]]) if shape.scale.name else _SCORES
         self.basis[:SMOOTH, : len(knots)] = _trend(scores).T
         centre[: len(knots)], pilot = _pilot(np.interp(level, knots, scores), spread, self.count)
+        past = (table >= limits[1]).sum(axis=1) - (table <= limits[0]).sum(axis=1)
+        #: Whether rounding and limits leave the subjects' spreads too few values to show a trend.
+        self.blunt = bool(grain and past.any() and len(np.unique(table[exact])) <= _FEW_LEVELS)
+        if self.blunt:  # Nor are any of them small, as the pilot expects.
+            centre[: len(knots)], pilot = math.log(np.mean(spread**2)) / 2, 0 * pilot
         kind = TwoPartLaw if isinstance(shape, Amounts) else ReadingLaw
         self.prior_law = kind(shape.name, knots, centre, np.empty((0, len(centre))), grain=grain)
         pilot = np.concatenate([pilot, np.zeros(len(centre))])
         pilot_law = self.prior_law.moved(pilot @ self.basis)
-        past = (table >= limits[1]).sum(axis=1) - (table <= limits[0]).sum(axis=1)
         aside = _NODES_ASIDE_CENSORED if past.any() else _NODES_ASIDE
         self._lay_nodes(level, pilot_law, aside, np.rint(_NODES_PAST * past / self.count))
 
@@ -136,9 +142,7 @@ class ReadingLikelihood:
         reach = (aside + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
         marks = np.quantile(level, even(0.0, 1.0, 201))
         marks = np.concatenate([marks[:1] - reach[0], marks, marks[-1:] + reach[1]])
-        # The pilot's trend is too rough to be followed past the means.
-        middles = np.clip(marks[1:] / 2 + marks[:-1] / 2, level.min(), level.max())
-        gap = _NODE_GAP * pilot.spread(middles) / self.count.mean() ** 0.5
+        gap = _NODE_GAP * pilot.spread(marks[1:] / 2 + marks[:-1] / 2) / self.count.mean() ** 0.5
         # A wild level gets a stretched lattice, rather than numbers too large to count in.
         place = np.append(0.0, np.minimum(np.diff(marks) / gap, 1e9).cumsum())
         nearest = np.rint(np.interp(level, marks, place)) + shift
@@ -274,6 +278,4 @@ def _pilot(scores: Floats, spread: Floats, count: Indices) -> tuple[float, Float
     terms = _trend(scores)
     centre = float(log_spread.mean())
     gram = terms.T @ terms + np.eye(len(_TREND_SDS))
-    trend = np.asarray(np.linalg.solve(gram, terms.T @ (log_spread - centre)), np.float64)
-    # Rounded readings have no small spreads, so that the correction overshoots.
-    return min(centre, math.log(np.mean(spread**2)) / 2), trend
+    return centre, np.asarray(np.linalg.solve(gram, terms.T @ (log_spread - centre)), np.float64)

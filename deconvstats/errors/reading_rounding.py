@@ -182,7 +182,7 @@ class Grain(Savable, saved_as="Grain"):
         row = levels.searchsorted(x)
         if not many:
             return at(row).clip(0.0, 1.0)
-        row = row.clip(1)
+        row = row.clip(1, len(levels) - 1)
         share = (levels[row] - x) / (levels[row] - levels[row - 1])
         return np.asarray(share * at(row - 1) + (1 - share) * at(row)).clip(0.0, 1.0)
 

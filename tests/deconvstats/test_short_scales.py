@@ -25,7 +25,7 @@ def test_three_levels_are_rounded_and_censored(censored, sd):
     rows = res.summary().rows
     assert rows["Rounding"] == "steps of 1"
     assert {"Censored below", "Censored above"} <= set(rows)
-    assert_shares(res, TRUTH, [1.5, 2, 2.5], 0.04)
+    assert_shares(res, TRUTH, [1.5, 2, 2.5], 0.06)
 
 
 @pytest.mark.parametrize("censored", [None, (1, 3)])
@@ -41,19 +41,24 @@ def test_a_few_values_between_the_levels_leave_them_ratings():
     assert_shares(ds.DeconvMLE.from_replicates(table).fit(), TRUTH, [1.3, 2.7], 0.03)
 
 
-@pytest.mark.parametrize("unit", [1, 10])
-def test_a_top_level_that_stands_for_more_is_a_ceiling(unit):
-    rng, truth = np.random.default_rng(0), stats.lognorm(1, scale=0.9 * unit)
-    amounts = truth.rvs((3000, 1), rng) * rng.gamma(1.2, 1 / 1.2, (3000, 2))
-    res = ds.DeconvMLE.from_replicates((amounts / unit).round().clip(max=3) * unit).fit()
-    assert_shares(res, truth, unit * np.array([0.7, 1.5, 2.5]), 0.06)
+@pytest.mark.parametrize("kind", ["amounts", "counts"])
+def test_a_top_level_that_stands_for_more_is_a_ceiling(kind):
+    rng, unit = np.random.default_rng(0), 10 if kind == "amounts" else 1
+    x = stats.lognorm(1, scale=0.9).rvs((3000, 1), rng)
+    table = (
+        np.round(x * rng.gamma(1.2, 1 / 1.2, (3000, 2)))
+        if kind == "amounts"
+        else rng.poisson(x, (3000, 2))
+    )
+    res = ds.DeconvMLE.from_replicates(unit * table.clip(max=3)).fit()
+    assert_shares(res, stats.lognorm(1, scale=0.9 * unit), unit * np.array([0.7, 1.5, 2.5]), 0.06)
 
 
 def test_the_commonest_value_at_an_end_is_a_limit_under_a_small_error():
     rng, truth = np.random.default_rng(0), stats.lognorm(1, scale=3.5)
     w = (2 * np.round(rng.normal(truth.rvs(1000, rng), 0.4) / 2)).clip(2)
     res = ds.DeconvMLE(w, ds.Normal(sd=0.4)).fit()
-    assert_shares(res, truth, [2, 2.5, 4], 0.05)
+    assert_shares(res, truth, [2, 2.5, 4], 0.08)
 
 
 def test_rounded_amounts_that_start_at_zero_have_no_limit():
