@@ -93,4 +93,4 @@ def sharpness(cells: Cells, mass: Floats, sd: Floats, place: float) -> float:
         np.interp(place + steps, cells.edges, np.append(0, mass.cumsum()))
     )
     # A flank that a bound cuts off says nothing.
-    return float(1 - 2 * max(left, right) / middle)
+    return float(1 - 2 * max(left, right) / (middle + 1e-300))

@@ -153,7 +153,13 @@ class Recording(Savable, saved_as="Recording"):
         inside = max(total - below - above, 0.5 / sketch.total)
         parts = [Sketch(z, weights * (inside * sketch.total / weights.sum()))]
         middle = float(parts[0].quantile(np.array([0.5]))[0])
-        for side, share, end in ((-1, below, first), (1, above, last)):
+        lowers, uppers = zip(*self.declared, strict=True)
+        low, high = (
+            max([*lowers, *(k.at for k in self.floors)]),
+            min([*uppers, *(k.at for k in self.ceilings)]),
+        )
+        # A gap may lie between a limit and the nearest value.
+        for side, share, end in ((-1, below, min(first, low)), (1, above, max(last, high))):
             if share:
                 rows = share * sketch.total
                 depth, part = normal_tail(
