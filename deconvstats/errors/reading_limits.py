@@ -162,16 +162,6 @@ def _filled_in(table: Floats, ordered: Floats, rounding: Rounding) -> Mask:
     return np.zeros(table.shape, bool)
 
 
-def on_lattice(table: Floats, limits: Limits, grain: Grain | None) -> Limits:
-    """The last rounded values that each limit hides."""
-    if grain is None:
-        return limits
-    inside = table[(table > limits[0]) & (table < limits[1])]
-    first, last = inside.min() - grain.step, inside.max() + grain.step
-    moved = np.maximum(limits[0], first), np.minimum(limits[1], last)
-    return np.where(np.isfinite(limits), moved, limits)
-
-
 def completed(table: Floats, limits: Limits, law: ReadingLaw, fitted: Subjects) -> Floats:
     """The table with draws in place of censored readings, but for subjects who have no other."""
     result = table.copy()

@@ -13,6 +13,8 @@ _RARE, _FAR = 0.05, 5.0
 #: Zeros lie below a limit if at least so many subjects have them beside other readings, and if
 #: this share of those readings are within this many error sds of the least.
 _FEWEST_MIXED, _MOSTLY, _FLICKER = 4, 0.7, 2.5
+#: In standard errors.
+_CLEAR = 3.5
 #: Steps are coarse above this many error sds. Readings that left them would pass for many piles.
 _COARSE = 0.75
 #: Subjects with nothing but zeros are exact if they are this many times those with some zeros.
@@ -89,7 +91,11 @@ def _limit_above_zeros(table: Floats, mixed: Mask, clean: Readings) -> float:
     # Readings that fail at random do so as often at any level.
     near = table < least + _FLICKER * sd
     among_mixed, overall = near[positive & mixed[:, None]].mean(), near[positive].mean()
-    return least * bool(among_mixed > max(_MOSTLY, (1 + overall) / 2))
+    # Under a wide error most readings are near, but the mixed subjects are still the lower ones.
+    own = np.mean(table[mixed], axis=1, where=positive[mixed])
+    lower = np.sign(np.median(clean.mean) - own).sum() > _CLEAR * math.sqrt(len(own))
+    lower &= least > _FAR * max(sd, np.median(np.diff(values, prepend=0)))
+    return least * bool(among_mixed > max(_MOSTLY, (1 + overall) / 2) or lower)
 
 
 def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:

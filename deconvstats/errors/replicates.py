@@ -25,7 +25,6 @@ from deconvstats.errors.reading_limits import (
     completed,
     find_limits,
     may_be_clipped,
-    on_lattice,
     rounded,
 )
 from deconvstats.errors.reading_power import power_law
@@ -126,7 +125,7 @@ def _by_law(
     coarse = grain is not None and _rounding_matters(grain.variance / sd**2, readings)
     if not (varies or coarse):
         return None
-    limits, given = on_lattice(table, limits, grain), readings.sampling_weights
+    given = readings.sampling_weights
     weights = np.ones(len(table)) if given is None else given
     rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
     plain = np.nanmin(table) > 0 and not (limited or coarse or family)

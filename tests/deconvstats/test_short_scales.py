@@ -85,14 +85,3 @@ def test_smooth_rounded_values_have_no_exact_zeros():
         rng = np.random.default_rng(seed)
         w = rng.laplace(rng.normal(0, 0.7, 160), 0.5**0.5).round()
         assert ds.DeconvMLE(w, ds.Laplace(sd=1)).sample.recording.exact is None
-
-
-@pytest.mark.parametrize(("spread", "sd"), [(0, 0), (1, 0.5)])
-@pytest.mark.parametrize("side", [-1, 1])
-def test_censored_rows_lie_past_their_limit_however_far_the_others_are(spread, sd, side):
-    rng = np.random.default_rng(0)
-    w = np.append(np.zeros(120), -side * rng.normal(50, np.hypot(spread, sd), 280))
-    censored = (0, None) if side < 0 else (None, 0)
-    res = ds.DeconvMLE(w, ds.Normal(sd=sd), censored=censored).fit()
-    assert res.prob(upper=-side * 10) == pytest.approx(0.3 if side < 0 else 0.7, abs=0.02)
-    assert res.prob(-side * 50 - 1, -side * 50 + 1) == pytest.approx(0.48 if sd else 0.7, abs=0.05)

@@ -1,11 +1,12 @@
 """What a pile means: a limit, exact zeros, or rows that were filled in."""
 
 import math
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Indices
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.limits import Limit, Pile
@@ -19,6 +20,11 @@ _SLIGHT = 0.1
 _FILL_RATIOS = (1.0, math.sqrt(2), 2.0)
 # The log likelihood ratio by which a jump in the density shows a limit that only some rows have.
 _JUMP = 7.0
+# Codes have digits like these, or lie this many times the other values' range away from them.
+_CODE, _ABSURD = re.compile(r"([789])\1*|9+[6-8]"), 30.0
+# The fewest outer rows that show a fade, and how much further their outer half spreads. It takes
+# more to ignore a pile than to leave it in its place.
+_FADE_ROWS, _CLEAR_FADE, _LIKELY_FADE = 20, 2.0, 1.5
 
 
 @dataclass
@@ -70,7 +76,7 @@ def explain(
     for side, limits, edge in ((-1, causes.floors, plain[0]), (1, causes.ceilings, plain[-1])):
         outer = [k for k in piles if side * (k - edge) > 0]
         outer.sort(key=lambda k: -side * k)
-        while outer and piles[outer[0]].value != zero and _is_code(ties, outer[0], edge, side):
+        while outer and piles[outer[0]].value != zero and _is_code(ties, outer[0], plain, side):
             causes.imputed.append(piles[outer.pop(0)])
         limits += _limits(ties, piles, outer, inner, int(edge), side, rounding, scale)
     causes.spikes = [piles[k] for k in inner]
@@ -83,15 +89,33 @@ def _centres(ties: Ties, scale: Scale) -> list[float]:
     return [ties.quantile(0.5), means[0], scale.forward(means[1:])[0]]
 
 
-def _is_code(ties: Ties, pile: int, edge: int, side: int) -> bool:
-    """Whether a pile such as -999 marks missing rows: the data then fade out before it."""
+def _is_code(ties: Ties, pile: int, plain: Indices, side: int) -> bool:
+    """Whether a pile such as -999 marks missing rows. The `plain` values are in no pile."""
+    value, (low, high) = ties.values[pile], ties.values[plain[[0, -1]]]
+    far = max(low - value, value - high) > _ABSURD * (high - low)
+    like_one = value < 0 <= low or far or _CODE.fullmatch(f"{abs(value):.6g}".replace(".", ""))
+    return bool(like_one) and _fades(ties, pile, plain[0 if side < 0 else -1], side, _CLEAR_FADE)
+
+
+def _stands_apart(ties: Ties, pile: int, edge: int, side: int) -> bool:
+    """Whether a pile beyond a gap is in its own place, and not filled in for the nearest values."""
+    if not ties.values[pile] or (side < 0 and _fill_ratio(ties, pile, edge)):
+        return False
+    z, rows = ties.working[edge::-side], ties.rows[edge::-side]
+    if min(ties.rows[pile], rows.sum() / 3) < _FADE_ROWS:
+        return bool(abs(ties.working[pile] - z[0]) > 2 * np.ptp(z))
+    return _fades(ties, pile, edge, side, _LIKELY_FADE)
+
+
+def _fades(ties: Ties, pile: int, edge: int, side: int, ratio: float) -> bool:
+    """Whether the values thin out before a distant pile, so that no limit cut them off."""
     z, rows = ties.working[edge::-side], ties.rows[edge::-side].cumsum()
     count = min(ties.rows[pile], rows[-1] / 3)
     first, second = z[rows.searchsorted([count / 2, count])]
-    if count < 20 or (side < 0 and _fill_ratio(ties, pile, edge)):
+    if count < _FADE_ROWS or (side < 0 and _fill_ratio(ties, pile, edge)):
         return False
     distant = abs(ties.working[pile] - z[0]) > abs(second - z[0])
-    return bool(distant and abs(first - z[0]) > 2 * abs(second - first) > 0)
+    return bool(distant and abs(first - z[0]) > ratio * abs(second - first) > 0)
 
 
 def _fill_ratio(ties: Ties, pile: int, edge: int) -> float:
@@ -142,6 +166,7 @@ def _limits(
     if last := [k for k in outer if k not in dict(partial)]:
         # Above a gap the limit is not known, but the first value beyond it is a valid one.
         at_pile = ratio <= 1 and _adjoins(ties, last[-1], edge, side, rounding)
+        at_pile |= _stands_apart(ties, last[-1], edge, side)
         pile = Pile(piles[last[-1]].value, sum(piles[k].share for k in last))
         limits.append(Limit(pile.value if at_pile else float(ties.working[edge]), left, pile))
     return limits

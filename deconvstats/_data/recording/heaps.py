@@ -23,6 +23,8 @@ _ROUND_MULTIPLES = ((5, 10), (10,), (5,))
 _LEAST_HEAP, _HEAP_NOISE = 0.05, 2.2
 # Standard errors by which round values must lead their neighbours, if nothing else hints at heaps.
 _FAVOURED = 3.0
+# They must also have this many times the rows of their larger neighbours.
+_ABOVE_SHOULDER = 1.15
 # Rows that must be missing past a heap to make it a limit too. Limits are often round numbers.
 _PAST_HEAP = 3.0
 
@@ -68,6 +70,9 @@ def _are_favoured(lattice: Lattice, step: float, ties: Ties) -> bool:
         return False
     rest = np.arange(len(points)) != np.argmax(excess)
     clear = excess[rest].sum() > _FAVOURED * math.sqrt(variance[rest].sum())
+    # Peaks of X that happen to lie near its points have a shoulder as high.
+    lower = ties.rows_between(points - 1.5 * step, points - step / 2)
+    clear &= own[rest].sum() > _ABOVE_SHOULDER * np.maximum(lower, trio - own - lower)[rest].sum()
     return bool(clear and own[rest].sum() > UNEVEN * (trio - own)[rest].sum() / 2)
 
 
