@@ -22,9 +22,11 @@ _FILL_RATIOS = (1.0, math.sqrt(2), 2.0)
 _JUMP = 7.0
 # Codes have digits like these, or lie this many times the other values' range away from them.
 _CODE, _ABSURD = re.compile(r"([789])\1*|9+[6-8]"), 30.0
-# The fewest outer rows that show a fade, and how much further their outer half spreads. It takes
-# more to ignore a pile than to leave it in its place.
-_FADE_ROWS, _CLEAR_FADE, _LIKELY_FADE = 20, 2.0, 1.5
+# The outer rows' mean depth, as a share of their greatest, is past this in a tail. It must also
+# pass a half by this over the root of their number: three standard errors.
+_FADED, _FADE_NOISE = 0.64, 0.87
+# Fewer outer rows cannot show that there is no tail.
+_CLIFF_ROWS = 40
 
 
 @dataclass
@@ -94,28 +96,25 @@ def _is_code(ties: Ties, pile: int, plain: Indices, side: int) -> bool:
     value, (low, high) = ties.values[pile], ties.values[plain[[0, -1]]]
     far = max(low - value, value - high) > _ABSURD * (high - low)
     like_one = value < 0 <= low or far or _CODE.fullmatch(f"{abs(value):.6g}".replace(".", ""))
-    return bool(like_one) and _fades(ties, pile, plain[0 if side < 0 else -1], side, _CLEAR_FADE)
+    return bool(like_one) and _stands_apart(ties, pile, plain[0 if side < 0 else -1], side, False)
 
 
-def _stands_apart(ties: Ties, pile: int, edge: int, side: int) -> bool:
-    """Whether a pile beyond a gap is in its own place, and not filled in for the nearest values."""
-    if not ties.values[pile] or (side < 0 and _fill_ratio(ties, pile, edge)):
+def _stands_apart(ties: Ties, pile: int, edge: int, side: int, in_doubt: bool) -> bool:
+    """Whether the values thin out before a distant pile, so that no limit cut them off.
+
+    Few rows leave that `in_doubt`, which then is the answer for a pile that is very far.
+    """
+    if not ties.values[pile]:
         return False
-    z, rows = ties.working[edge::-side], ties.rows[edge::-side]
-    if min(ties.rows[pile], rows.sum() / 3) < _FADE_ROWS:
-        return bool(abs(ties.working[pile] - z[0]) > 2 * np.ptp(z))
-    return _fades(ties, pile, edge, side, _LIKELY_FADE)
-
-
-def _fades(ties: Ties, pile: int, edge: int, side: int, ratio: float) -> bool:
-    """Whether the values thin out before a distant pile, so that no limit cut them off."""
-    z, rows = ties.working[edge::-side], ties.rows[edge::-side].cumsum()
-    count = min(ties.rows[pile], rows[-1] / 3)
-    first, second = z[rows.searchsorted([count / 2, count])]
-    if count < _FADE_ROWS or (side < 0 and _fill_ratio(ties, pile, edge)):
-        return False
-    distant = abs(ties.working[pile] - z[0]) > abs(second - z[0])
-    return bool(distant and abs(first - z[0]) > ratio * abs(second - first) > 0)
+    depth, rows = np.abs(ties.working[edge::-side] - ties.working[edge]), ties.rows[edge::-side]
+    count, gap = min(ties.rows[pile], rows.sum() / 3), abs(ties.working[pile] - ties.working[edge])
+    if in_doubt and count < _CLIFF_ROWS and gap > 2 * depth[-1]:
+        return side > 0 or not _fill_ratio(ties, pile, edge)
+    # Behind a limit the outer rows are about evenly spread. In a tail they crowd inwards.
+    outer = np.diff(np.minimum(rows.cumsum(), count), prepend=0)
+    reach = depth[outer > 0][-1]
+    least = max(_FADED, 0.5 + _FADE_NOISE / math.sqrt(count))
+    return bool(gap > reach and outer @ depth > least * count * reach)
 
 
 def _fill_ratio(ties: Ties, pile: int, edge: int) -> float:
@@ -166,7 +165,7 @@ def _limits(
     if last := [k for k in outer if k not in dict(partial)]:
         # Above a gap the limit is not known, but the first value beyond it is a valid one.
         at_pile = ratio <= 1 and _adjoins(ties, last[-1], edge, side, rounding)
-        at_pile |= _stands_apart(ties, last[-1], edge, side)
+        at_pile |= _stands_apart(ties, last[-1], edge, side, True)
         pile = Pile(piles[last[-1]].value, sum(piles[k].share for k in last))
         limits.append(Limit(pile.value if at_pile else float(ties.working[edge]), left, pile))
     return limits

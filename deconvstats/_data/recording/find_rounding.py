@@ -76,7 +76,9 @@ def _coarseness(lattice: Lattice, rivals: list[Lattice], ties: Ties) -> float:
     finest = min(rival.step for rival in rivals)
     chance = np.where(lattice.holds(ties.values), lattice.steps(ties.values) / finest, _OFF_LATTICE)
     price = _SIGNIFICANT**2 / 2 * bool(lattice.digits)
-    return round(float(ties.rows.clip(0, 3) @ np.log(chance)) - price, 3)
+    rows = ties.rows.clip(0, 3)
+    rows[[0, -1]] = 1  # A pile at an end may be filled in.
+    return round(float(rows @ np.log(chance)) - price, 3)
 
 
 def _tightened(lattice: Lattice, ties: Ties) -> Lattice:

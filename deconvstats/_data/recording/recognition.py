@@ -81,9 +81,8 @@ def recognise(
     if given is not None and sd and (ratings := Ratings.of(given)):
         rounding = rounding if rounding.lattices else ratings.rounding
         # Values that fade out at one end are only coarse, and their counts judge the other.
-        ends = np.array([0, -1])[np.equal(recording.censored, 0) & all(ratings.common)]
-        if len(np.delete(surplus, ends)) > np.count_nonzero(np.delete(surplus, ends)):
-            surplus[ends] = ties.rows[ends]
+        if censoring is None and all(ratings.common) and not surplus[1:-1].all():
+            surplus[[0, -1]] = ties.rows[[0, -1]]
     recording = replace(recording, rounding=rounding)
     if surplus.any():
         points = data.rows.points()
