@@ -23,8 +23,6 @@ _MOST_PILES = 12
 # Rows that must be missing past an end to make it a limit: one clean sample in 200 then gets one,
 # at little cost. Under an error with sharp edges, a spike of X ends in a cliff too.
 _CLIFF, _EDGED_CLIFF = 5.0, 14.0
-# The share and the rows at an end that would pass for a spike. A false limit only discards detail.
-_END_SHARE, _END_ROWS = 0.2, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +97,6 @@ class PileSearch:
             return False
         around, due = self._neighbours(end, side, 1.47 * step)
         trend = np.minimum(rows / np.maximum(due * around, 1), 1 + fall.clip(0, 1))
-        # However small the error, X seldom starts with its commonest value, unless that is zero.
-        commonest = rows >= max(self.ties.rows.max(), _END_SHARE * self.ties.rows.sum(), _END_ROWS)
-        if commonest and step and not self.zero[end] and rows > heaps.UNEVEN * due * around:
-            return True
         # Next to a heap, few are due.
         missing = rows * trend * np.exp(-fall) * (step / np.maximum(own, step + 1e-300)) ** 2
         return bool(trend > 0.6 and missing > (_EDGED_CLIFF if self.edged else _CLIFF))

@@ -1,6 +1,6 @@
-"""Short scales, such as ratings from 1 to 5.
+"""Short scales, such as ratings from 1 to 5, and other values that are as coarse.
 
-Their few values cannot show a lattice or a limit by their counts, so the form alone is the sign.
+So few values cannot show a lattice or a limit by their counts, so the form alone is the sign.
 """
 
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Indices
+from deconvstats._data.recording.counts import Ties
+from deconvstats._data.recording.heaps import UNEVEN
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK
 
@@ -17,6 +19,8 @@ LEVELS = range(3, 8)
 _COMMON = 0.02
 # With a smaller share an end does no harm. With fewer values, one past it may be missing by chance.
 _LEAST_AT_END, _FEWEST_AT_END = 0.01, 20
+# The share and the rows at an end that would pass for a spike. A false limit only discards detail.
+_SPIKE_SHARE, _SPIKE_ROWS = 0.2, 8
 # This many values at even places are enough to rule a short scale out.
 _LOOKED_AT = 4000
 
@@ -60,3 +64,19 @@ class Ratings:
         low, high = self.common
         # Only a closed top shows that zero is a rating, and not an amount.
         return low and (high or self.ends[0] != 0), high
+
+
+def evident_ends(ties: Ties, rounding: Rounding, ratings: Ratings | None) -> Indices:
+    """The ends, of 0 and -1, that are limits however small the error is beside the step."""
+    ends = np.array([0, -1])
+    # Ratings that fade out at one end may be merely coarse.
+    if ratings and all(ratings.common):
+        return ends
+    # X seldom starts with its commonest value, unless that is zero.
+    x, rows = ties.values[ends], ties.rows[ends]
+    step, inward = rounding.finest(x), np.array([1, -1])
+    beside = x + inward * step
+    others = ties.rows_between(beside - step / 2, beside + step / 2)
+    above = rows * rounding.catchment(beside) > UNEVEN * others * rounding.catchment(x)
+    least = max(ties.rows.max(), _SPIKE_SHARE * ties.rows.sum(), _SPIKE_ROWS)
+    return np.asarray(ends[above & (rows >= least) & (np.abs(x) > step / 2) & (step > 0)])

@@ -16,7 +16,7 @@ from deconvstats._data.recording.heaps import with_round_heaps
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.model import Recording
 from deconvstats._data.recording.piles import PileSearch
-from deconvstats._data.recording.ratings import Ratings
+from deconvstats._data.recording.ratings import Ratings, evident_ends
 from deconvstats._data.scale import Scale
 from deconvstats._data.tally import Sketch
 
@@ -49,7 +49,10 @@ def recognise(
     censoring: Censoring | None = None,
     given: Floats | None = None,
 ) -> Recording:
-    """`censoring` covers all rows, weightless ones too. Values as `given` may be ratings."""
+    """`censoring` covers all rows, weightless ones too.
+
+    With the values as `given`, their form may show a scale and its ends too.
+    """
     values, weights, sds = data.rows.values, data.rows.multiplier, data.levels.row_sd
     rough = sds if isinstance(sds, float) else float(sds[:: len(sds) // 500 | 1].min())
     ordered = data.layout.subsample
@@ -78,11 +81,12 @@ def recognise(
         return recording
 
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
-    if given is not None and sd and (ratings := Ratings.of(given)):
-        rounding = rounding if rounding.lattices else ratings.rounding
-        # Values that fade out at one end are only coarse, and their counts judge the other.
-        if censoring is None and all(ratings.common) and not surplus[1:-1].all():
-            surplus[[0, -1]] = ties.rows[[0, -1]]
+    ratings = Ratings.of(given) if given is not None and sd else None
+    if ratings and not rounding.lattices:
+        rounding = ratings.rounding
+    if given is not None and sd and censoring is None and not surplus[1:-1].all():
+        ends = evident_ends(ties, rounding, ratings)
+        surplus[ends] = ties.rows[ends]
     recording = replace(recording, rounding=rounding)
     if surplus.any():
         points = data.rows.points()
