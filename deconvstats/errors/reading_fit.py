@@ -196,7 +196,7 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
     if likelihood.blunt and terms == STEADY:  # It may have won only by its prior.
         free[:STRAIGHT] = True
         information = likelihood(mode.theta @ moves, free)[2]
-        covariance = np.linalg.inv(information + np.eye(len(information)))
+        covariance = np.asarray(np.linalg.inv(information + np.eye(len(information))), np.float64)
     own = free[: len(likelihood.basis)]
     root = np.linalg.cholesky(covariance[: own.sum(), : own.sum()]).T
     # A free spread has more parameters than knots, and this leaves one direction for each.

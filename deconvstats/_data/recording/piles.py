@@ -14,7 +14,7 @@ from deconvstats._data.recording.lattice import Rounding
 _LEAST_SHARE = 0.001
 # The log likelihood ratio that makes a pile: at an end or at zero, and at any other value.
 _EXPECTED_PLACE, _ANY_PLACE = 7.0, 12.0
-# Among rounded values, the only rival to exact zeros is a spike of X there, which is no likelier.
+# On a single lattice, the only rival to exact zeros is a spike of X there, which is no likelier.
 _ROUNDED_ZERO = 2.0
 # Where no other value is tied, each repeat has a likelihood ratio of this times the number of
 # values. A pair then makes a pile among eight values or more.
@@ -126,7 +126,8 @@ class PileSearch:
         for k in np.flatnonzero((evidence > _EXPECTED_PLACE) & (due < 0.05)):
             evidence[k] = min(evidence[k], self._unusual(int(which[k])))
         needed = np.where(self.zero[which] | bool(side), _EXPECTED_PLACE, _ANY_PLACE)
-        needed[self.zero[which] & (due >= 0.05) & (not side)] = _ROUNDED_ZERO
+        if not side and len(self.rounding.lattices) == 1:
+            needed[self.zero[which] & (due >= 0.05)] = _ROUNDED_ZERO
         return np.asarray((evidence > needed) * (rows - due * around))
 
     def _unusual(self, place: int) -> float:

@@ -10,7 +10,6 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.recording.counts import Ties
-from deconvstats._data.recording.heaps import UNEVEN
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK
 
@@ -77,6 +76,6 @@ def evident_ends(ties: Ties, rounding: Rounding, ratings: Ratings | None) -> Ind
     step, inward = rounding.finest(x), np.array([1, -1])
     beside = x + inward * step
     others = ties.rows_between(beside - step / 2, beside + step / 2)
-    above = rows * rounding.catchment(beside) > UNEVEN * others * rounding.catchment(x)
+    above = rows * rounding.catchment(beside) >= others * rounding.catchment(x)
     least = max(ties.rows.max(), _SPIKE_SHARE * ties.rows.sum(), _SPIKE_ROWS)
     return np.asarray(ends[above & (rows >= least) & (np.abs(x) > step / 2) & (step > 0)])

@@ -133,12 +133,13 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
             break
     # Piles among the other values, and on their lattice, may be heaps after all.
     inner = (surplus > 0) & (surplus < ties.rows) & (rounding.catchment(ties.values) > 0)
-    # But not zero alone, if it stands out from heaps that are known.
-    inner &= len(rounding.lattices) == 1 or (inner & (np.abs(ties.values) > ties.margin)).any()
     if not rounding.lattices:
         return rounding, surplus
     rest = ties.with_rows(ties.rows - surplus * ~inner)
-    if (heaped := with_round_heaps(rest, rounding, ties.values[inner])) is rounding:
+    heaped = with_round_heaps(rest, rounding, ties.values[inner])
+    # Zero alone may hint at a wider lattice, but must not raise the shares of the known ones.
+    alone = inner.any() and (np.abs(ties.values[inner]) <= ties.margin).all()
+    if heaped is rounding or (alone and len(heaped.lattices) <= len(rounding.lattices)):
         return rounding, surplus
     if known.sd > _TINY_ERROR * spread:
         surplus = _pile_search(ties, heaped, error, known).surplus()
