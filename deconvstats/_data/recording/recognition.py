@@ -139,7 +139,8 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
     heaped = with_round_heaps(rest, rounding, ties.values[inner])
     # Zero alone may hint at a wider lattice, but must not raise the shares of the known ones.
     alone = inner.any() and (np.abs(ties.values[inner]) <= ties.margin).all()
-    if heaped is rounding or (alone and len(heaped.lattices) <= len(rounding.lattices)):
+    wider = heaped.lattices[-1].step > 1.5 * rounding.lattices[-1].step
+    if heaped is rounding or (alone and not wider):
         return rounding, surplus
     if known.sd > _TINY_ERROR * spread:
         surplus = _pile_search(ties, heaped, error, known).surplus()
