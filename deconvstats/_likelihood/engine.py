@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from deconvstats._arrays import Floats
+from deconvstats._data.tally import Sketch
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.averaging import LEVELS
 from deconvstats._likelihood.constants import (
@@ -21,7 +22,7 @@ from deconvstats._likelihood.grid import lay_out, sd_strata
 from deconvstats._likelihood.ladder import learnt_error
 from deconvstats._likelihood.masses import Masses
 from deconvstats._likelihood.piece import Piece, averaged, bump
-from deconvstats._likelihood.segments import split, whole
+from deconvstats._likelihood.segments import Segment, split, whole
 from deconvstats._likelihood.strata import counted
 from deconvstats._likelihood.survey import share_effect
 from deconvstats.errors.count_base import Counts
@@ -37,7 +38,7 @@ def fit_distribution(
 ) -> LikelihoodFit:
     """X may equal `spike` exactly. It is in the units of the observations.
 
-    Draws that are `for_shares` admit other spikes more readily than a regression needs.
+    A fit `for_shares` has wider intervals where the shape is in doubt than a regression needs.
     """
     null = None if spike is None else float(sample.to_working(np.array([spike]))[0])
     counts = isinstance(sample.error, Counts)
@@ -69,31 +70,35 @@ def fit_distribution(
     convergence.warn_of_models(stuck, stacklevel=3)
     selection = _selection(pieces, len(sd_edges) - 1)
     rungs = [(k, p.size * own, p.size * wider) for p in pieces for k, own, wider in p.rungs]
-    largest = max(pieces, key=lambda piece: piece.size)
-    grid = grids[np.argmax([segment.sketch.total for segment in large])]
+    masses = joined(pieces, _shares(pieces, share_effect(sample, segments)))
     return LikelihoodFit(
-        masses=joined(pieces, _shares(pieces, share_effect(sample, segments))),
-        draw_weights=largest.draw_weights,
+        masses=masses,
+        draw_weights=max(pieces, key=lambda piece: piece.size).draw_weights,
         sd_cuts=sd_edges[1 : len(selection)],
         selection=selection,
         bulk=everything.bulk,
-        scale=grid.standard.scale,
+        scale=grids[np.argmax([segment.sketch.total for segment in large])].standard.scale,
         effective_rows=float(sample.observations.effective_rows),
         model_names=tuple(str(row.pop("model")) for row in models),
         model_numbers=np.array([list(row.values()) for row in models], np.float64),
         # No constant X gives rows in segments that lie too far apart for the error to bridge.
         heterogeneity=pieces[0].heterogeneity if len(pieces) == 1 else math.inf,
         error=learnt_error(rungs, sample.error.mean) if rungs else None,
-        reliability=_reliability(largest, grid.typical_sd),
+        reliability=_reliability(masses, everything) if for_shares else 1.0,
     )
 
 
-def _reliability(piece: Piece, sd: float) -> float:
+def _reliability(masses: Masses, everything: Segment) -> float:
+    """The rows' mean, which is their share of the information that exact values would have."""
+    x, data = np.append(masses.centres, masses.places[0]), everything.sample.observations
+    mass, unit = np.append(masses.cells[0], masses.shares[0]), float(np.ptp(masses.edges))
     # In its own range, so that no square overflows.
-    unit, mass = float(np.ptp(piece.edges)), piece.cells[0] + 1e-100
-    x = (piece.edges[1:] / 2 + piece.edges[:-1] / 2 - piece.edges[0]) / unit
-    spread = unit * math.sqrt(np.cov(x, aweights=mass, ddof=0))
-    return max((spread / math.hypot(spread, sd)) ** 2, LEAST_FLOOR_RELIABILITY)
+    spread = unit * math.sqrt(np.cov((x - x[0]) / unit, aweights=mass + 1e-100, ddof=0))
+    sd = data.levels.row_sd
+    sds = sd if isinstance(sd, float) else Sketch.of(sd, data.rows.multiplier).quantile(LEVELS)
+    middle = np.full(np.size(sds), np.clip(everything.deciles[5], *everything.bounds))
+    own = spread / np.hypot(spread, everything.sample.error.sd_at(middle, sds))
+    return max(float(np.mean(own**2)), LEAST_FLOOR_RELIABILITY)
 
 
 def _shares(pieces: list[Piece], design_effect: float) -> Floats:

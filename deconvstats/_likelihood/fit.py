@@ -46,7 +46,7 @@ class LikelihoodFit(Savable, saved_as="LikelihoodFit"):
     heterogeneity: float = 0.0
     #: What has been learnt of an error that was unknown.
     error: ErrorModel | None = None
-    #: The share of a typical row's variance that is X's, where X has a density.
+    #: The mean share of a row's variance that is X's, or one if no floor is to depend on it.
     reliability: float = 1.0
 
     @cached_property

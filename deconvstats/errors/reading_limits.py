@@ -15,7 +15,7 @@ from deconvstats._data.checks import as_floats
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording import Censoring, recognise
 from deconvstats._data.recording.lattice import Rounding
-from deconvstats._data.recording.ratings import LEVELS, Ratings
+from deconvstats._data.recording.ratings import LEVELS, PRINTED, Ratings
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
@@ -119,7 +119,7 @@ def _rating_limits(
         # Successes out of a few trials are whole numbers, or shares of one or of a hundred.
         counted = np.isclose([step, most, most], [1, 1, 100]).any()
         if counted and vary_as_successes(np.round(table / step), round(most / step)):
-            return None
+            return -math.inf, math.inf
         low = low and not readings.exact_zeros
     return (least if low else -math.inf, most if high else math.inf) if low or high else None
 
@@ -160,6 +160,13 @@ def _filled_in(table: Floats, ordered: Floats, rounding: Rounding) -> Mask:
         if near and np.mean(loose == value) > 0.5:
             return np.asarray(table == value)
     return np.zeros(table.shape, bool)
+
+
+def on_points(values: Floats, grain: Grain) -> Floats:
+    """With those on the lattice that were only printed to a few decimals, as limits may be."""
+    finite = np.where(np.isfinite(values), values, grain.origin + grain.step / 2)
+    points = grain.origin + grain.step * np.rint((finite - grain.origin) / grain.step)
+    return np.where(np.abs(points - finite) < PRINTED * grain.step, points, values)
 
 
 def completed(table: Floats, limits: Limits, law: ReadingLaw, fitted: Subjects) -> Floats:

@@ -1,15 +1,24 @@
 """What in a table of readings is not measurement error: codes, exact zeros and offsets."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.recording.gaps import codes
 from deconvstats._data.scale import Scale
 from deconvstats.errors.readings import Readings, some_subjects, some_values
 
+#: A value that was filled in occurs this often among so many, within this many interquartile ranges
+#: of the mean or median, and this share of a step from where rounding would put it.
+_FEWEST_FILLED, _FILL_VALUES, _NEAR_CENTRE, _OFF_STEP = 3, 20, 0.2, 0.01
+#: One value that fills many columns shows in the first few.
+_MOST_COLUMNS = 12
 #: Zeros are codes if they are rarer than this, and this many error sds from their subject's level.
 _RARE, _FAR = 0.05, 5.0
+#: More of them are if they lie further: amounts that are zero on some days vary more than that.
+_FREQUENT, _FARTHER = 0.35, 10.0
 #: Zeros lie below a limit if at least so many subjects have them beside other readings, and if
 #: this share of those readings are within this many error sds of the least.
 _FEWEST_MIXED, _MOSTLY, _FLICKER = 4, 0.7, 2.5
@@ -35,7 +44,45 @@ def repaired(
     return readings, notes + more
 
 
-def without_codes(table: Floats) -> tuple[Floats, list[str]]:
+def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str]]:
+    """With no value that is not a reading, but for any past the limits in `censored`."""
+    pair = isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2
+    ends = zip((-1, 1), censored if pair else (None, None), strict=True)
+    sides = tuple(side for side, end in ends if end is None or np.array_equal(end, side * math.inf))
+    some = some_subjects(table)
+    values, rows = np.unique(some[~np.isnan(some)], return_counts=True)
+    found = {
+        "are codes": values[codes(values, rows.astype(np.float64), sides)],
+        "were filled in": np.concatenate([_fill(column) for column in some.T[:_MOST_COLUMNS]]),
+    }
+    notes = []
+    for cause, marks in found.items():
+        if len(marks):
+            lost, listed = np.isin(table, marks), ", ".join(f"{k:g}" for k in np.unique(marks))
+            notes.append(f"{lost.sum()} readings {cause}: {listed}. They are taken as missing.")
+            table = np.where(lost, np.nan, table)
+    table, more = _without_zero_codes(table) if censored is None else (table, [])
+    return table, notes + more
+
+
+def _fill(column: Floats) -> Floats:
+    """Its commonest value, if that lies at its centre and is not rounded as the others are."""
+    column = column[~np.isnan(column)]
+    values, rows = np.unique(column, return_counts=True)
+    if len(values) < _FILL_VALUES or rows[1:-1].max() < _FEWEST_FILLED:
+        return values[:0]
+    top = 1 + int(rows[1:-1].argmax())
+    value, others = values[top], np.delete(values, top)
+    rest = column[column != value]
+    low, middle, high = np.quantile(rest, [0.25, 0.5, 0.75])
+    central = np.abs(value - np.array([middle, rest.mean()])).min() < _NEAR_CENTRE * (high - low)
+    tied = np.delete(rows, top)[1:-1].max()
+    steps = (value - others[1]) / np.median(np.diff(others[1:-1]))
+    alone = tied == 1 or (rows[top] > 3 * tied and abs(steps - round(steps)) > _OFF_STEP)
+    return values[top : top + bool(value and central and alone)]
+
+
+def _without_zero_codes(table: Floats) -> tuple[Floats, list[str]]:
     """Zeros that stand for "not detected" go to the limit, and those for "failed" are missing."""
     if np.fmin.reduce(table, axis=None, initial=np.inf) != 0:
         return table, []
@@ -101,13 +148,15 @@ def _limit_above_zeros(table: Floats, mixed: Mask, clean: Readings) -> float:
 def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:
     """Whether zeros stand for readings that failed: no error carries their subjects that far."""
     zero, positive = table == 0, table > 0
-    if zero.sum() > _RARE * positive.sum():
+    if (share := zero.sum() / positive.sum()) > _FREQUENT:
         return False
     level = np.nanmedian(table[mixed][positive[mixed]])
     sds = clean.by_level(min(len(clean.table) // 10, 10))
     # Rounded readings that agree show no spread, yet the next value is within the error's reach.
     step = np.median(np.diff(np.unique(table[zero | positive])))
-    return bool(level > _FAR * max(np.interp(level, *sds), step / 2))
+    return bool(
+        level > (_FARTHER if share > _RARE else _FAR) * max(np.interp(level, *sds), step / 2)
+    )
 
 
 def zeros_are_exact(table: Floats) -> bool:

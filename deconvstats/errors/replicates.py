@@ -25,6 +25,7 @@ from deconvstats.errors.reading_limits import (
     completed,
     find_limits,
     may_be_clipped,
+    on_points,
     rounded,
 )
 from deconvstats.errors.reading_power import power_law
@@ -56,9 +57,7 @@ def subject_means(
     not.
     """
     options = {"missing": "drop"} | options
-    notes: list[str] = []
-    if options.get("censored") is None:
-        table, notes = repairs.without_codes(table)
+    table, notes = repairs.without_codes(table, options.get("censored"))
     scale = as_scale(options.get("transform"), table)
     if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
@@ -66,6 +65,9 @@ def subject_means(
     exact_zeros = not scale.name and repairs.zeros_are_exact(table)
     checked = Readings(scale.checked_forward(table, "readings"), exact_zeros, weights)
     limits = find_limits(table, checked, scale, options.get("censored"))
+    if np.isfinite(limits).any():  # What was filled in past a limit means nothing.
+        table = table.clip(*limits)
+        checked = checked.with_table(scale.checked_forward(table, "readings"))
     moved: list[str] = []
     modelled = None if scale.name else _clipped(table, checked, limits, family)
     if not (modelled or np.isfinite(limits).any()):
@@ -122,6 +124,8 @@ def _by_law(
     given_table = table
     # Readings that were moved by their occasions' offsets share a lattice only by chance.
     table, grain, notes = (table, None, []) if moved else rounded(table, limits, sd)
+    if grain:
+        table, limits = on_points(table, grain), on_points(limits, grain)
     coarse = grain is not None and _rounding_matters(grain.variance / sd**2, readings)
     if not (varies or coarse):
         return None

@@ -131,7 +131,7 @@ class Sample(PerRow):
             return Recording(self.scale)
         limits = self.censoring.mapped(self.to_working) if self.censoring else None
         # Means of replicates are no ratings: their readings were judged instead.
-        given = None if isinstance(self.error, MeanError) else self.observed
+        given = None if isinstance(self.error, MeanError) else self.observed[self.observations.used]
         found = recognise(self.observations, self.error, self.scale, limits, given)
         return self.error.recorded(found) if isinstance(self.error, LevelMean) else found
 

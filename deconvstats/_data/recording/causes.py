@@ -1,13 +1,13 @@
 """What a pile means: a limit, exact zeros, or rows that were filled in."""
 
 import math
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices
+from deconvstats._arrays import Floats
 from deconvstats._data.recording.counts import Ties
+from deconvstats._data.recording.gaps import stands_apart
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.limits import Limit, Pile
 from deconvstats._data.scale import Scale
@@ -20,13 +20,6 @@ _SLIGHT = 0.1
 _FILL_RATIOS = (1.0, math.sqrt(2), 2.0)
 # The log likelihood ratio by which a jump in the density shows a limit that only some rows have.
 _JUMP = 7.0
-# Codes have digits like these, or lie this many times the other values' range away from them.
-_CODE, _ABSURD = re.compile(r"([789])\1*|9+[6-8]"), 30.0
-# The outer rows' mean depth, as a share of their greatest, is past this in a tail. It must also
-# pass a half by this over the root of their number: three standard errors.
-_FADED, _FADE_NOISE = 0.64, 0.87
-# Fewer outer rows cannot show that there is no tail.
-_CLIFF_ROWS = 40
 
 
 @dataclass
@@ -78,8 +71,6 @@ def explain(
     for side, limits, edge in ((-1, causes.floors, plain[0]), (1, causes.ceilings, plain[-1])):
         outer = [k for k in piles if side * (k - edge) > 0]
         outer.sort(key=lambda k: -side * k)
-        while outer and piles[outer[0]].value != zero and _is_code(ties, outer[0], plain, side):
-            causes.imputed.append(piles[outer.pop(0)])
         limits += _limits(ties, piles, outer, inner, int(edge), side, rounding, scale)
     causes.spikes = [piles[k] for k in inner]
     return causes
@@ -89,32 +80,6 @@ def _centres(ties: Ties, scale: Scale) -> list[float]:
     """The median, and the means on the working scale and in the user's units."""
     means = np.average([ties.working, ties.values], axis=1, weights=ties.shares)
     return [ties.quantile(0.5), means[0], scale.forward(means[1:])[0]]
-
-
-def _is_code(ties: Ties, pile: int, plain: Indices, side: int) -> bool:
-    """Whether a pile such as -999 marks missing rows. The `plain` values are in no pile."""
-    value, (low, high) = ties.values[pile], ties.values[plain[[0, -1]]]
-    far = max(low - value, value - high) > _ABSURD * (high - low)
-    like_one = value < 0 <= low or far or _CODE.fullmatch(f"{abs(value):.6g}".replace(".", ""))
-    return bool(like_one) and _stands_apart(ties, pile, plain[0 if side < 0 else -1], side, False)
-
-
-def _stands_apart(ties: Ties, pile: int, edge: int, side: int, in_doubt: bool) -> bool:
-    """Whether the values thin out before a distant pile, so that no limit cut them off.
-
-    Few rows leave that `in_doubt`, which then is the answer for a pile that is very far.
-    """
-    if not ties.values[pile]:
-        return False
-    depth, rows = np.abs(ties.working[edge::-side] - ties.working[edge]), ties.rows[edge::-side]
-    count, gap = min(ties.rows[pile], rows.sum() / 3), abs(ties.working[pile] - ties.working[edge])
-    if in_doubt and count < _CLIFF_ROWS and gap > 2 * depth[-1]:
-        return side > 0 or not _fill_ratio(ties, pile, edge)
-    # Behind a limit the outer rows are about evenly spread. In a tail they crowd inwards.
-    outer = np.diff(np.minimum(rows.cumsum(), count), prepend=0)
-    reach = depth[outer > 0][-1]
-    least = max(_FADED, 0.5 + _FADE_NOISE / math.sqrt(count))
-    return bool(gap > reach and outer @ depth > least * count * reach)
 
 
 def _fill_ratio(ties: Ties, pile: int, edge: int) -> float:
@@ -165,7 +130,9 @@ def _limits(
     if last := [k for k in outer if k not in dict(partial)]:
         # Above a gap the limit is not known, but the first value beyond it is a valid one.
         at_pile = ratio <= 1 and _adjoins(ties, last[-1], edge, side, rounding)
-        at_pile |= _stands_apart(ties, last[-1], edge, side, True)
+        # A zero is filled in wherever the limit is.
+        others = ties.rows[last[-1]], ties.working[edge::-side], ties.rows[edge::-side]
+        at_pile |= bool(ties.values[last[-1]]) and stands_apart(ties.working[last[-1]], *others)
         pile = Pile(piles[last[-1]].value, sum(piles[k].share for k in last))
         limits.append(Limit(pile.value if at_pile else float(ties.working[edge]), left, pile))
     return limits

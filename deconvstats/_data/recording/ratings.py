@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK
@@ -20,38 +20,47 @@ _COMMON = 0.02
 _LEAST_AT_END, _FEWEST_AT_END = 0.01, 20
 # The share and the rows at an end that would pass for a spike. A false limit only discards detail.
 _SPIKE_SHARE, _SPIKE_ROWS = 0.2, 8
-# This many values at even places are enough to rule a short scale out.
-_LOOKED_AT = 4000
+# So many rows at even places rule a short scale out, and then so many show it.
+_LOOKED_AT = (1000, 1_000_000)
+# In steps. Levels such as thirds are printed to a few decimals.
+PRINTED = 0.025
 
 
 @dataclass(frozen=True)
 class Ratings:
     lattice: Lattice
-    #: The least and the greatest value, and whether each is common.
+    #: The least and the greatest value, how many values equal each, and how many there are.
     ends: tuple[float, float]
-    common: tuple[bool, bool]
+    at_ends: Indices
+    size: int
 
     @classmethod
     def of(cls, values: Floats) -> Self | None:
         """None unless nearly all the values lie on three to seven evenly spaced levels."""
-        some = values[:: len(values) // _LOOKED_AT | 1]
-        some = np.sort(some[~np.isnan(some)], axis=None).astype(np.float64)
-        if not len(some):
-            return None
-        noise = SLACK**2 * (some[-1] - some[0])
-        starts = np.flatnonzero(np.diff(some, prepend=-np.inf) > noise)
-        common = some[starts[np.diff(starts, append=len(some)) > max(_COMMON * len(some), 1)]]
+        for size in _LOOKED_AT:
+            some = values[:: len(values) // size | 1]
+            some = np.sort(some[~np.isnan(some)], axis=None).astype(np.float64)
+            noise = SLACK**2 * np.ptp(some) if len(some) else 0.0
+            starts = np.flatnonzero(np.diff(some, prepend=-np.inf) > noise)
+            rows = np.diff(starts, append=len(some))
+            if np.sort(rows)[-LEVELS.stop :].sum() <= len(some) / 2:
+                return None
+        common = some[starts[rows > max(_COMMON * len(some), 1)]]
         if len(common) < 2:
             return None
-        step = float(np.diff(common).min())
-        lattice = Lattice(step, float(common[0]), SLACK * step)
+        step = float(np.ptp(common) / np.rint(np.ptp(common) / np.diff(common).min()))
+        lattice = Lattice(step, float(common[0]), PRINTED * step)
         held = some[lattice.holds(some)]
         if len(held) < (1 - _COMMON) * len(some) or round(np.ptp(held) / step) + 1 not in LEVELS:
             return None
         least, most = float(np.nanmin(values)), float(np.nanmax(values))
-        pile = max(_LEAST_AT_END * np.count_nonzero(~np.isnan(values)), _FEWEST_AT_END)
-        low, high = (np.count_nonzero(abs(values - end) <= noise) >= pile for end in (least, most))
-        return cls(lattice, (least, most), (bool(low), bool(high)))
+        at_ends = np.array([np.sum(abs(values - end) <= noise) for end in (least, most)])
+        return cls(lattice, (least, most), at_ends, np.count_nonzero(~np.isnan(values)))
+
+    @property
+    def common(self) -> Mask:
+        """Whether each end is."""
+        return self.at_ends >= max(_LEAST_AT_END * self.size, _FEWEST_AT_END)
 
     @property
     def rounding(self) -> Rounding:
@@ -60,7 +69,7 @@ class Ratings:
     @property
     def closed(self) -> tuple[bool, bool]:
         """The ends that take all that lies past them, however natural their counts look."""
-        low, high = self.common
+        low, high = self.common.tolist()
         # Only a closed top shows that zero is a rating, and not an amount.
         return low and (high or self.ends[0] != 0), high
 
@@ -69,8 +78,8 @@ def evident_ends(ties: Ties, rounding: Rounding, ratings: Ratings | None) -> Ind
     """The ends, of 0 and -1, that are limits however small the error is beside the step."""
     ends = np.array([0, -1])
     # Ratings that fade out at one end may be merely coarse.
-    if ratings and all(ratings.common):
-        return ends
+    if ratings and ratings.at_ends.min() > _COMMON * ratings.size and ratings.common.any():
+        return np.asarray(ends[list(ratings.closed)])
     # X seldom starts with its commonest value, unless that is zero.
     x, rows = ties.values[ends], ties.rows[ends]
     step, inward = rounding.finest(x), np.array([1, -1])

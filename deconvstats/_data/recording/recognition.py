@@ -12,8 +12,10 @@ from deconvstats._data.recording.causes import explain
 from deconvstats._data.recording.censoring import Censoring
 from deconvstats._data.recording.counts import LEAST_MARGIN, Ties, shows_ties
 from deconvstats._data.recording.find_rounding import find_rounding
+from deconvstats._data.recording.gaps import codes
 from deconvstats._data.recording.heaps import with_round_heaps
 from deconvstats._data.recording.lattice import Rounding
+from deconvstats._data.recording.limits import Pile
 from deconvstats._data.recording.model import Recording
 from deconvstats._data.recording.piles import PileSearch
 from deconvstats._data.recording.ratings import Ratings, evident_ends
@@ -51,7 +53,7 @@ def recognise(
 ) -> Recording:
     """`censoring` covers all rows, weightless ones too.
 
-    With the values as `given`, their form may show a scale and its ends too.
+    With the values as `given`, their form may show codes, or a scale and its ends.
     """
     values, weights, sds = data.rows.values, data.rows.multiplier, data.levels.row_sd
     rough = sds if isinstance(sds, float) else float(sds[:: len(sds) // 500 | 1].min())
@@ -75,18 +77,27 @@ def recognise(
         shares, count = censoring.shares(values, weights, LEAST_MARGIN * sd)
         recording = replace(recording, censored=tuple(shares.tolist()), material=bool(shares.any()))
     ties = Ties.of(data, sd, scale, censoring, count)
+    coded = codes(ties.values, ties.rows) & (given is not None and sd > 0)
+    missing = tuple(map(Pile, ties.working[coded].tolist(), ties.shares[coded].tolist()))
+    if missing:
+        ties = ties.with_rows(ties.rows * ~coded)
+        recording = replace(recording, imputed=missing, material=True)
     extent = float(ties.working[0]), float(ties.working[-1])
     recording = replace(recording, extent=extent, margin=ties.margin)
     if ties.rows.max() < ties.least_pile(_COMMONEST_SHARE):
         return recording
 
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
+    if missing and given is not None:
+        given = given[(given >= ties.values[0]) & (given <= ties.values[-1])]
     ratings = Ratings.of(given) if given is not None and sd else None
     if ratings and not rounding.lattices:
         rounding = ratings.rounding
-    if given is not None and sd and censoring is None and not surplus[1:-1].all():
+    if given is not None and sd:
         ends = evident_ends(ties, rounding, ratings)
-        surplus[ends] = ties.rows[ends]
+        ends = ends[np.equal(recording.censored, 0)[ends]]
+        if not np.delete(surplus, ends).all():
+            surplus[ends] = ties.rows[ends]
     recording = replace(recording, rounding=rounding)
     if surplus.any():
         points = data.rows.points()
@@ -98,7 +109,7 @@ def recognise(
             recording,
             floors=tuple(causes.floors),
             ceilings=tuple(causes.ceilings),
-            imputed=tuple(causes.imputed),
+            imputed=(*missing, *causes.imputed),
             zeros=causes.zeros,
             spikes=tuple(causes.spikes),
             extent=(first, last),
