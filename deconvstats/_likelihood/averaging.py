@@ -12,6 +12,7 @@ from deconvstats._likelihood.constants import (
     BLUR,
     DRAWS,
     INTERVAL_TEMPERATURE,
+    SPIKE_MOST_ODDS,
     TEMPERATURE,
     WIDTH_POWER,
 )
@@ -38,11 +39,14 @@ class Average:
     ) -> "Average":
         """`leanings` add to the fits' scores in the estimate, but not in the intervals.
 
-        In those alone, `spike_odds` multiply the weight of fits with a spike at an unknown place.
+        In those alone, `spike_odds` raise a slight weight of fits with a spike at an unknown place.
         """
         scores, tentative = np.array([(fit.score, fit.tentative) for fit in fits]).T
         settled = np.where(tentative, -np.inf, scores + leanings)
-        scores += INTERVAL_TEMPERATURE * np.log(spike_odds) * np.array([f.free_spike for f in fits])
+        spiked = np.array([fit.free_spike for fit in fits])
+        share = float(model_weights(scores)[1] @ spiked)
+        raised = min(spike_odds, SPIKE_MOST_ODDS * (1 - share) / (share + 1e-100))
+        scores += INTERVAL_TEMPERATURE * np.log(max(raised, 1.0)) * spiked
         kept = (scores > scores.max() - REACH) | (settled > settled.max() - REACH * _COOLER)
         fits = [fit for fit, keep in zip(fits, kept, strict=True) if keep]
         weights, draw_weights = model_weights(settled[kept])[0], model_weights(scores[kept])[1]

@@ -108,8 +108,9 @@ NEAR_BOUND = 0.2
 #: Spikes at unknown places enter the estimate only with this lead in the score each. A false one
 #: costs a density far more than a missed one. They always enter the intervals.
 SPIKE_LEAD = 4.0
-#: There, tempering favours the many smooth shapes over their one or two. This factor makes up.
-SPIKE_INTERVAL_ODDS = 6.0
+#: There, tempering favours the many smooth shapes over their one or two. This factor makes up,
+#: until their odds are the second.
+SPIKE_INTERVAL_ODDS, SPIKE_MOST_ODDS = 6.0, 0.3
 #: A spike is tried at exactly zero if it surely has this share: most effects are null.
 NULL_SHARE = 0.5
 #: With this many rows, a shape that is centred on zero is tried if this share of X lies within half
@@ -139,6 +140,11 @@ LEAST_WEIGHT = 0.004
 #: A share's interval is at least that of exact values, as many as the rows times the reliability.
 #: Below this one, the draws leave X's spread open anyway.
 LEAST_FLOOR_RELIABILITY = 0.02
+#: The sd of the log of the factor by which a draw's tail past a limit is stretched. A tail may then
+#: reach four times as far as its shape has it, as a skewed one does beside a normal one.
+HIDDEN_STRETCH = 0.7
+#: A second peak that a limit hides explains the censored share too cheaply, so it costs this score.
+HIDDEN_PEAK_COST = 2.5
 #: Posterior draws that a fit keeps. They fix a 95% limit to about 0.15 posterior sd.
 DRAWS = 256
 #: Importance weights are flattened until they leave this share of the points effective.

@@ -14,7 +14,6 @@ from deconvstats._likelihood.constants import (
     DRAWS,
     LEAST_FLOOR_RELIABILITY,
     MOST_DEPENDENT_ROWS,
-    SPIKE_INTERVAL_ODDS,
 )
 from deconvstats._likelihood.counts import CountSegment, counted_by_size
 from deconvstats._likelihood.fit import LikelihoodFit
@@ -54,7 +53,7 @@ def fit_distribution(
     strata = (counted_by_size if counts else counted)(sample, large, grids, sd_edges)
     parts = zip(large, grids, strata, strict=True)
     pieces = [
-        averaged(*next(parts), priors, null, SPIKE_INTERVAL_ODDS if for_shares else 1.0)
+        averaged(*next(parts), priors, null, for_shares)
         if segment.large
         else bump(segment, everything.local_scale, null)
         for segment in segments

@@ -9,11 +9,19 @@ from scipy import special
 
 from deconvstats._arrays import Floats, even
 from deconvstats._likelihood.averaging import Average
-from deconvstats._likelihood.constants import DRAWS, NULL_REACH, TAIL_REACH, TAIL_ROWS
+from deconvstats._likelihood.constants import (
+    DRAWS,
+    HIDDEN_PEAK_COST,
+    NULL_REACH,
+    SPIKE_INTERVAL_ODDS,
+    TAIL_REACH,
+    TAIL_ROWS,
+)
 from deconvstats._likelihood.counts import CountModel
 from deconvstats._likelihood.covariates.residuals import ResidualError
 from deconvstats._likelihood.covariates.rows import RowModel
 from deconvstats._likelihood.grid import Grid
+from deconvstats._likelihood.hidden import has_hidden_peak, with_open_tails
 from deconvstats._likelihood.ladder import Weighed, over_errors
 from deconvstats._likelihood.observation import BinnedModel
 from deconvstats._likelihood.problem import Places, Problem
@@ -106,15 +114,20 @@ def averaged(
     strata: list[Stratum],
     priors: Sequence[PriorFamily],
     null: float | None = None,
-    spike_odds: float = 1.0,
+    for_shares: bool = False,
 ) -> Piece:
     model, problem = posed(segment, grid, strata, null)
     priors = [*priors, *_suggested(segment, grid, priors)]
     rungs: Weighed = []
+    limits = np.subtract(segment.sample.recording.ends, segment.sample.error.mean)
+    hidden = for_shares and np.isfinite(limits).any()
     if isinstance(segment.sample.error, UnknownError):
         average, model, rungs = over_errors(segment, grid, model, problem, priors)
     else:
-        average = Average.of(candidates(problem, priors), spike_odds=spike_odds)
+        fits = candidates(problem, priors)
+        for fit in fits if hidden else []:
+            fit.score -= HIDDEN_PEAK_COST * has_hidden_peak(fit.mass, grid.edges, limits)
+        average = Average.of(fits, spike_odds=SPIKE_INTERVAL_ODDS if for_shares else 1.0)
     joint, size = average.estimate, len(grid.edges) - 1
     by_design = design_changes(segment, model.likelihood, model.centres, joint)
     draws = list(average.draws(np.vstack([model.error_changes(joint), by_design])))
@@ -135,6 +148,9 @@ def averaged(
     places = np.clip(grid.standard.centre + grid.standard.scale * places, *grid.edges[[0, -1]])
     if segment.sketch.total < TAIL_ROWS:
         masses[0, :size] = _drawn_in(masses[0, :size], segment, grid)
+    if hidden:
+        sds = np.array([segment.sd_at(x) for x in limits.clip(*grid.edges[[0, -1]])])
+        masses[1:, :size] = with_open_tails(masses[1:, :size], grid.edges, limits, sds)
     masses += model.stray_mass(joint)
     used = np.append(np.ones(size, bool), masses[:, size:].any(axis=0))
     used[size + np.array(list(problem.places.certain), np.intp)] = True

@@ -58,3 +58,52 @@ def test_two_peaks_near_round_numbers_are_no_heaps():
     x = rng.normal(rng.choice([9, 29], (4000, 1)))
     res = ds.DeconvMLE.from_replicates(2 * np.round(rng.normal(x, 1, (4000, 3)) / 2)).fit()
     assert res.summary().rows["Rounding of a reading"] == "steps of 2"
+
+
+def pressures(readings, n=1000):
+    rng = np.random.default_rng(0)
+    return rng.normal(rng.normal(120, 15, (n, 1)), 5, (n, readings)), rng
+
+
+def fit(table):
+    if table.shape[1] > 1:
+        return ds.DeconvMLE.from_replicates(table).fit()
+    return ds.DeconvMLE(table[:, 0], ds.Normal(sd=5)).fit()
+
+
+@pytest.mark.parametrize("readings", [1, 2])
+@pytest.mark.parametrize("share", [0.006, 0.15])
+@pytest.mark.parametrize("code", [999, -9, 9_999_999, 1000, [998, 999]])
+def test_codes_are_missing_values(code, share, readings):
+    table, rng = pressures(readings)
+    lost, marks = rng.random(table.shape) < share, rng.choice(np.ravel(code), table.shape)
+    res = fit(np.where(lost, marks, table))
+    assert (res.mean(), res.std()) == pytest.approx((119.3, 14.7), abs=1)
+
+
+@pytest.mark.parametrize("readings", [1, 2])
+@pytest.mark.parametrize(("code", "low", "high"), [(999, 0, 135), (-9, 108, np.inf)])
+def test_a_code_does_not_join_a_limit(code, low, high, readings):
+    table, rng = pressures(readings, 3000)
+    table = np.where(table < low, low / 2, table.clip(max=high))
+    res = fit(np.where(rng.random(table.shape) < 0.1, code, table))
+    assert res.prob(upper=120) == pytest.approx(0.51, abs=0.025)
+
+
+def test_a_code_beside_a_cliff_is_past_a_limit():
+    table, _ = pressures(1, 3000)
+    assert fit(np.where(table < 110, -99, table)).prob(upper=120) == pytest.approx(0.51, abs=0.025)
+
+
+@pytest.mark.parametrize("fill", ["zero", "mean", "column means"])
+def test_many_filled_in_replicates_are_missing(fill):
+    table, rng = pressures(2)
+    marks = {"zero": 0.0, "mean": table.mean(), "column means": table.mean(axis=0)}[fill]
+    res = fit(np.where(rng.random(table.shape) < 0.12, marks, table))
+    assert (res.mean(), res.std()) == pytest.approx((119.3, 14.7), abs=0.7)
+
+
+def test_what_is_filled_in_past_a_limit_does_not_change_the_error():
+    table, _ = pressures(2)
+    sds = [fit(np.where(table < 110, fill, table)).model.error.reading_sd for fill in (110, 55)]
+    assert sds[1] == pytest.approx(sds[0], rel=0.02)

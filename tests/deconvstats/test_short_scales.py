@@ -85,3 +85,15 @@ def test_smooth_rounded_values_have_no_exact_zeros():
         rng = np.random.default_rng(seed)
         w = rng.laplace(rng.normal(0, 0.7, 160), 0.5**0.5).round()
         assert ds.DeconvMLE(w, ds.Laplace(sd=1)).sample.recording.exact is None
+
+
+def test_ratings_may_be_printed_to_a_few_decimals():
+    table = ratings(2)
+    whole, thirds = (ds.DeconvMLE.from_replicates(t).fit() for t in (table, (table / 3).round(2)))
+    assert 3 * thirds.std() == pytest.approx(whole.std(), rel=0.05)
+
+
+def test_a_stray_row_leaves_the_ends_of_ratings():
+    w = np.append(ratings(1, 0.15), [99, 4])
+    res = ds.DeconvMLE(w, ds.Normal(sd=0.15), weights=w != 4).fit()
+    assert res.prob(lower=3.5) > 0.02

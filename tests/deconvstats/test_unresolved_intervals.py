@@ -38,3 +38,20 @@ def test_sds_that_follow_an_x_with_little_spread():
 
     at = np.array([-1.0, 0.0, 1.0])
     assert coverage(draw, at, stats.norm.cdf(at), 30) > 0.87
+
+
+def test_a_heavy_tail_past_a_ceiling():
+    truth, covered = stats.lognorm(0.6, 100, 25), []
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        w = rng.normal(truth.rvs(1500, rng), 9).clip(max=136)
+        low, high = ds.DeconvMLE(w, ds.Normal(sd=9)).fit().get_std().conf_int()[0]
+        covered.append(low < truth.std() < high)
+    assert sum(covered) >= 13
+
+
+def test_noisy_rows_do_not_widen_what_precise_ones_show():
+    rng = np.random.default_rng(0)
+    sd = np.where(np.arange(1000) < 400, 0.05, 10.0)
+    res = ds.DeconvMLE(rng.normal(rng.normal(size=1000), sd), ds.Normal(sd=sd)).fit()
+    assert np.ptp(res.get_prob(upper=0.0).conf_int()) < 1.2 * 2 * 1.96 * (0.25 / 400) ** 0.5

@@ -51,12 +51,15 @@ def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats) -> boo
     round_ones = far and all(len(each.rstrip("0")) == 1 for each in digits)
     if not (negative or round_ones or all(map(_CODE.fullmatch, digits))):
         return False
+    if coded < _FEWEST_CODED:
+        return bool(gap >= 2 * span)
     faded, reach = _tail(depth, rows, coded)
     if faded:
         return bool(gap > 2 * reach)
     piled = rows[0] > 2 * rows[1:4].max() + 2
     few = coded < _OUTER_ROWS * (_RARER_ABOVE if outer[0] > values[0] else 1)
-    return bool(gap >= span and (faded is None or short or piled or few))
+    least = span / 2 if negative and values.min() else span
+    return bool(gap >= least and (faded is None or short or piled or few))
 
 
 def _digits(value: float) -> str:

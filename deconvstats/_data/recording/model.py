@@ -83,7 +83,7 @@ class Recording(Savable, saved_as="Recording"):
             cuts = cuts[np.abs(cuts - spike.value) > _SPIKE_SDS * self.sd]
         for pile in self._isolated:
             cuts = cuts[np.abs(cuts - pile.value) > self.margin]
-        (low, high), cuts = self._ends, np.union1d(cuts, self._pile_cuts)
+        (low, high), cuts = self.ends, np.union1d(cuts, self._pile_cuts)
         return np.asarray(cuts[np.isfinite(cuts) & (cuts >= low) & (cuts <= high)])
 
     def kept(self, cuts: Floats) -> Mask:
@@ -224,7 +224,7 @@ class Recording(Savable, saved_as="Recording"):
         return [given + sum(limit.pile.share for limit in limits) for given, limits in sides]
 
     @property
-    def _ends(self) -> tuple[float, float]:
+    def ends(self) -> tuple[float, float]:
         """The outermost cuts. Past a limit that every row has, all values share a bin."""
         lower, upper = zip(*self.declared, strict=True)
         low = max(min(lower), with_open_end(self.floors, -1)[-1].at)
@@ -237,7 +237,7 @@ class Recording(Savable, saved_as="Recording"):
         cuts = [self._beside(pile.value, side) for pile in self._isolated for side in (-1, 1)]
         for spike, side in product(self.spikes, (-1, 1)):
             cuts.append(self._beside(spike.value + side * _SPIKE_SDS * self.sd, side))
-        return np.concatenate([*cuts, self._ends])
+        return np.concatenate([*cuts, self.ends])
 
     def _beside(self, values: float | Floats, side: int) -> Floats:
         """Cuts just to this side of these values."""

@@ -54,8 +54,8 @@ class Ratings:
         if len(held) < (1 - _COMMON) * len(some) or round(np.ptp(held) / step) + 1 not in LEVELS:
             return None
         least, most = float(np.nanmin(values)), float(np.nanmax(values))
-        at_ends = np.array([np.sum(abs(values - end) <= noise) for end in (least, most)])
-        return cls(lattice, (least, most), at_ends, np.count_nonzero(~np.isnan(values)))
+        at_ends = np.array([np.count_nonzero(abs(values - end) <= noise) for end in (least, most)])
+        return cls(lattice, (least, most), at_ends, int(np.count_nonzero(~np.isnan(values))))
 
     @property
     def common(self) -> Mask:
