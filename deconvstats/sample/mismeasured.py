@@ -1,14 +1,14 @@
 """A regression's mismeasured covariates: their readings, and what tells of their errors."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
-from deconvstats._data.recording.lattice import Rounding
+from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats.errors import ErrorModel
@@ -25,6 +25,15 @@ _STEADY = 1.01
 #: Within half their sd of a limit lie over a tenth of the other readings, or of the censored ones
 #: if those are fewer. Zeros with fewer beside them are exact.
 _NEAR, _FEW_NEAR = 0.5, 0.1
+
+
+class Precision(NamedTuple):
+    """One way in which a share of the readings were rounded, or were not."""
+
+    share: float
+    lattice: Lattice | None
+    #: For each censored row, the measurement past which it would be recorded as such.
+    edges: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +74,25 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     def unseen(self) -> Unseen | None:
         """A learnt error allows for its readings' pile-ups, so none are looked for then."""
         learnt = self.truth is not None or self.deviations is not None
-        unseen = Unseen.of(self.sample, self.blank, not learnt, self.exact_zeros)
+        return Unseen.of(self.sample, self.blank, not learnt, self.exact_zeros)
+
+    @cached_property
+    def precisions(self) -> list[Precision]:
+        """If a censored reading may have been rounded in several ways, each of them."""
+        recording = self.sample.recording
+        rounding, found = recording.rounding, []
+        parts = [*rounding.parts] + [(rounding.unrounded, None)] * (rounding.unrounded > 0)
+        for share, lattice in parts if self.step and len(parts) > 1 else ():
+            alone = Rounding((lattice,), (1.0,), 0.0) if lattice else Rounding()
+            low, high = replace(recording, rounding=alone).intervals(self.sample.values)
+            found.append(Precision(share, lattice, np.where(np.isinf(low), high, low)))
+        return found
+
+    def at_one_edge(self, unseen: Unseen) -> Unseen:
+        """For a fit that takes one limit for each row, whatever its precision."""
         rounding = self.sample.recording.rounding
         common = [lattice for share, lattice in rounding.parts if share >= _COMMON]
-        return unseen.widened(common[-1]) if unseen and self.step and common else unseen
+        return unseen.widened(common[-1]) if self.step and common else unseen
 
     def informative(self, unseen: Unseen | None) -> Floats:
         """How far each row tells of noisy rows' true values. Blank ones and exact zeros do not."""

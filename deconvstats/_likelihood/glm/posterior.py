@@ -12,7 +12,7 @@ from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
 from deconvstats._likelihood.glm.tilt import Tilt
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.completed import even_levels
-from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.mismeasured import Mismeasured, Precision
 from deconvstats.sample.rounded import heaped_chances, rounding_bias, waves
 from deconvstats.sample.unseen import Unseen
 
@@ -83,22 +83,22 @@ class Posterior:
         trend = self.shape.centre if self.tilt is None else self.tilt.slopes[:, 0]
         rows = dealt(self.covariate, self.unseen.side != 0, trend)
         w, levels = self.readings.copy(), even_levels(len(rows))
-        others = even_levels(len(rows), math.sqrt(2))
+        others, picks = (even_levels(len(rows), math.sqrt(k)) for k in (2, 3))
+        limits = np.array([each.edges for each in self._precisions()])
         for part in chunks(len(rows), _CELLS):
             error, sd = self._unrounded(own := rows[part])
-            limit, side = w[own, None], self.unseen.side[own, None]
             x = _drawn(*self._cells(own, w[own]), levels[part]) + self.shape.centre[own]
-            x = x[:, None]
+            x, side = x[:, None], self.unseen.side[own, None]
+            kinds = _picked(self._past(own, x)[..., 0].T.clip(1e-300), picks[part])
+            limit = limits[kinds, own][:, None]
             edges = x + error.mean + error.sd_at(x, sd) * _ERRORS
             edges = side * np.maximum(side * edges, side * limit)
             chances = np.diff(error.cdf_at(edges, x, sd)).clip(1e-300)
             w[own] = _drawn(edges[:, 1:] / 2 + edges[:, :-1] / 2, chances, others[part])
-        if heaps := self.covariate.heaps:
-            below, picks = np.cumsum(heaps.shares), even_levels(len(rows), math.sqrt(3))
-            for k, lattice in enumerate(heaps.lattices):
-                own = rows[below.searchsorted(picks) == k]
-                w[own] = lattice.nearest(w[own])
-        elif step := self.covariate.step:  # A limit is the edge of a step.
+            for k, (_, lattice, _) in enumerate(self.covariate.precisions):
+                if lattice:
+                    w[own[kinds == k]] = lattice.nearest(w[own[kinds == k]])
+        if (step := self.covariate.step) and len(limits) == 1:  # A limit is the edge of a step.
             side, limit = self.unseen.side[rows], self.readings[rows]
             w[rows] = limit + side * step * (np.abs(w[rows] - limit) // step + 0.5)
         return replace(self, readings=w, unseen=None)
@@ -173,6 +173,20 @@ class Posterior:
         error = self.covariate.sample.error
         return error, self._sd(error.sd, rows)
 
+    def _precisions(self) -> list[Precision]:
+        return self.covariate.precisions or [Precision(1.0, None, self.readings)]
+
+    def _past(self, rows: Indices, x: Floats) -> Floats:
+        """For each precision, the chance of having it and of passing these rows' limits at x."""
+        assert self.unseen is not None
+        side, (error, sd) = self.unseen.side[rows, None], self._unrounded(rows)
+        return np.array(
+            [
+                share * ((side >= 0) - side * error.cdf_at(edges[rows, None], x, sd))
+                for share, _, edges in self._precisions()
+            ]
+        )
+
     def _cells(self, rows: Indices, w: Floats) -> tuple[Floats, Floats]:
         """If these rows read `w`: each cell's middle less the centre, and its posterior mass."""
         x, mass, likelihood = self.parts(rows, w)
@@ -216,18 +230,20 @@ class Posterior:
             error, sd = self._unrounded(rows[own])
             likelihood[own] = heaped_chances(heaps, error, held[own], w[own], x[own], sd)
         if self.unseen is not None and (own := self.unseen.rows[rows]).any():
-            side, (error, sd) = self.unseen.side[rows[own], None], self._unrounded(rows[own])
-            likelihood[own] = (side >= 0) - side * error.cdf_at(w[own], x[own], sd)
+            likelihood[own] = self._past(rows[own], x[own]).sum(axis=0)
         if self.tilt is not None:
             prior *= self.tilt.factors(rows, x)
         return x, prior, likelihood.clip(0.0)
 
 
-def _drawn(values: Floats, chances: Floats, levels: Floats) -> Floats:
-    """One value of each row."""
+def _picked(chances: Floats, levels: Floats) -> Indices:
+    """One column of each row."""
     below = chances.cumsum(axis=1)
-    chosen = (below < levels[:, None] * below[:, -1:]).sum(axis=1)
-    return np.asarray(values[np.arange(len(values)), chosen])
+    return np.asarray((below < levels[:, None] * below[:, -1:]).sum(axis=1))
+
+
+def _drawn(values: Floats, chances: Floats, levels: Floats) -> Floats:
+    return np.asarray(values[np.arange(len(values)), _picked(chances, levels)])
 
 
 def _gauss(x: Floats, mass: Floats, count: int) -> Floats:

@@ -170,6 +170,8 @@ def fit_shape(
     error = rounded(_of_residual(sample.error, centre, stretch, residual), 2**0.5 * covariate.step)
     values, censoring = residual, None
     if unseen is not None:
+        unseen = covariate.at_one_edge(unseen)
+        moves[unseen.side != 0] = 0.0
         lower, upper, values = (
             (each - centre) / stretch
             for each in (unseen.limits(-1), unseen.limits(1), unseen.readings)
