@@ -14,6 +14,9 @@ HUBER = 4.0
 MOST_STRETCH = 4.0
 #: If X leaves less than this share of the residuals' variance, a change in its spread is noise.
 LEAST_STRETCHED = 0.1
+#: The prior sd of a coefficient in the regression that fills in censored readings, in sds of the
+#: readings. Rows keep this share of their variance there, so that exact ones cannot rule it.
+TOBIT_WIDTH, TOBIT_FLOOR = 10.0, 1e-4
 
 # Tilts
 

@@ -15,12 +15,13 @@ from deconvstats._data.ties import row_order
 from deconvstats._likelihood.engine import fit_distribution
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.glm import constants as tuned
+from deconvstats._likelihood.glm.tobit import censored_means
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
 from deconvstats.errors.separate import SeparateErrors
 from deconvstats.priors import DEFAULT, Mixtures, Search, SinglePeaks, VagueNormal
 from deconvstats.priors.base import Fitted
 from deconvstats.sample import Sample
-from deconvstats.sample.completed import even_levels, tobit
+from deconvstats.sample.completed import even_levels
 from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.rounded import rounded
 from deconvstats.sample.unseen import Unseen
@@ -111,12 +112,12 @@ def completed(
     """The readings, with each censored one at its mean by normal theory."""
     if unseen is None:
         return covariate.sample.observed
-    means = unseen.readings.copy()
-    sds = standardised(np.exp(_level(covariate.unrounded_sd, weights > 0))[:, None], weights)[:, 1:]
-    given = np.column_stack([given, sds[:, _evident(sds, given, means, weights)]])
-    rows = np.flatnonzero(unseen.side)
-    means[rows] = tobit(given, unseen.readings, rows, unseen.side[rows], weights)[0]
-    return means
+    w = unseen.readings
+    if not unseen.side.any():
+        return w
+    of_sds = telling_sds(given, w, covariate.unrounded_sd, weights, None)
+    columns = standardised(np.column_stack([given, of_sds]), weights)
+    return censored_means(columns, w, unseen.side, covariate.sd, weights)
 
 
 def dealt(covariate: Mismeasured, chosen: Mask, centre: Floats) -> Indices:
