@@ -124,12 +124,35 @@ def test_intervals_reach_the_slope_at_the_bound_of_an_error_that_few_clusters_sh
         y, (first, second) = rng.normal(x, 0.5), rng.normal([x, x], sd)
         table = np.column_stack([first, np.where(clusters < 8, second, np.nan)])
         res = fit("y ~ x", {"y": y}, {"x": ds.Replicates(table)}, clusters=clusters)
-        # The slope is c / (v - s), and each of eight clusters gives an s.
+        # The slope is c / (v - s), and each of eight clusters gives an s. Their spread goes
+        # with their size, so the standard error at the bound is larger in proportion.
         s = np.bincount(clusters, (first - second) ** 2 / 200)[:8]
-        (v, c), bound = np.cov(first, y)[0], s.mean() + stats.t.ppf(0.975, 7) * stats.sem(s)
-        rise = c / (v - bound) - c / (v - s.mean())
+        bound = s.mean() / (1 - stats.t.ppf(0.975, 7) * stats.sem(s) / s.mean())
+        v, c = np.cov(first, y)[0]
+        tangent = c / (v - s.mean()) ** 2 * stats.t.ppf(0.975, 7) * stats.sem(s)
+        rise = min(c / (v - bound) - c / (v - s.mean()), tangent / constants.LEAST_LEFT)
         reached.append((res.conf_int().loc["x", 1] - res.params["x"]) / rise)
     assert np.median(reached) == pytest.approx(1, abs=0.1)
+
+
+def test_intervals_cover_if_few_clusters_show_an_error_that_differs_between_them():
+    clusters, covered = np.arange(600) % 30, []
+    for seed in range(150):
+        rng = np.random.default_rng(seed)
+        x, sd = rng.normal(size=len(clusters)), rng.lognormal(-0.5, 0.4, 30)[clusters]
+        y, (first, second) = rng.normal(x, 0.5), rng.normal([x, x], sd)
+        table = np.column_stack([first, np.where(clusters < 5, second, np.nan)])
+        res = fit("y ~ x", {"y": y}, {"x": ds.Replicates(table)}, clusters=clusters)
+        lower, upper = res.conf_int().loc["x"]
+        covered.append(lower < 1 < upper)
+    assert np.mean(covered) > 0.9
+
+
+def test_a_squares_standard_errors_match_its_scatter():
+    case = Case("gaussian", "beta", {"x": 1.0, "I(x ** 2)": -0.5}, noise=0.3)
+    found = [fit(case.formula, *case.draw(700, np.random.default_rng(k))) for k in range(300)]
+    params, bse = np.transpose([(res.params["x"], res.bse["x"]) for res in found])
+    assert bse.mean() / params.std() == pytest.approx(1, abs=0.06)
 
 
 def test_standard_errors_include_a_small_validation_sample():

@@ -16,6 +16,7 @@ from deconvstats._arrays import Floats, Indices
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.posterior import Posterior
 from deconvstats._likelihood.glm.shape import Shape, leans, least_squares
+from deconvstats._likelihood.sandwich import root_of
 from deconvstats.errors import ErrorModel, Normal
 from deconvstats.errors.readings import paired_products
 from deconvstats.errors.separate import SeparateErrors
@@ -63,6 +64,11 @@ class Calibration:
         wider -= self.freedom[rows, None] * (self.rates[rows] @ undone[-self.rates.shape[1] :])
         draws = (moves.T * by_mean[rows] + wider.T * by_variance[rows]) @ lever[rows]
         draws *= len(order) / count / np.sqrt(moves.shape[1])
+        if self.posterior.covariate.truth is None and (self.withheld or not checked):
+            # What is left to the shape comes from the same readings, so the two err together.
+            # That is noisy, and may only widen an interval.
+            shared = draws.T @ self._noticed(rows, gains).T @ slopes[:-1] / np.sqrt(len(draws))
+            draws = np.vstack([draws, root_of(shared + shared.T).T])
         return self.influence @ slopes, np.vstack([self.doubts @ slopes, draws])
 
     def _projected(self, rows: Indices, moves: Floats) -> Floats:
@@ -286,13 +292,15 @@ def _further_doubt(design: SurveyDesign | None, influence: Floats, rate: float) 
 
     A slope goes as one over the signal, so too small a variance hides more than its tangent shows.
     """
-    total = seen = float(np.linalg.norm(influence))
+    total = seen = alone = float(np.linalg.norm(influence))
     if design and seen:
         seen = max(seen, float(np.linalg.norm(design.changes(influence[:, None]))))
         # The few clusters that hold repeats have lost a degree of freedom to their own mean.
         lost = 1 / max(design.select(influence != 0).freedom, 1) - 1 / max(design.freedom, 1)
         total = math.hypot(seen, unseen_doubt(design, influence)) * math.sqrt(1 + lost)
-    left = max(1 - tuned.SECANT * rate * total, tuned.LEAST_LEFT)
+    # Clusters' variances are skewed: a few that miss the noisiest also seem to agree too well.
+    between = math.sqrt(max(total**2 - alone**2, 0.0))
+    left = max(1 - tuned.SECANT * (rate * total + between), tuned.LEAST_LEFT)
     return math.sqrt(max((total / left) ** 2 - seen**2, 0.0))
 
 
