@@ -102,6 +102,32 @@ def test_a_limit_with_little_signal():
     assert mean_slope(read, 10, n=4000) == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("side", [1, -1], ids=["floor", "ceiling"])
+def test_fine_readings_count_beside_a_limit_in_a_wide_coarse_step(side):
+    def read(rng, n):
+        x, step = 4.2 * rng.beta(1, 1.9, n), rng.choice([5, 0.5], n, p=[0.4, 0.6])
+        w = ((x + rng.laplace(0, 1.3, n)) / step).round() * step
+        censored = (0, None) if side > 0 else (None, 0)
+        return side * x, side * w.clip(0), ds.Laplace(sd=1.3 * 2**0.5), censored
+
+    found = np.array([(res.params["x"], res.bse["x"]) for res in fits(read, 6, True, 4000)])
+    assert found[:, 0].mean() == pytest.approx(1, abs=0.12)
+    assert found[:, 1].mean() < 0.3
+
+
+@pytest.mark.parametrize("step", [0, 0.9])
+def test_a_limit_hides_the_most_precise_rows(step):
+    def read(rng, n):
+        if step:
+            x = np.where(rng.random(n) < 0.45, rng.uniform(1.2, 2.1, n), rng.uniform(3, 4.4, n))
+            w = (rng.normal(x, 0.15 * x) / step).round() * step
+            return x, w.clip(2 * step), ds.Normal(sd=0.15 * x), (2 * step, None)
+        x = 4.2 * rng.beta(1, 1.9, n)
+        return x, rng.normal(x, 0.35 * x).clip(0.5), ds.Normal(sd=0.35 * x), None
+
+    assert mean_slope(read, 5) == pytest.approx(1, abs=0.025)
+
+
 def test_intervals_allow_for_a_shape_that_rounding_hides():
     def read(rng, n):
         x = rng.normal(np.where(rng.random(n) < 0.5, -0.9, 0.9) + 2.3, 0.4)

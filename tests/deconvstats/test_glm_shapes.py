@@ -41,6 +41,19 @@ def test_a_related_covariate_does_not_smear_a_spike():
     assert slopes(partial(beside_a_spike, n=20000), 8)[0].mean() == pytest.approx(1, abs=0.06)
 
 
+def test_intervals_allow_for_a_spike_that_a_wide_error_hides():
+    def fit(rng, n=20000):
+        x = spiked(rng, n, 0.6)
+        z = rng.normal(0.5 * x)
+        data = {"y": rng.random(n) < expit(x + z / 2), "x": rng.normal(x + 3, 1.8), "z": z}
+        error = {"x": ds.Normal(sd=1.8)}
+        return ds.DeconvGLM.from_formula("y ~ x + z", data, error, "binomial").fit()
+
+    found, covered = slopes(fit, 16)
+    assert found.mean() == pytest.approx(1, abs=0.15)
+    assert covered.mean() >= 0.8
+
+
 def test_a_logistic_interval_reaches_the_steep_side():
     def fit(rng, n=1000):
         x = spiked(rng, n, 0.85)

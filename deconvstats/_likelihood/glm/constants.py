@@ -14,6 +14,9 @@ HUBER = 4.0
 MOST_STRETCH = 4.0
 #: If X leaves less than this share of the residuals' variance, a change in its spread is noise.
 LEAST_STRETCHED = 0.1
+#: An error this many times as wide as the residual hides a spike from the quick priors, and from a
+#: regression. With one as wide as X, the other priors move a logistic slope by under 1%.
+BLURRED = 1.2
 #: The prior sd of a coefficient in the regression that fills in censored readings, in sds of the
 #: readings. Rows keep this share of their variance there, so that exact ones cannot rule it.
 TOBIT_WIDTH, TOBIT_FLOOR = 10.0, 1e-4

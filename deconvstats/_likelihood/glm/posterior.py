@@ -136,27 +136,48 @@ class Posterior:
         return found
 
     def changes(self, rows: Indices) -> tuple[Floats, Floats, Floats]:
-        """Rows by draws of the shape: the changes of the mean, log variance and log chance."""
+        """Rows by draws of shape and tilt: the changes of the mean, log variance and log chance."""
         changes, wider, gains = np.zeros((3, len(rows), len(self.shape.masses) - 1))
         noisy = self.sd[rows] > 0
         noisy |= self.unseen is not None and self.unseen.rows[rows]
         rows, masses = rows[noisy], self.shape.masses
         x, mass = self._cells(rows, self.readings[rows])
-        cells = masses.shape[1]
+        place, cells = x, masses.shape[1]
         cell = self.shape.edges[1:-1].searchsorted(x / self.shape.stretch[rows, None])
         cell += cells * np.arange(len(rows))[:, None]
         x = x - (mass * x).sum(axis=1, keepdims=True)
         # A draw that all but rules a reading out says nothing of where its truth lies.
         ratios = (masses[1:] / (masses[0] + 1e-300)).T + 1e-3
-        total, moment, square = (
-            np.bincount(cell.ravel(), each.ravel(), cells * len(rows)).reshape(-1, cells) @ ratios
-            for each in (mass, mass * x, mass * x * x)
-        )
+
+        def drawn(each: Floats) -> Floats:
+            sums = np.bincount(cell.ravel(), each.ravel(), cells * len(rows))
+            return np.asarray(sums.reshape(-1, cells) @ ratios)
+
+        total, moment, square = drawn(mass), drawn(mass * x), drawn(mass * x * x)
         changes[noisy], gains[noisy] = moment / total, 2 * (total - 1) / (total + 1)
         before = np.vecdot(mass, x * x)[:, None]
         after = (square / total - changes[noisy] ** 2).clip(0.0)
         wider[noisy] = 2 * (after - before) / (after + before + (_EXACT * self.shape.scale) ** 2)
+        if (tilt := self.tilt) is not None:
+            prior = self._prior(rows)  # A tilted draw sums to one only over all the rows.
+            gains[noisy] = 2 * (total - (whole := drawn(prior))) / (total + whole)
+            if tilt.draws is not None:
+                excess = (x * x - before) / (before + (_EXACT * self.shape.scale) ** 2)
+                changes[noisy] += tilt.rates(rows, place, mass * x) @ tilt.draws
+                wider[noisy] += tilt.rates(rows, place, mass * excess) @ tilt.draws
+                gains[noisy] += tilt.rates(rows, place, mass - prior) @ tilt.draws
         return changes, wider, gains
+
+    def with_tilt_drawn(self, rows: Indices, weights: Floats) -> "Posterior":
+        """With draws of the tilt, which was fitted to these rows, beside those of the shape."""
+        assert self.tilt is not None
+        x, mass = self._cells(rows, self.readings[rows])
+        scores = self.tilt.rates(rows, x, mass - self._prior(rows))
+        return replace(self, tilt=self.tilt.drawn(scores, self.changes(rows)[2], weights[rows]))
+
+    def _prior(self, rows: Indices) -> Floats:
+        prior = self.parts(rows, self.readings[rows])[1]
+        return np.asarray(prior / prior.sum(axis=1, keepdims=True))
 
     def _table(self, rows: Indices, count: int) -> Floats:
         table = np.empty((2 + 2 * count, len(rows)))

@@ -15,11 +15,13 @@ from deconvstats._likelihood.glm.drowned import Heard
 from deconvstats._likelihood.glm.posterior import Posterior
 from deconvstats._likelihood.glm.shape import (
     Shape,
+    blurred,
     completed,
     dealt,
     fit_shape,
     lags,
     marginal_shape,
+    spread_of,
     standardised,
     telling_sds,
 )
@@ -54,7 +56,8 @@ def fit_posterior(
     plain = None if limited else moved(readings)
     steady = sample.error.additive and not of_sds.size
     if plain and steady:
-        smeared = _peaked(plain.shape) or lags(plain.shape, readings, covariate.sd, weights)
+        sd = covariate.sd
+        smeared = _may_be_smeared(plain.shape, sd) or lags(plain.shape, readings, sd, weights)
         if given.shape[1] == 1 or not smeared:
             return plain
     marginal = under(marginal_shape(covariate, interacting, weights, rough))
@@ -76,11 +79,13 @@ def fit_posterior(
     gains = gains.clip(-tuned.MOST_GAIN, tuned.MOST_GAIN) @ weights[rows]
     # A tilt has one more parameter for each column.
     better = -gains.max() > columns.shape[1]
-    return tilted if better and not covarying else rivals[gains.argmax()]
+    if better and not covarying:
+        return tilted.with_tilt_drawn(rows, weights)
+    return rivals[int(gains.argmax())]
 
 
-def _peaked(shape: Shape) -> bool:
-    """Whether the middle half of the residual is as narrow as a smeared spike's."""
-    masses, middles = shape.masses[0], shape.edges[1:] / 2 + shape.edges[:-1] / 2
-    low, high = np.interp([0.25, 0.75], np.append(0.0, masses.cumsum()), shape.edges)
-    return bool(high - low < tuned.PEAKED * np.sqrt(masses @ (middles - masses @ middles) ** 2))
+def _may_be_smeared(shape: Shape, sd: Floats) -> bool:
+    """Whether the residual's middle half is as narrow as a smeared spike's, or is too blurred."""
+    edges, masses = shape.edges, shape.masses[0]
+    low, high = np.interp([0.25, 0.75], np.append(0.0, masses.cumsum()), edges)
+    return bool(high - low < tuned.PEAKED * spread_of(edges, masses)) or blurred(edges, masses, sd)

@@ -15,7 +15,7 @@ from deconvstats._data.ties import row_order
 from deconvstats._likelihood.engine import fit_distribution
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.glm import constants as tuned
-from deconvstats._likelihood.glm.tobit import censored_means
+from deconvstats._likelihood.glm.tobit import interval_means
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
 from deconvstats.errors.separate import SeparateErrors
 from deconvstats.priors import DEFAULT, Mixtures, Search, SinglePeaks, VagueNormal
@@ -85,6 +85,19 @@ def leans(covariate: Mismeasured) -> bool:
     return bool(covariate.step or (unseen is not None and unseen.side.any()))
 
 
+def spread_of(edges: Floats, masses: Floats) -> float:
+    middles = edges[1:] / 2 + edges[:-1] / 2
+    return math.sqrt(masses @ (middles - masses @ middles) ** 2)
+
+
+def blurred(edges: Floats, masses: Floats, sd: Floats) -> bool:
+    """Whether the error is so wide that a spike looks like a smooth peak with heavy tails.
+
+    A curved mean tells the two apart, though calibration cannot.
+    """
+    return bool(np.median(sd) > tuned.BLURRED * spread_of(edges, masses))
+
+
 def standardised(columns: Floats, weights: Floats) -> Floats:
     """A constant, and those columns that add to the ones before them."""
     share = weights / weights.sum()
@@ -109,7 +122,7 @@ def least_squares(columns: Floats, values: Floats, weights: Floats) -> Floats:
 def completed(
     covariate: Mismeasured, unseen: Unseen | None, given: Floats, weights: Floats
 ) -> Floats:
-    """The readings, with each censored one at its mean by normal theory."""
+    """If any is censored, each reading's mean in its step or past its limit, by normal theory."""
     if unseen is None:
         return covariate.sample.observed
     w = unseen.readings
@@ -117,7 +130,10 @@ def completed(
         return w
     of_sds = telling_sds(given, w, covariate.unrounded_sd, weights, None)
     columns = standardised(np.column_stack([given, of_sds]), weights)
-    return censored_means(columns, w, unseen.side, covariate.sd, weights)
+    half = covariate.sample.recording.rounding.source(w) / 2 * bool(covariate.step)
+    low = np.select([unseen.side < 0, unseen.side > 0], [-np.inf, w], w - half)
+    high = np.select([unseen.side < 0, unseen.side > 0], [w, np.inf], w + half)
+    return interval_means(columns, low, high, covariate.unrounded_sd, weights)
 
 
 def dealt(covariate: Mismeasured, chosen: Mask, centre: Floats) -> Indices:
@@ -211,10 +227,13 @@ def _distribution(
     sample: Sample, covariate: Mismeasured, rough: Rough | None
 ) -> tuple[Floats, Floats, float, list[tuple[str, float, bool]]]:
     """The last fields of a `Shape`."""
-    with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
-        warnings.filterwarnings("ignore", "The fit did not converge for")
-        fit = fit_distribution(sample, DEFAULT if leans(covariate) else _PRIORS)
-    masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
+    for priors in [DEFAULT] if leans(covariate) else [_PRIORS, DEFAULT]:
+        with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
+            warnings.filterwarnings("ignore", "The fit did not converge for")
+            fit = fit_distribution(sample, priors)
+        masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
+        if not blurred(fit.masses.edges, masses[0], covariate.sd):
+            break
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
     return (
         fit.masses.edges,

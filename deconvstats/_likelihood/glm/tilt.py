@@ -3,7 +3,7 @@
 Peaks, gaps and bounds then stay in place. If Z given X is a normal regression, that is exact.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,12 +20,33 @@ class Tilt:
     unit: float
     #: Rows by the two powers.
     slopes: Floats
+    #: The slopes are these columns times the coefficients. Their posterior covariance is R.T @ R.
+    columns: Floats
+    root: Floats
     #: The share of X's spread that it leaves within a row.
     left: float
+    #: Coefficients by draws of the shape: how far they move in each.
+    draws: Floats | None = None
 
     def factors(self, rows: Indices, x: Floats) -> Floats:
         """At these rows' cells, up to a constant in each row."""
         return _factors(self.slopes[rows], _powers((x - self.origin) / self.unit))
+
+    def rates(self, rows: Indices, x: Floats, masses: Floats) -> Floats:
+        """Rows by coefficients: the sum of `masses` times each one's term in the log density."""
+        sums = np.vecdot(_powers((x - self.origin) / self.unit), masses).T
+        terms: Floats = self.columns[rows, :, None] * sums[:, None]
+        return terms.reshape(len(rows), len(self.root))
+
+    def drawn(self, scores: Floats, gains: Floats, weights: Floats) -> "Tilt":
+        """Each draw of the shape changes the readings' log chances by its `gains`.
+
+        A refitted tilt would undo what its `scores` span of those, and has an error of its own.
+        """
+        count = gains.shape[1]
+        waves = np.outer(np.arange(len(self.root)) % (count - 1) + 1, np.arange(0.5, count))
+        own = np.sqrt(2) * np.cos(np.pi / count * waves)  # Uncorrelated, with unit variance.
+        return replace(self, draws=self.root.T @ (own - self.root @ (scores.T * weights @ gains)))
 
 
 def fit_tilt(
@@ -54,9 +75,10 @@ def fit_tilt(
         scores = (own[:, :, None] * moves[:, None]).reshape(len(own), -1)
         return float(weights @ np.log(chance)), weights @ scores, scores.T * weights @ scores
 
-    theta = maximise(objective, np.zeros(own.shape[1] * len(powers))).theta
-    slopes = tuned.TILT_WIDTH * columns @ theta.reshape(-1, len(powers))
-    return Tilt(origin, unit, slopes, spread(tilted(theta)) / spread(tilted(0 * theta)))
+    mode = maximise(objective, np.zeros(own.shape[1] * len(powers)))
+    columns, left = tuned.TILT_WIDTH * columns, spread(tilted(mode.theta))
+    slopes = columns @ mode.theta.reshape(-1, len(powers))
+    return Tilt(origin, unit, slopes, columns, mode.root, left / spread(tilted(0 * mode.theta)))
 
 
 def _powers(z: Floats) -> Floats:
