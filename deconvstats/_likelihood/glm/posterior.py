@@ -12,7 +12,7 @@ from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
 from deconvstats._likelihood.glm.tilt import Tilt
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.completed import even_levels
-from deconvstats.sample.mismeasured import Mismeasured
+from deconvstats.sample.mismeasured import Mismeasured, Precision
 from deconvstats.sample.rounded import heaped_chances, rounding_bias, waves
 from deconvstats.sample.unseen import Unseen
 
@@ -83,22 +83,22 @@ class Posterior:
         trend = self.shape.centre if self.tilt is None else self.tilt.slopes[:, 0]
         rows = dealt(self.covariate, self.unseen.side != 0, trend)
         w, levels = self.readings.copy(), even_levels(len(rows))
-        others = even_levels(len(rows), math.sqrt(2))
+        others, picks = (even_levels(len(rows), math.sqrt(k)) for k in (2, 3))
+        limits = np.array([each.edges for each in self._precisions()])
         for part in chunks(len(rows), _CELLS):
             error, sd = self._unrounded(own := rows[part])
-            limit, side = w[own, None], self.unseen.side[own, None]
             x = _drawn(*self._cells(own, w[own]), levels[part]) + self.shape.centre[own]
-            x = x[:, None]
+            x, side = x[:, None], self.unseen.side[own, None]
+            kinds = _picked(self._past(own, x)[..., 0].T.clip(1e-300), picks[part])
+            limit = limits[kinds, own][:, None]
             edges = x + error.mean + error.sd_at(x, sd) * _ERRORS
             edges = side * np.maximum(side * edges, side * limit)
             chances = np.diff(error.cdf_at(edges, x, sd)).clip(1e-300)
             w[own] = _drawn(edges[:, 1:] / 2 + edges[:, :-1] / 2, chances, others[part])
-        if heaps := self.covariate.heaps:
-            below, picks = np.cumsum(heaps.shares), even_levels(len(rows), math.sqrt(3))
-            for k, lattice in enumerate(heaps.lattices):
-                own = rows[below.searchsorted(picks) == k]
-                w[own] = lattice.nearest(w[own])
-        elif step := self.covariate.step:  # A limit is the edge of a step.
+            for k, (_, lattice, _) in enumerate(self.covariate.precisions):
+                if lattice:
+                    w[own[kinds == k]] = lattice.nearest(w[own[kinds == k]])
+        if (step := self.covariate.step) and len(limits) == 1:  # A limit is the edge of a step.
             side, limit = self.unseen.side[rows], self.readings[rows]
             w[rows] = limit + side * step * (np.abs(w[rows] - limit) // step + 0.5)
         return replace(self, readings=w, unseen=None)
@@ -136,27 +136,48 @@ class Posterior:
         return found
 
     def changes(self, rows: Indices) -> tuple[Floats, Floats, Floats]:
-        """Rows by draws of the shape: the changes of the mean, log variance and log chance."""
+        """Rows by draws of shape and tilt: the changes of the mean, log variance and log chance."""
         changes, wider, gains = np.zeros((3, len(rows), len(self.shape.masses) - 1))
         noisy = self.sd[rows] > 0
         noisy |= self.unseen is not None and self.unseen.rows[rows]
         rows, masses = rows[noisy], self.shape.masses
         x, mass = self._cells(rows, self.readings[rows])
-        cells = masses.shape[1]
+        place, cells = x, masses.shape[1]
         cell = self.shape.edges[1:-1].searchsorted(x / self.shape.stretch[rows, None])
         cell += cells * np.arange(len(rows))[:, None]
         x = x - (mass * x).sum(axis=1, keepdims=True)
         # A draw that all but rules a reading out says nothing of where its truth lies.
         ratios = (masses[1:] / (masses[0] + 1e-300)).T + 1e-3
-        total, moment, square = (
-            np.bincount(cell.ravel(), each.ravel(), cells * len(rows)).reshape(-1, cells) @ ratios
-            for each in (mass, mass * x, mass * x * x)
-        )
+
+        def drawn(each: Floats) -> Floats:
+            sums = np.bincount(cell.ravel(), each.ravel(), cells * len(rows))
+            return np.asarray(sums.reshape(-1, cells) @ ratios)
+
+        total, moment, square = drawn(mass), drawn(mass * x), drawn(mass * x * x)
         changes[noisy], gains[noisy] = moment / total, 2 * (total - 1) / (total + 1)
         before = np.vecdot(mass, x * x)[:, None]
         after = (square / total - changes[noisy] ** 2).clip(0.0)
         wider[noisy] = 2 * (after - before) / (after + before + (_EXACT * self.shape.scale) ** 2)
+        if (tilt := self.tilt) is not None:
+            prior = self._prior(rows)  # A tilted draw sums to one only over all the rows.
+            gains[noisy] = 2 * (total - (whole := drawn(prior))) / (total + whole)
+            if tilt.draws is not None:
+                excess = (x * x - before) / (before + (_EXACT * self.shape.scale) ** 2)
+                changes[noisy] += tilt.rates(rows, place, mass * x) @ tilt.draws
+                wider[noisy] += tilt.rates(rows, place, mass * excess) @ tilt.draws
+                gains[noisy] += tilt.rates(rows, place, mass - prior) @ tilt.draws
         return changes, wider, gains
+
+    def with_tilt_drawn(self, rows: Indices, weights: Floats) -> "Posterior":
+        """With draws of the tilt, which was fitted to these rows, beside those of the shape."""
+        assert self.tilt is not None
+        x, mass = self._cells(rows, self.readings[rows])
+        scores = self.tilt.rates(rows, x, mass - self._prior(rows))
+        return replace(self, tilt=self.tilt.drawn(scores, self.changes(rows)[2], weights[rows]))
+
+    def _prior(self, rows: Indices) -> Floats:
+        prior = self.parts(rows, self.readings[rows])[1]
+        return np.asarray(prior / prior.sum(axis=1, keepdims=True))
 
     def _table(self, rows: Indices, count: int) -> Floats:
         table = np.empty((2 + 2 * count, len(rows)))
@@ -172,6 +193,20 @@ class Posterior:
         """The error that decides which side of a limit a reading falls on, and these rows' sds."""
         error = self.covariate.sample.error
         return error, self._sd(error.sd, rows)
+
+    def _precisions(self) -> list[Precision]:
+        return self.covariate.precisions or [Precision(1.0, None, self.readings)]
+
+    def _past(self, rows: Indices, x: Floats) -> Floats:
+        """For each precision, the chance of having it and of passing these rows' limits at x."""
+        assert self.unseen is not None
+        side, (error, sd) = self.unseen.side[rows, None], self._unrounded(rows)
+        return np.array(
+            [
+                share * ((side >= 0) - side * error.cdf_at(edges[rows, None], x, sd))
+                for share, _, edges in self._precisions()
+            ]
+        )
 
     def _cells(self, rows: Indices, w: Floats) -> tuple[Floats, Floats]:
         """If these rows read `w`: each cell's middle less the centre, and its posterior mass."""
@@ -216,18 +251,20 @@ class Posterior:
             error, sd = self._unrounded(rows[own])
             likelihood[own] = heaped_chances(heaps, error, held[own], w[own], x[own], sd)
         if self.unseen is not None and (own := self.unseen.rows[rows]).any():
-            side, (error, sd) = self.unseen.side[rows[own], None], self._unrounded(rows[own])
-            likelihood[own] = (side >= 0) - side * error.cdf_at(w[own], x[own], sd)
+            likelihood[own] = self._past(rows[own], x[own]).sum(axis=0)
         if self.tilt is not None:
             prior *= self.tilt.factors(rows, x)
         return x, prior, likelihood.clip(0.0)
 
 
-def _drawn(values: Floats, chances: Floats, levels: Floats) -> Floats:
-    """One value of each row."""
+def _picked(chances: Floats, levels: Floats) -> Indices:
+    """One column of each row."""
     below = chances.cumsum(axis=1)
-    chosen = (below < levels[:, None] * below[:, -1:]).sum(axis=1)
-    return np.asarray(values[np.arange(len(values)), chosen])
+    return np.asarray((below < levels[:, None] * below[:, -1:]).sum(axis=1))
+
+
+def _drawn(values: Floats, chances: Floats, levels: Floats) -> Floats:
+    return np.asarray(values[np.arange(len(values)), _picked(chances, levels)])
 
 
 def _gauss(x: Floats, mass: Floats, count: int) -> Floats:
