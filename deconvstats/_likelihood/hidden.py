@@ -34,6 +34,7 @@ def with_open_tails(cells: Floats, edges: Floats, limits: Floats, sds: Floats) -
         moved = depth * _STRETCHES ** (depth / (depth + sd + 1e-300))
         below = np.pad(tails.cumsum(axis=1), ((0, 0), (1, 0)))
         ordered = np.maximum.accumulate(moved, axis=1)
-        new = np.diff([np.interp(depth, *each) for each in zip(ordered, below, strict=True)])
-        tails[:] = new * (below[:, -1:] / (new.sum(axis=1, keepdims=True) + 1e-300))
+        new = [np.interp(depth[:-1], *each) for each in zip(ordered, below, strict=True)]
+        # The last cell takes what would pass the grid.
+        tails[:] = np.diff(new, append=below[:, -1:]).clip(0.0)
     return cells

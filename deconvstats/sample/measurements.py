@@ -28,7 +28,7 @@ from deconvstats.sample.mismeasured import Measurement
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.signal import crowding
 from deconvstats.sample.stray_columns import check_columns
-from deconvstats.sample.unseen import at_edges, limits_by_name, without_infinities
+from deconvstats.sample.unseen import limits_by_name, without_infinities
 
 #: Fewer validated rows cannot give a line and the spread about it.
 _FEWEST_VALIDATED = 5
@@ -100,7 +100,6 @@ def measurements(
         readings, blank = given, None
         if columns and np.isinf(known.sd).any():
             given, readings, known, blank = without_infinities(given, known)
-        limits = at_edges(readings, limits)
         found[name] = Measurement(given, readings, known, blank=blank, censored=limits)
     return found
 

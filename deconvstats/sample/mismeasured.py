@@ -14,7 +14,7 @@ from deconvstats._io.withheld import PerRow
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.rounded import rounded
 from deconvstats.sample.sample import Sample
-from deconvstats.sample.unseen import Unseen, lone_step
+from deconvstats.sample.unseen import Unseen
 
 #: Rounding that adds less than this share to the error's variance is ignored.
 _SLIGHT_ROUNDING = 0.01
@@ -163,10 +163,7 @@ def _exact_share(sample: Sample) -> float:
 
 def _coarse_step(sample: Sample) -> float:
     """The root mean square of the readings' steps, unless rounding adds little to their error."""
-    if not sample.recording.rounding.lattices:
-        limits = sample.censoring
-        return lone_step(sample.values, limits.lower, limits.upper) if limits else 0.0
-    if sample.recording.is_the_error:
+    if not sample.recording.rounding.lattices or sample.recording.is_the_error:
         return 0.0
     low, high = sample.recording.intervals(sample.values)
     if not len(w := sample.values[np.isfinite(high - low)]):

@@ -1,6 +1,5 @@
 """Readings that lie past a detection limit, or that say nothing since their sd is infinite."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -13,9 +12,6 @@ from deconvstats._data.recording.lattice import Lattice
 from deconvstats._wording import say
 from deconvstats.errors import ErrorModel
 from deconvstats.sample.sample import Sample
-
-# Values within this share of a step are the same. It covers float32.
-_SAME = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,31 +96,6 @@ def limits_by_name(censored: Any, error: Any) -> dict[str, Any]:
     if unknown := [name for name in censored if name not in names]:
         raise ValueError(f"censored names {unknown[0]!r}, but error has only {names}.")
     return dict(censored)
-
-
-def at_edges(readings: Floats, limits: Any) -> Any:
-    """The limits of a scale with one level midway between them, moved to the edges of its step.
-
-    One level shows no lattice, so the recording would take it and the limits as unrounded.
-    """
-    if limits is None or any(map(np.ndim, limits)):
-        return limits
-    if not (width := lone_step(readings, *limits)):
-        return limits
-    lower, upper = limits
-    # Limits that lie halfway to the outer levels are edges already.
-    outer = np.isclose(np.abs(readings - (lower + upper) / 2), width, _SAME, 0.0).any()
-    return limits if outer else (lower + width / 4, upper - width / 4)
-
-
-def lone_step(readings: Floats, lower: float | Floats, upper: float | Floats) -> float:
-    """The distance between the limits if the readings inside them all lie midway, or else zero."""
-    low, high = float(np.min(lower)), float(np.max(upper))
-    if not math.isfinite(width := high - low):
-        return 0.0
-    off = np.abs(readings - (low + high) / 2) / width
-    inside = off[off < 0.5 - _SAME]
-    return width if len(inside) > 1 and inside.max() < _SAME else 0.0
 
 
 def without_infinities(given: Floats, error: ErrorModel) -> tuple[Floats, Floats, ErrorModel, Mask]:

@@ -95,5 +95,5 @@ def test_ratings_may_be_printed_to_a_few_decimals():
 
 def test_a_stray_row_leaves_the_ends_of_ratings():
     w = np.append(ratings(1, 0.15), [99, 4])
-    res = ds.DeconvMLE(w, ds.Normal(sd=0.15), weights=w != 4).fit()
+    res = ds.DeconvMLE(w, ds.Normal(sd=0.15), weights=1.0 * (w != 4)).fit()
     assert res.prob(lower=3.5) > 0.02

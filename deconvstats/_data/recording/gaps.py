@@ -54,11 +54,11 @@ def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats) -> boo
     if coded < _FEWEST_CODED:
         return bool(gap >= 2 * span)
     faded, reach = _tail(depth, rows, coded)
+    least = span / 2 if negative and values.min() else span
     if faded:
-        return bool(gap > 2 * reach)
+        return bool(gap > min(2 * reach, least))
     piled = rows[0] > 2 * rows[1:4].max() + 2
     few = coded < _OUTER_ROWS * (_RARER_ABOVE if outer[0] > values[0] else 1)
-    least = span / 2 if negative and values.min() else span
     return bool(gap >= least and (faded is None or short or piled or few))
 
 

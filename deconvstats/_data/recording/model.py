@@ -158,9 +158,10 @@ class Recording(Savable, saved_as="Recording"):
             max([*lowers, *(k.at for k in self.floors)]),
             min([*uppers, *(k.at for k in self.ceilings)]),
         )
-        # A gap may lie between a limit and the nearest value.
-        for side, share, end in ((-1, below, min(first, low)), (1, above, max(last, high))):
+        for side, share, end, limit in ((-1, below, first, low), (1, above, last, high)):
             if share:
+                # A tail from the last value might not span a wide gap before the limit.
+                end = limit if side * (limit - end) > abs(middle - end) / 2 else end
                 rows = share * sketch.total
                 depth, part = normal_tail(
                     share / total, inside / total, abs(middle - end), rows, self.sd

@@ -209,9 +209,6 @@ def marginal_shape(
     """X's own distribution, from the readings just as they were recorded."""
     ones, modifiers = np.ones(len(weights)), standardised(interacting, weights)
     own = _weighted(covariate.sample, weights)
-    if covariate.step and not covariate.sample.recording.rounding.lattices:
-        # The engine sees no rounding in a lone level.
-        own = replace(own, observed=own.observed + _dither(covariate, ones))
     found = _distribution(own, covariate, rough)
     return Shape(ones[:, None], np.zeros(1), 0 * ones, ones, modifiers, *found)
 

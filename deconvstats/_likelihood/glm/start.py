@@ -37,8 +37,7 @@ def _without_codes(calibration: Calibration, readings: Floats) -> Floats:
     unseen = calibration.posterior.unseen
     if unseen is None or not (real := readings[unseen.side == 0]).size:
         return readings
-    covariate = calibration.posterior.covariate
-    if covariate.step and not covariate.sample.recording.rounding.lattices:
+    if not np.ptp(real):
         return unseen.readings  # A lone level would leave no spread.
     return readings.clip(real.min(), real.max())
 
