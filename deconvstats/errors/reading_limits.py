@@ -49,9 +49,11 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
     Those given for each subject are in the order of the table.
     """
     shared = _at_piles(table, readings, scale)
-    ends: list[Any] = list(shared)
     # The model refuses any that are malformed.
     pair = isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2
+    if pair and not shared[0]:  # Had zero been the end of a scale, it would be declared too.
+        shared = -math.inf, shared[1]
+    ends: list[Any] = list(shared)
     for side, end in enumerate(censored if pair else []):
         if isinstance(end, Real) or np.shape(end) == (len(table),):
             given = as_floats(end, "censored").ravel()

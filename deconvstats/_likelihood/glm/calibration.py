@@ -58,13 +58,14 @@ class Calibration:
         order = np.argsort(self.posterior.readings - self.posterior.shape.centre, kind="stable")
         count = len(rows := _spaced(order))
         moves, wider, gains = self.posterior.changes(rows)
-        checked = self.posterior.covariate.truth is not None or not leans(self.posterior.covariate)
+        covariate = self.posterior.covariate
+        checked = covariate.truth is not None or not leans(covariate)
         undone = self._projected(rows, moves) if checked else self._noticed(rows, gains)
         moves -= self.freedom[rows, None] * (self.instruments[rows] @ undone)
         wider -= self.freedom[rows, None] * (self.rates[rows] @ undone[-self.rates.shape[1] :])
         draws = (moves.T * by_mean[rows] + wider.T * by_variance[rows]) @ lever[rows]
         draws *= len(order) / count / np.sqrt(moves.shape[1])
-        if self.posterior.covariate.truth is None and (self.withheld or not checked):
+        if covariate.truth is None and (self.withheld or covariate.step):
             # What is left to the shape comes from the same readings, so the two err together.
             # That is noisy, and may only widen an interval.
             shared = draws.T @ self._noticed(rows, gains).T @ slopes[:-1] / np.sqrt(len(draws))
