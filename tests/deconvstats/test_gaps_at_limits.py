@@ -33,7 +33,7 @@ def test_a_distant_pile_that_is_no_code_keeps_its_share_and_its_place(n, reading
     assert res.prob(upper=[20, 40]) == pytest.approx(0.3, abs=0.03)
 
 
-@pytest.mark.parametrize("code", [-1, -999, 9, 99, 888, 998, 999.9, 1e6])
+@pytest.mark.parametrize("code", [-1, -999, 99, 888, 998, 999.9, 1e6])
 def test_a_code_is_still_ignored(code):
     w = two_groups(2000)[:, 0]
     res = ds.DeconvMLE(np.where(w < 20, code, w), ds.Normal(sd=0.5)).fit()

@@ -49,7 +49,9 @@ def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats) -> boo
     negative = outer.max() < 0 <= values.min() and not (outer % 1).any()
     far = gap > _ABSURD * span and abs(outer[-1]) > abs(values[0])
     round_ones = far and all(len(each.rstrip("0")) == 1 for each in digits)
-    if not (negative or round_ones or all(map(_CODE.fullmatch, digits))):
+    # One digit below the other values is likelier to be a limit.
+    nines = all(map(_CODE.fullmatch, digits)) and not 0 < outer[0] < min(10, values[0])
+    if not (negative or round_ones or nines):
         return False
     if coded < _FEWEST_CODED:
         return bool(gap >= 2 * span)
