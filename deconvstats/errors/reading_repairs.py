@@ -13,6 +13,8 @@ from deconvstats.errors.readings import Readings, some_subjects, some_values
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
 #: of the mean or median, and this share of a step from where rounding would put it.
 _FEWEST_FILLED, _FILL_VALUES, _NEAR_CENTRE, _OFF_STEP = 3, 20, 0.2, 0.01
+#: A code for failures has about half of its subjects' readings on the far side of the median.
+_ANYWHERE = 0.3
 #: One value that fills many columns shows in the first few.
 _MOST_COLUMNS = 12
 #: Zeros are codes if they are rarer than this, and this many error sds from their subject's level.
@@ -50,9 +52,16 @@ def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str
     ends = zip((-1, 1), censored if pair else (None, None), strict=True)
     sides = tuple(side for side, end in ends if end is None or np.array_equal(end, side * math.inf))
     some = some_subjects(table)
-    values, rows = np.unique(some[~np.isnan(some)], return_counts=True)
+    values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
+    rows = counts.astype(np.float64)
+    coded = codes(values, rows, sides, at_cliffs=True)
+    for k in np.flatnonzero(coded & ~codes(values, rows, sides)) if coded.any() else []:
+        real = ~(np.isin(table, values[coded]) | np.isnan(table))
+        if not _strike_anywhere(table, values[k], real):
+            edge = values[k].clip(table[real].min(), table[real].max())
+            table, coded[k] = np.where(table == values[k], edge, table), False
     found = {
-        "are codes": values[codes(values, rows.astype(np.float64), sides)],
+        "are codes": values[coded],
         "were filled in": np.concatenate([_fill(column) for column in some.T[:_MOST_COLUMNS]]),
     }
     notes = []
@@ -63,6 +72,13 @@ def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str
             table = np.where(lost, np.nan, table)
     table, more = _without_zero_codes(table) if censored is None else (table, [])
     return table, notes + more
+
+
+def _strike_anywhere(table: Floats, code: float, real: Mask) -> bool:
+    """Whether the readings beside a code are no nearer to it than others. Past a limit they are."""
+    beside = table[real & (table == code).any(axis=1, keepdims=True)]
+    middle = np.median(table[real])
+    return bool(np.sum((beside - middle) * (code - middle) < 0) > _ANYWHERE * len(beside))
 
 
 def _fill(column: Floats) -> Floats:

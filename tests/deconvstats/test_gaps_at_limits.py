@@ -107,3 +107,11 @@ def test_what_is_filled_in_past_a_limit_does_not_change_the_error():
     table, _ = pressures(2)
     sds = [fit(np.where(table < 110, fill, table)).model.error.reading_sd for fill in (110, 55)]
     assert sds[1] == pytest.approx(sds[0], rel=0.02)
+
+
+@pytest.mark.parametrize("cause", ["failure", "ceiling"])
+def test_other_readings_tell_what_a_code_beside_a_cliff_means(cause):
+    rng = np.random.default_rng(0)
+    table = rng.normal(rng.uniform(0, 6, (5000, 1)), 0.05, (5000, 2))
+    lost = rng.random(table.shape) < 0.15 if cause == "failure" else table > 5.1
+    assert fit(np.where(lost, 999, table)).prob(upper=4) == pytest.approx(2 / 3, abs=0.03)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Mask
+from deconvstats._arrays import Floats, Mask, even
 
 # Such as 9, 99, 888, 998 and 999.9.
 _CODE = re.compile(r"([789])\1*|9+[6-8]")
@@ -14,30 +14,32 @@ _MOST_CODES, _FEWEST_CODED = 4, 3
 # It takes this many outer rows to show how the values end.
 _OUTER_ROWS = 20
 # Their mean depth over their greatest is a half behind a cliff, and three quarters in a tail.
-_FADED = 0.61
+_FADED, _PLACES = 0.61, even(0.0, 1.0, 41)
 # A code seldom stands for "over the range", so a cliff below one takes this many times the rows.
 _RARER_ABOVE = 3
 # With fewer distinct values, the values end in a cliff by nature, and even one far row is a code.
 _SHORT_SCALE = 8
 
 
-def codes(values: Floats, rows: Floats, sides: tuple[int, ...] = (-1, 1)) -> Mask:
+def codes(
+    values: Floats, rows: Floats, sides: tuple[int, ...] = (-1, 1), at_cliffs: bool = False
+) -> Mask:
     """Which of these sorted, distinct values mark missing rows, at the lower and the upper end.
 
-    Beside a cliff they stand for values past a limit instead, and so are not marked.
+    Beside a cliff they stand for values past a limit instead, and are marked only `at_cliffs`.
     """
     found = np.zeros(len(values), bool)
     for side in sides:
         inward = np.flatnonzero(~found)[::-side]
         for count in range(min(_MOST_CODES, len(inward) - 3), 0, -1):
             own, rest = inward[:count], inward[count:]
-            if _are_codes(values[own], rows[own].sum(), values[rest], rows[rest]):
+            if _are_codes(values[own], rows[own].sum(), values[rest], rows[rest], at_cliffs):
                 found[own] = True
                 break
     return found
 
 
-def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats) -> bool:
+def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats, at_cliffs: bool) -> bool:
     """All run from the outside inwards. The `outer` values have `coded` rows."""
     short = len(values) < _SHORT_SCALE
     if coded < _FEWEST_CODED and not (short and rows.sum() > 3 * _OUTER_ROWS):
@@ -61,7 +63,7 @@ def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats) -> boo
         return bool(gap > min(2 * reach, least))
     piled = rows[0] > 2 * rows[1:4].max() + 2
     few = coded < _OUTER_ROWS * (_RARER_ABOVE if outer[0] > values[0] else 1)
-    return bool(gap >= least and (faded is None or short or piled or few))
+    return bool(gap >= least and (at_cliffs or faded is None or short or piled or few))
 
 
 def _digits(value: float) -> str:
@@ -83,6 +85,7 @@ def _tail(depth: Floats, rows: Floats, piled: float) -> tuple[bool | None, float
     Had a limit taken the `piled` rows, the next half as many would be about evenly spread.
     """
     count = min(max(piled / 2, _OUTER_ROWS), rows.sum() / 3)
-    outer = np.diff(np.minimum(rows.cumsum(), count), prepend=0)
-    reach = float(depth[outer > 0][-1])
-    return bool(outer @ depth > _FADED * count * reach) if count >= _OUTER_ROWS else None, reach
+    # Rounded rows are taken as spread between their values.
+    outer = np.interp(count * _PLACES, rows.cumsum() - rows / 2, depth)
+    reach = float(outer[-1])
+    return bool(outer.mean() > _FADED * reach) if count >= _OUTER_ROWS else None, reach
