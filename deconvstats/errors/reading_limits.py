@@ -14,6 +14,7 @@ from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording import Censoring, recognise
+from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.ratings import LEVELS, PRINTED, Ratings
 from deconvstats._data.scale import Scale
@@ -49,8 +50,7 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
     Those given for each subject are in the order of the table.
     """
     shared = _at_piles(table, readings, scale)
-    # The model refuses any that are malformed.
-    pair = isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2
+    pair = is_pair(censored)
     if pair and not shared[0]:  # Had zero been the end of a scale, it would be declared too.
         shared = -math.inf, shared[1]
     ends: list[Any] = list(shared)

@@ -7,8 +7,8 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._data.scale import Scale
+from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_limits import find_limits
-from deconvstats.errors.reading_repairs import without_codes
 from deconvstats.errors.readings import Readings, paired_products
 
 #: In standard errors.

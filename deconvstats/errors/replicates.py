@@ -12,12 +12,14 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_floats
+from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.scale import Scale, as_scale
 from deconvstats._wording import say
 from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import MeanError, mean_error
 from deconvstats.errors.precision import UnequalMean, own_errors
+from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_fit import Subjects, fit_law
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
@@ -57,7 +59,7 @@ def subject_means(
     not.
     """
     options = {"missing": "drop"} | options
-    table, notes = repairs.without_codes(table, options.get("censored"))
+    table, notes = without_codes(table, options.get("censored"))
     scale = as_scale(options.get("transform"), table)
     if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
@@ -179,7 +181,7 @@ def _joined(limits: Limits, censored: Any) -> Any:
     reached = [float(side[0]) if (side == side[0]).all() else side for side in limits[..., 0]]
     if censored is None:
         return tuple(reached)
-    if not (isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2):
+    if not is_pair(censored):
         return censored  # For the model to refuse.
     ends = zip(reached, censored, strict=True)
     fitting = ((), (limits.shape[1],))

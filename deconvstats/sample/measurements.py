@@ -18,6 +18,7 @@ from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.base import column_of
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.learnt import Replicates, Validation, column_names
+from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_screen import needs_law
 from deconvstats.errors.readings import Readings
 from deconvstats.errors.replicates import subject_means
@@ -142,7 +143,7 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
 
 def _replicated(table: Floats, paired: bool) -> Measurement:
     zeros = np.count_nonzero(table == 0)
-    table, codes = repairs.without_codes(table)
+    table, codes = without_codes(table)
     given = Readings(table)
     _, readings, offsets = repairs.levelled(table, given, Scale())
     coded = f"; {zeros:,} zeros taken as missing" * bool(codes)

@@ -106,3 +106,8 @@ def _marks(levels: Floats, below: Indices, count: int) -> Floats:
         gain = (levels[chosen][part] - levels) * (below - np.append(0, below[chosen])[part])
         chosen = np.union1d(chosen, np.argmax(gain >= gain.max() / JUST_OVER))
     return np.asarray(levels[chosen])
+
+
+def is_pair(censored: Any) -> bool:
+    """Whether the `censored` argument has two ends. The model refuses any other."""
+    return isinstance(censored, tuple | list | np.ndarray) and len(censored) == 2

@@ -1,0 +1,138 @@
+"""Values in a table that are no readings: codes, fills, and zeros that stand for either."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Mask
+from deconvstats._data.recording.censoring import is_pair
+from deconvstats._data.recording.gaps import codes
+from deconvstats.errors.readings import Readings, some_subjects
+
+#: A value that was filled in occurs this often among so many, within this many interquartile ranges
+#: of the mean or median, and this share of a step from where rounding would put it.
+_FEWEST_FILLED, _FILL_VALUES, _NEAR_CENTRE, _OFF_STEP = 3, 20, 0.2, 0.01
+#: A code for failures has about half of its subjects' readings on the far side of the median.
+_ANYWHERE = 0.3
+#: One value that fills many columns shows in the first few.
+_MOST_COLUMNS = 12
+#: Zeros are codes if they are rarer than this, and this many error sds from their subject's level.
+_RARE, _FAR = 0.05, 5.0
+#: More of them are if they lie further: amounts that are zero on some days vary more than that.
+_FREQUENT, _FARTHER = 0.35, 10.0
+#: Zeros lie below a limit if at least so many subjects have them beside other readings, and if
+#: this share of those readings are within this many error sds of the least.
+_FEWEST_MIXED, _MOSTLY, _FLICKER = 4, 0.7, 2.5
+#: In standard errors.
+_CLEAR = 3.5
+
+
+def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str]]:
+    """With no value that is not a reading, but for any past the limits in `censored`."""
+    pair = is_pair(censored)
+    ends = zip((-1, 1), censored if pair else (None, None), strict=True)
+    sides = tuple(side for side, end in ends if end is None or np.array_equal(end, side * math.inf))
+    some = some_subjects(table)
+    values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
+    rows = counts.astype(np.float64)
+    coded = codes(values, rows, sides, at_cliffs=True)
+    for k in np.flatnonzero(coded & ~codes(values, rows, sides)) if coded.any() else []:
+        real = ~(np.isin(table, values[coded]) | np.isnan(table))
+        if not _strike_anywhere(table, values[k], real):
+            edge = values[k].clip(table[real].min(), table[real].max())
+            table, coded[k] = np.where(table == values[k], edge, table), False
+    found = {
+        "are codes": values[coded],
+        "were filled in": np.concatenate([_fill(column) for column in some.T[:_MOST_COLUMNS]]),
+    }
+    notes = []
+    for cause, marks in found.items():
+        if len(marks):
+            lost, listed = np.isin(table, marks), ", ".join(f"{k:g}" for k in np.unique(marks))
+            notes.append(f"{lost.sum()} readings {cause}: {listed}. They are taken as missing.")
+            table = np.where(lost, np.nan, table)
+    table, more = _without_zero_codes(table) if censored is None else (table, [])
+    return table, notes + more
+
+
+def _strike_anywhere(table: Floats, code: float, real: Mask) -> bool:
+    """Whether the readings beside a code are no nearer to it than others. Past a limit they are."""
+    beside = table[real & (table == code).any(axis=1, keepdims=True)]
+    middle = np.median(table[real])
+    return bool(np.sum((beside - middle) * (code - middle) < 0) > _ANYWHERE * len(beside))
+
+
+def _fill(column: Floats) -> Floats:
+    """Its commonest value, if that lies at its centre and is not rounded as the others are."""
+    column = column[~np.isnan(column)]
+    values, rows = np.unique(column, return_counts=True)
+    if len(values) < _FILL_VALUES or rows[1:-1].max() < _FEWEST_FILLED:
+        return values[:0]
+    top = 1 + int(rows[1:-1].argmax())
+    value, others = values[top], np.delete(values, top)
+    rest = column[column != value]
+    low, middle, high = np.quantile(rest, [0.25, 0.5, 0.75])
+    central = np.abs(value - np.array([middle, rest.mean()])).min() < _NEAR_CENTRE * (high - low)
+    tied = np.delete(rows, top)[1:-1].max()
+    steps = (value - others[1]) / np.median(np.diff(others[1:-1]))
+    alone = tied == 1 or (rows[top] > 3 * tied and abs(steps - round(steps)) > _OFF_STEP)
+    return values[top : top + bool(value and central and alone)]
+
+
+def _without_zero_codes(table: Floats) -> tuple[Floats, list[str]]:
+    """Zeros that stand for "not detected" go to the limit, and those for "failed" are missing."""
+    if np.fmin.reduce(table, axis=None, initial=np.inf) != 0:
+        return table, []
+    zero, positive = (table == 0).any(axis=1), (table > 0).sum(axis=1)
+    mixed, clean = zero & (positive > 0), table[~zero & (positive > 1)]
+    if not mixed.any() or len(clean) < 10:
+        return table, []
+    readings = Readings(clean)
+    if limit := _limit_above_zeros(table, mixed, readings):
+        note = f"Readings of zero are taken as below a detection limit of {limit:.4g}."
+        return np.where(table == 0, limit, table), [note]
+    if not _zeros_are_codes(table, mixed, readings):
+        return table, []
+    note = (
+        f"{np.count_nonzero(table == 0)} readings of zero lie too far from their subjects' "
+        "other readings to be errors. All are taken as missing."
+    )
+    return np.where(table == 0, np.nan, table), [note]
+
+
+def _limit_above_zeros(table: Floats, mixed: Mask, clean: Readings) -> float:
+    """The least positive reading, if it is far from zero and subjects flicker between the two.
+
+    The `mixed` subjects have zeros beside other readings, and the `clean` ones have no zeros.
+    """
+    if mixed.sum() < _FEWEST_MIXED:
+        return 0.0
+    positive = table > 0
+    values = np.unique(table[positive])
+    least, step = float(values[0]), np.diff(values).min(initial=np.inf)
+    sd = clean.by_level(min(len(clean.table) // 10, 4))[1][0]
+    if least < max(sd, 1.5 * step):
+        return 0.0
+    # Readings that fail at random do so as often at any level.
+    near = table < least + _FLICKER * sd
+    among_mixed, overall = near[positive & mixed[:, None]].mean(), near[positive].mean()
+    # Under a wide error most readings are near, but the mixed subjects are still the lower ones.
+    own = np.mean(table[mixed], axis=1, where=positive[mixed])
+    lower = np.sign(np.median(clean.mean) - own).sum() > _CLEAR * math.sqrt(len(own))
+    lower &= least > _FAR * max(sd, np.median(np.diff(values, prepend=0)))
+    return least * bool(among_mixed > max(_MOSTLY, (1 + overall) / 2) or lower)
+
+
+def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:
+    """Whether zeros stand for readings that failed: no error carries their subjects that far."""
+    zero, positive = table == 0, table > 0
+    if (share := zero.sum() / positive.sum()) > _FREQUENT:
+        return False
+    level = np.nanmedian(table[mixed][positive[mixed]])
+    sds = clean.by_level(min(len(clean.table) // 10, 10))
+    # Rounded readings that agree show no spread, yet the next value is within the error's reach.
+    step = np.median(np.diff(np.unique(table[zero | positive])))
+    return bool(
+        level > (_FARTHER if share > _RARE else _FAR) * max(np.interp(level, *sds), step / 2)
+    )
