@@ -43,7 +43,8 @@ class Average:
         """
         scores, tentative = np.array([(fit.score, fit.tentative) for fit in fits]).T
         settled = np.where(tentative, -np.inf, scores + leanings)
-        spiked = np.array([fit.free_spike for fit in fits])
+        # A fit that was given up as hopeless stays out.
+        spiked = np.array([fit.free_spike and fit.mode.converged for fit in fits])
         share = float(model_weights(scores)[1] @ spiked)
         raised = min(spike_odds, SPIKE_MOST_ODDS * (1 - share) / (share + 1e-100))
         scores += INTERVAL_TEMPERATURE * np.log(max(raised, 1.0)) * spiked

@@ -126,7 +126,9 @@ def averaged(
     else:
         fits = candidates(problem, priors)
         for fit in fits if hidden else []:
-            fit.score -= HIDDEN_PEAK_COST * has_hidden_peak(fit.mass, grid.edges, limits)
+            # One that was given up as hopeless must not gain on the leader.
+            costly = has_hidden_peak(fit.mass, grid.edges, limits) or not fit.mode.converged
+            fit.score -= HIDDEN_PEAK_COST * costly
         average = Average.of(fits, spike_odds=SPIKE_INTERVAL_ODDS if for_shares else 1.0)
     joint, size = average.estimate, len(grid.edges) - 1
     by_design = design_changes(segment, model.likelihood, model.centres, joint)

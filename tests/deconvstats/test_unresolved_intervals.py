@@ -55,3 +55,9 @@ def test_noisy_rows_do_not_widen_what_precise_ones_show():
     sd = np.where(np.arange(1000) < 400, 0.05, 10.0)
     res = ds.DeconvMLE(rng.normal(rng.normal(size=1000), sd), ds.Normal(sd=sd)).fit()
     assert np.ptp(res.get_prob(upper=0.0).conf_int()) < 1.2 * 2 * 1.96 * (0.25 / 400) ** 0.5
+
+
+def test_spikes_that_were_given_up_get_no_weight():
+    for seed in range(20):
+        data = ds.simulate.sample("bimodal", n=500, error="laplace", nsr=0.25, rng=seed)
+        assert ds.DeconvMLE(data.w, data.error).fit().converged
