@@ -291,9 +291,11 @@ def scored(top, rounded, seed=0):
 
 @pytest.mark.parametrize("rounded", [False, True])
 def test_a_ceiling_of_replicates_is_recognised(rounded):
-    x, error, rng = scored(7, rounded)
-    res = fit("y ~ x", pd.DataFrame({"y": rng.normal(x, 0.5)}), error)
-    assert res.params["x"] == pytest.approx(1, abs=0.08)
+    slopes = []
+    for seed in range(4):
+        x, error, rng = scored(7, rounded, seed)
+        slopes.append(fit("y ~ x", pd.DataFrame({"y": rng.normal(x, 0.5)}), error).params["x"])
+    assert np.mean(slopes) == pytest.approx(1, abs=0.04)
 
 
 def test_four_levels_measure_the_long_run_mean_unless_their_ends_are_declared():
