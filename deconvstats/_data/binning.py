@@ -69,7 +69,7 @@ class Layout:
         self._values, self._stride = values, len(values) // _SUBSAMPLE | 1 if self.binned else 1
         self._strided = np.sort(values[:: self._stride]).astype(np.float64, copy=False)
         self.centre = float(self._strided[len(self._strided) // 2])
-        low, high = float(values.min()), float(values.max())
+        low, high = self.ends = float(values.min()), float(values.max())
         self.constant = low == high
         self.binned &= not self.constant
         if self.constant and not may_be_constant:

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from deconvstats._arrays import Floats, Mask
+from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
-from deconvstats._data.recording.gaps import codes
+from deconvstats._data.recording.gaps import codes, may_be_code
 from deconvstats.errors.readings import Readings, some_subjects
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
 #: of the mean or median, and this share of a step from where rounding would put it.
 _FEWEST_FILLED, _FILL_VALUES, _NEAR_CENTRE, _OFF_STEP = 3, 20, 0.2, 0.01
+#: Heaps beside it have each this share of its rows, and together more rows than chance would tie.
+#: Converted units that were rounded again leave their distances this uneven.
+_SIBLING, _FEWEST_HEAPED, _UNEVEN = 0.02, 8, 0.05
 #: A code for failures has about half of its subjects' readings on the far side of the median.
 _ANYWHERE = 0.3
 #: One value that fills many columns shows in the first few.
@@ -30,11 +34,31 @@ _CLEAR = 3.5
 
 def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str]]:
     """With no value that is not a reading, but for any past the limits in `censored`."""
-    pair = is_pair(censored)
-    ends = zip((-1, 1), censored if pair else (None, None), strict=True)
-    sides = tuple(side for side, end in ends if end is None or np.array_equal(end, side * math.inf))
-    some = some_subjects(table)
-    values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
+    ends = zip((-1, 1), censored if is_pair(censored) else (None, None), strict=True)
+    sides = tuple(side for side, end in ends if _is_open(end))
+    table, coded = _coded(table, sides)
+    some = some_subjects(table)[:, :_MOST_COLUMNS]
+    filled = np.concatenate([_fill(column, some) for column in some.T])
+    notes = []
+    for cause, marks in {"are codes": coded, "were filled in": filled}.items():
+        if len(marks):
+            lost, listed = np.isin(table, marks), ", ".join(f"{k:g}" for k in np.unique(marks))
+            notes.append(f"{lost.sum()} readings {cause}: {listed}. They are taken as missing.")
+            table = np.where(lost, np.nan, table)
+    table, more = _without_zero_codes(table) if -1 in sides else (table, [])
+    return table, notes + more
+
+
+def _is_open(end: Any) -> bool:
+    return end is None or not np.isfinite(as_floats(end, "censored")).any()
+
+
+def _coded(table: Floats, sides: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """The codes for missing readings, and the table with those for censored ones at their limit."""
+    least, most = (each.reduce(table, axis=None, initial=np.nan) for each in (np.fmin, np.fmax))
+    if not (may_be_code(least) or may_be_code(most)):
+        return table, np.empty(0)
+    values, counts = np.unique(table[~np.isnan(table)], return_counts=True)
     rows = counts.astype(np.float64)
     coded = codes(values, rows, sides, at_cliffs=True)
     for k in np.flatnonzero(coded & ~codes(values, rows, sides)) if coded.any() else []:
@@ -42,42 +66,49 @@ def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str
         if not _strike_anywhere(table, values[k], real):
             edge = values[k].clip(table[real].min(), table[real].max())
             table, coded[k] = np.where(table == values[k], edge, table), False
-    found = {
-        "are codes": values[coded],
-        "were filled in": np.concatenate([_fill(column) for column in some.T[:_MOST_COLUMNS]]),
-    }
-    notes = []
-    for cause, marks in found.items():
-        if len(marks):
-            lost, listed = np.isin(table, marks), ", ".join(f"{k:g}" for k in np.unique(marks))
-            notes.append(f"{lost.sum()} readings {cause}: {listed}. They are taken as missing.")
-            table = np.where(lost, np.nan, table)
-    table, more = _without_zero_codes(table) if censored is None else (table, [])
-    return table, notes + more
+    return table, values[coded]
 
 
 def _strike_anywhere(table: Floats, code: float, real: Mask) -> bool:
     """Whether the readings beside a code are no nearer to it than others. Past a limit they are."""
     beside = table[real & (table == code).any(axis=1, keepdims=True)]
     middle = np.median(table[real])
-    return bool(np.sum((beside - middle) * (code - middle) < 0) > _ANYWHERE * len(beside))
+    # A limit would also have split some subjects' readings.
+    return bool(np.sum((beside - middle) * (code - middle) < 0) >= _ANYWHERE * len(beside))
 
 
-def _fill(column: Floats) -> Floats:
-    """Its commonest value, if that lies at its centre and is not rounded as the others are."""
+def _fill(column: Floats, table: Floats) -> Floats:
+    """A value at its centre that is too common for chance, and is no heap."""
     column = column[~np.isnan(column)]
     values, rows = np.unique(column, return_counts=True)
     if len(values) < _FILL_VALUES or rows[1:-1].max() < _FEWEST_FILLED:
         return values[:0]
-    top = 1 + int(rows[1:-1].argmax())
-    value, others = values[top], np.delete(values, top)
+    # The fill itself may leave the two narrowest gaps.
+    steps = (values[1:-1] - values[1]) / np.partition(np.diff(values), 2)[2]
+    off = np.abs(steps - np.rint(steps)) > _OFF_STEP
+    top = 1 + int((off if off.sum() == 1 else rows[1:-1]).argmax())
+    value, tied = values[top], np.delete(rows, top)[1:-1].max()
     rest = column[column != value]
     low, middle, high = np.quantile(rest, [0.25, 0.5, 0.75])
     central = np.abs(value - np.array([middle, rest.mean()])).min() < _NEAR_CENTRE * (high - low)
-    tied = np.delete(rows, top)[1:-1].max()
-    steps = (value - others[1]) / np.median(np.diff(others[1:-1]))
-    alone = tied == 1 or (rows[top] > 3 * tied and abs(steps - round(steps)) > _OFF_STEP)
-    return values[top : top + bool(value and central and alone)]
+    if off.sum() == 1 or (off.any() and tied == 1):
+        alone = rows[top] >= _FEWEST_FILLED
+    else:
+        alone = rows[top] > 3 * tied + 2
+    found = value and central and alone and (off.sum() == 1 or not _between_heaps(value, table))
+    return values[top : top + bool(found)]
+
+
+def _between_heaps(pile: float, table: Floats) -> bool:
+    """Whether two other values stand out, equally far to each side of this one."""
+    offsets, rows = np.unique(table[~np.isnan(table)] - pile, return_counts=True)
+    beside = np.pad(rows, 1)
+    tall = (rows > 2 * np.maximum(beside[:-2], beside[2:])) & (offsets != 0)
+    tall &= rows > _SIBLING * rows[offsets == 0]
+    # The other columns' fills lie close by.
+    tall &= np.abs(offsets) > np.average(np.abs(offsets), weights=rows)
+    mirrored = np.isclose(offsets[tall, None], -offsets[tall], rtol=_UNEVEN, atol=0)
+    return bool((mirrored & (rows[tall, None] + rows[tall] >= _FEWEST_HEAPED)).any())
 
 
 def _without_zero_codes(table: Floats) -> tuple[Floats, list[str]]:

@@ -142,11 +142,11 @@ def _table(name: str, columns: Any, frame: pd.DataFrame, labelled: bool) -> Floa
 
 
 def _replicated(table: Floats, paired: bool) -> Measurement:
-    zeros = np.count_nonzero(table == 0)
-    table, codes = without_codes(table)
+    blank, table = np.isnan(table).sum(), without_codes(table)[0]
+    lost = int(np.isnan(table).sum() - blank)
     given = Readings(table)
     _, readings, offsets = repairs.levelled(table, given, Scale())
-    coded = f"; {zeros:,} zeros taken as missing" * bool(codes)
+    coded = f"; {lost:,} readings taken as missing" * bool(lost)
     repaired = coded + "; offsets removed" * bool(offsets)
     deviations = readings.table - readings.mean[:, None]
     # Wild readings stay in the means, so they count towards the variance too.

@@ -90,7 +90,7 @@ def test_a_glm_says_how_it_repaired_the_readings(data):
     second = np.random.default_rng(1).normal(first + 5, 2) * (data.index >= 9)
     error = {"w": ds.Replicates(np.column_stack([first, second]))}
     summary = str(ds.DeconvGLM.from_formula("y ~ w", data, error).fit().summary())
-    assert "9 zeros taken as missing; offsets removed" in summary
+    assert "9 readings taken as missing; offsets removed" in summary
 
 
 @pytest.mark.parametrize("formula", ["w + y**2", "z + w - y", "w * y"])

@@ -131,7 +131,7 @@ def _limits(
         # Above a gap the limit is not known, but the first value beyond it is a valid one.
         at_pile = ratio <= 1 and _adjoins(ties, last[-1], edge, side, rounding)
         # A zero is filled in wherever the limit is.
-        others = ties.rows[last[-1]], ties.working[edge::-side], ties.rows[edge::-side]
+        others = ties.rows[last[-1]], ties.working[edge::-side], ties.rows[edge::-side], ratio > 1
         at_pile |= bool(ties.values[last[-1]]) and stands_apart(ties.working[last[-1]], *others)
         pile = Pile(piles[last[-1]].value, sum(piles[k].share for k in last))
         limits.append(Limit(pile.value if at_pile else float(ties.working[edge]), left, pile))

@@ -58,21 +58,7 @@ class Ties:
     ) -> "Ties":
         """Of the `count` rows that are not censored."""
         stride = math.ceil(count / _COUNTED)
-        limits = () if censoring is None else (censoring.lower, censoring.upper)
-
-        def of_block(number: int, z: Floats, weights: float | Floats, *limits: Any) -> list[Floats]:
-            chosen: slice | Mask = slice(None)
-            if limits:
-                chosen = ~np.logical_or(*Censoring(*limits).past(z, LEAST_MARGIN * sd))
-            own = weights if isinstance(weights, float) else weights[chosen]
-            # Each block starts elsewhere, or their errors would add up.
-            counted = slice(int((0.5 + 0.618 * number) % 1 * stride), None, stride)
-            return [_order_statistics(z[chosen], own, counted)]
-
-        parts = summed(of_block, data.rows.values, data.rows.multiplier, *limits)
-        z, shares = np.concatenate(parts, axis=1)
-        if len(parts) > 1:
-            z, shares = np.array([z, shares])[:, np.argsort(z)]
+        z, shares = _counted(data, censoring, LEAST_MARGIN * sd, stride)
         gaps = np.diff(z)
         noise = _noise(
             gaps, max(LEAST_MARGIN * sd, _LAST_DIGITS * _size(z)), _SINGLE_PRECISION * sd
@@ -83,6 +69,22 @@ class Ties:
         margin = max(30 * noise, LEAST_MARGIN * sd, 1e-14 * _size(z))
         shares = np.add.reduceat(shares, starts) * stride
         return cls(middles, scale.inverse(middles), counts.astype(np.float64), shares, margin)
+
+    def with_whole_ends(
+        self, data: Observations, scale: Scale, censoring: Censoring | None, count: int, outer: int
+    ) -> "Ties":
+        """In rows of the whole `count`, with none skipped beyond the `outer` values at each end."""
+        if (stride := math.ceil(count / _COUNTED)) == 1:
+            return self
+        inner = slice(outer, max(outer, len(self.rows) - outer))
+        middle = np.array([self.working, self.rows * stride, self.shares])[:, inner]
+        skipped = middle[0, [0, -1]] + [-self.margin, self.margin] if middle.size else None
+        z, shares = _counted(data, censoring, self.margin, 1, skipped)
+        starts = np.flatnonzero(np.diff(z, prepend=-np.inf) > self.margin)
+        ends = [z[starts], np.diff(starts, append=len(z)), np.add.reduceat(shares, starts)]
+        every = np.hstack([middle, ends])
+        working, rows, shares = every[:, every[0].argsort()]
+        return Ties(working, scale.inverse(working), rows, shares, self.margin)
 
     def least_pile(self, share: float) -> float:
         """The fewest rows that make a pile, if it must have this share."""
@@ -120,6 +122,30 @@ class Ties:
         z -= np.average(z, weights=self.shares)
         unit = float(np.abs(z).max()) or 1.0
         return unit * math.sqrt(np.average((z / unit) ** 2, weights=self.shares))
+
+
+def _counted(
+    data: Observations,
+    censoring: Censoring | None,
+    margin: float,
+    stride: int,
+    skipped: Floats | None = None,
+) -> Floats:
+    """Even order statistics and their weights, but for censored rows and the `skipped` range."""
+    limits = () if censoring is None else (censoring.lower, censoring.upper)
+
+    def of_block(number: int, z: Floats, weights: float | Floats, *limits: Any) -> list[Floats]:
+        left_out = [*Censoring(*limits).past(z, margin)] if limits else []
+        left_out += [] if skipped is None else [(z >= skipped[0]) & (z <= skipped[1])]
+        chosen: slice | Mask = ~np.logical_or.reduce(left_out) if left_out else slice(None)
+        own = weights if isinstance(weights, float) else weights[chosen]
+        # Each block starts elsewhere, or their errors would add up.
+        counted = slice(int((0.5 + 0.618 * number) % 1 * stride), None, stride)
+        return [_order_statistics(z[chosen], own, counted)]
+
+    parts = summed(of_block, data.rows.values, data.rows.multiplier, *limits)
+    found = np.concatenate(parts, axis=1)
+    return found[:, np.argsort(found[0])] if len(parts) > 1 else found
 
 
 def _size(ordered: Floats) -> float:

@@ -4,21 +4,33 @@ import re
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Mask, even
+from deconvstats._arrays import Floats, Mask
 
 # Such as 9, 99, 888, 998 and 999.9.
 _CODE = re.compile(r"([789])\1*|9+[6-8]")
 # Any round number is a code if it lies this many times the other values' range away from them.
 _ABSURD = 5.0
-_MOST_CODES, _FEWEST_CODED = 4, 3
+MOST_CODES, _FEWEST_CODED = 4, 3
 # It takes this many outer rows to show how the values end.
 _OUTER_ROWS = 20
-# Their mean depth over their greatest is a half behind a cliff, and three quarters in a tail.
-_FADED, _PLACES = 0.61, even(0.0, 1.0, 41)
+# Log likelihood ratios. Past the first, a tail is so clear that even a pile close to it is a code.
+# Codes mark missing rows more often than censored ones, so a cliff must pass the second.
+_CLEAR_TAIL, _CLEAR_CLIFF = 3.0, 0.7
 # A code seldom stands for "over the range", so a cliff below one takes this many times the rows.
 _RARER_ABOVE = 3
 # With fewer distinct values, the values end in a cliff by nature, and even one far row is a code.
 _SHORT_SCALE = 8
+# Values start at zero, so that no limit lies below them, if as many rows as are coded take up this
+# many times the room that is left there.
+_NO_ROOM = 5.0
+# A gap of fewer steps than this skips no level.
+_SKIP = 1.5
+
+
+def may_be_code(value: float) -> bool:
+    """By its form alone. Only data that end in such a value need be searched."""
+    digits = _digits(value)
+    return value < 0 == value % 1 or _is_round(digits) or bool(_CODE.fullmatch(digits))
 
 
 def codes(
@@ -31,7 +43,7 @@ def codes(
     found = np.zeros(len(values), bool)
     for side in sides:
         inward = np.flatnonzero(~found)[::-side]
-        for count in range(min(_MOST_CODES, len(inward) - 3), 0, -1):
+        for count in range(min(MOST_CODES, len(inward) - 3), 0, -1):
             own, rest = inward[:count], inward[count:]
             if _are_codes(values[own], rows[own].sum(), values[rest], rows[rest], at_cliffs):
                 found[own] = True
@@ -50,20 +62,34 @@ def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats, at_cli
     digits = [_digits(code) for code in outer]
     negative = outer.max() < 0 <= values.min() and not (outer % 1).any()
     far = gap > _ABSURD * span and abs(outer[-1]) > abs(values[0])
-    round_ones = far and all(len(each.rstrip("0")) == 1 for each in digits)
+    round_ones = far and all(map(_is_round, digits))
     # One digit below the other values is likelier to be a limit.
     nines = all(map(_CODE.fullmatch, digits)) and not 0 < outer[0] < min(10, values[0])
-    if not (negative or round_ones or nines):
+    nines &= not outer.min() < 0 < outer.max()
+    if not (negative or round_ones or nines) or _are_levels(outer, values, rows):
         return False
     if coded < _FEWEST_CODED:
         return bool(gap >= 2 * span)
-    faded, reach = _tail(depth, rows, coded)
-    least = span / 2 if negative and values.min() else span
-    if faded:
-        return bool(gap > min(2 * reach, least))
-    piled = rows[0] > 2 * rows[1:4].max() + 2
+    tail, reach = _tail(values, rows, coded), _reach(depth, rows, _OUTER_ROWS)
+    if tail > _CLEAR_TAIL and gap > reach / 2 and coded > 2 * rows[:4].max() + 2:
+        return True
+    if gap < (min(reach, span / 2) if negative else min(2 * reach, span) if tail > 0 else span):
+        return False
+    ended = short or rows[0] > 2 * rows[1:4].max() + 2
+    ended |= negative and _reach(depth, rows, coded) >= _NO_ROOM * values[0]
     few = coded < _OUTER_ROWS * (_RARER_ABOVE if outer[0] > values[0] else 1)
-    return bool(gap >= least and (at_cliffs or faded is None or short or piled or few))
+    return bool(tail > -_CLEAR_CLIFF or at_cliffs or ended or few)
+
+
+def _are_levels(outer: Floats, values: Floats, rows: Floats) -> bool:
+    """Whether the outer values go on as the others do: evenly, by a factor, or as their mirror."""
+    if len(outer) > 1 and np.array_equal(-outer[::-1], values[values != 0]):
+        return True
+    step, before = np.abs(np.diff(values[:3]))
+    levels = len(values) < _SHORT_SCALE or rows[:3].min() > 1
+    # Only steps between common values show a rule by which they grow.
+    growth = max(step / before, 1) if levels and rows[0] > 1 else 1
+    return bool(levels and abs(outer[-1] - values[0]) < _SKIP * step * growth)
 
 
 def _digits(value: float) -> str:
@@ -72,20 +98,44 @@ def _digits(value: float) -> str:
     return text.replace(".", "").lstrip("0")
 
 
-def stands_apart(pile: float, piled: float, values: Floats, rows: Floats) -> bool:
-    """Whether no limit cut these values off before a pile. They run from it inwards."""
-    depth, gap = np.abs(values - values[0]), abs(pile - values[0])
-    faded, reach = _tail(depth, rows, piled)
-    return bool(gap > 2 * depth[-1] if faded is None else faded and gap > reach)
+def _is_round(digits: str) -> bool:
+    return len(digits.rstrip("0")) == 1
 
 
-def _tail(depth: Floats, rows: Floats, piled: float) -> tuple[bool | None, float]:
-    """Whether the outer rows crowd inwards as in a tail, if they can tell, and how deep they reach.
+def stands_apart(pile: float, piled: float, values: Floats, rows: Floats, usual: bool) -> bool:
+    """Whether no limit cut these values off before a pile. They run from it inwards.
 
-    Had a limit taken the `piled` rows, the next half as many would be about evenly spread.
+    The pile may be the `usual` fill for such a limit, as its half is.
     """
-    count = min(max(piled / 2, _OUTER_ROWS), rows.sum() / 3)
-    # Rounded rows are taken as spread between their values.
-    outer = np.interp(count * _PLACES, rows.cumsum() - rows / 2, depth)
-    reach = float(outer[-1])
-    return bool(outer.mean() > _FADED * reach) if count >= _OUTER_ROWS else None, reach
+    depth, gap = np.abs(values - values[0]), abs(pile - values[0])
+    tail = _tail(values, rows, piled)
+    if gap > 2 * depth[-1] and not usual:
+        return tail > -_CLEAR_TAIL
+    return tail > 0 and gap > _reach(depth, rows, max(piled / 2, _OUTER_ROWS))
+
+
+def _reach(depth: Floats, rows: Floats, count: float) -> float:
+    """Of so many outer rows. Rounded ones are taken as spread between their values."""
+    return float(np.interp(min(count, rows.sum() / 3), rows.cumsum() - rows / 2, depth))
+
+
+def _tail(values: Floats, rows: Floats, piled: float) -> float:
+    """The log likelihood ratio that these values fade out, against a limit that took `piled` rows.
+
+    Under each, the outer values' spacings follow a normal tail, in their own units or in logs. It
+    is zero if they are too few to tell.
+    """
+    total, ranks = rows.sum(), rows.cumsum() - rows / 2
+    if total < 3 * _OUTER_ROWS or len(values) < 3:
+        return 0.0
+    count = max(int(ranks.searchsorted(min(max(piled, 2 * _OUTER_ROWS), total / 3))) + 1, 3)
+    ranks, values = ranks[:count], values[:count]
+    scales = [values, np.log(values)] if values.min() > 0 else [values]
+    spacings, between = np.abs(np.diff(scales)) + 1e-300, np.diff(ranks)
+
+    def misfit(hidden: float) -> float:
+        ratios = spacings / -np.diff(np.sqrt(-np.log((hidden + ranks) / (hidden + total))))
+        mean = ratios @ between / between.sum()
+        return float((np.log(mean[:, None] / ratios) @ between).min())
+
+    return misfit(piled) - misfit(0.0)

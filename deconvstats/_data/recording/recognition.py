@@ -12,7 +12,7 @@ from deconvstats._data.recording.causes import explain
 from deconvstats._data.recording.censoring import Censoring
 from deconvstats._data.recording.counts import LEAST_MARGIN, Ties, shows_ties
 from deconvstats._data.recording.find_rounding import find_rounding
-from deconvstats._data.recording.gaps import codes
+from deconvstats._data.recording.gaps import MOST_CODES, codes, may_be_code
 from deconvstats._data.recording.heaps import with_round_heaps
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.limits import Pile
@@ -59,7 +59,9 @@ def recognise(
     rough = sds if isinstance(sds, float) else float(sds[:: len(sds) // 500 | 1].min())
     ordered = data.layout.subsample
     middle = ordered[len(ordered) // 2 :][:1]
-    if censoring is None and not shows_ties(ordered, float(error.sd_at(middle, rough)[0])):
+    suspect = given is not None and any(map(may_be_code, scale.inverse(np.array(data.layout.ends))))
+    tied = censoring is not None or shows_ties(ordered, float(error.sd_at(middle, rough)[0]))
+    if not (tied or suspect):
         return Recording(scale, extent=(float(ordered[0]), float(ordered[-1])))
     sd = (
         sds
@@ -77,19 +79,19 @@ def recognise(
         shares, count = censoring.shares(values, weights, LEAST_MARGIN * sd)
         recording = replace(recording, censored=tuple(shares.tolist()), material=bool(shares.any()))
     ties = Ties.of(data, sd, scale, censoring, count)
-    coded = codes(ties.values, ties.rows) & (given is not None and sd > 0)
-    missing = tuple(map(Pile, ties.working[coded].tolist(), ties.shares[coded].tolist()))
+    missing = _coded(data, ties, recording, censoring, count) if suspect and sd else ()
     if missing:
-        ties = ties.with_rows(ties.rows * ~coded)
+        marks = np.array([pile.value for pile in missing])
+        ties = ties.with_rows(ties.rows * (abs(ties.working - marks[:, None]) > ties.margin).all(0))
         recording = replace(recording, imputed=missing, material=True)
     extent = float(ties.working[0]), float(ties.working[-1])
     recording = replace(recording, extent=extent, margin=ties.margin)
-    if ties.rows.max() < ties.least_pile(_COMMONEST_SHARE):
+    if not tied or ties.rows.max() < ties.least_pile(_COMMONEST_SHARE):
         return recording
 
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
     if missing and given is not None:
-        given = given[(given >= ties.values[0]) & (given <= ties.values[-1])]
+        given = given[~np.isclose(given, scale.inverse(marks)[:, None], atol=0).any(axis=0)]
     ratings = Ratings.of(given) if given is not None and sd else None
     if ratings and not rounding.lattices:
         rounding = ratings.rounding
@@ -120,6 +122,22 @@ def recognise(
     rest = ties.with_rows(ties.rows - surplus)
     material |= _rounding_matters(recording, rest, data.effective_rows)
     return replace(recording, material=recording.material or material)
+
+
+def _coded(
+    data: Observations, ties: Ties, known: Recording, censoring: Censoring | None, count: int
+) -> tuple[Pile, ...]:
+    """The piles that are codes for missing values."""
+    ties = ties.with_whole_ends(data, known.scale, censoring, count, MOST_CODES + 1)
+    # A declared limit is one of the levels that a code is judged beside.
+    reached = np.greater(known.censored, 0) & (known.classes is None)
+    limits = known.scale.inverse(np.array(known.declared[0])[reached])
+    places = np.array([0, len(ties.rows)])[reached]
+    rows = np.insert(ties.rows, places, np.array(known.censored)[reached] * len(data.rows.values))
+    sides = tuple(np.array([-1, 1])[~reached].tolist())
+    coded = codes(np.insert(ties.values, places, limits), rows, sides)
+    coded = coded[int(reached[0]) :][: len(ties.rows)]
+    return tuple(map(Pile, ties.working[coded].tolist(), ties.shares[coded].tolist()))
 
 
 def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[Rounding, Floats]:
