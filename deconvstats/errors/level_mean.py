@@ -43,7 +43,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
 
     def __init__(self, constant: MeanError, law: ReadingLaw, shrunk: float) -> None:
         self._set(readings=constant.readings, family=constant.family, index=constant.index)
-        self._set(repairs=constant.repairs, limits=constant.limits)
+        self._set(repairs=constant.repairs, limits=constant.limits, averaged=constant.averaged)
         self._constant, self._law, self._shrunk, self._scale = constant, law, shrunk, Scale()
         sd: Any = constant.sd if isinstance(constant.sd, Withheld) else constant.sd * shrunk
         self._sd = read_only(sd) if isinstance(sd, np.ndarray) else sd

@@ -8,6 +8,7 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices, Numbers, read_only
 from deconvstats._data.checks import look_up
+from deconvstats._data.recording.lattice import Lattice
 from deconvstats._data.scale import Scale
 from deconvstats._io.chart import GREY, ORANGE, Chart, Layer
 from deconvstats._io.withheld import Withheld
@@ -17,6 +18,8 @@ from deconvstats.errors.families import Normal
 from deconvstats.errors.parameters import parameter_text
 from deconvstats.errors.readings import Readings
 from deconvstats.errors.stable_cf import StableCF
+
+_LEARNT = ("repairs", "limits", "mean", "averaged")
 
 
 class MeanError(ErrorModel, saved_as="MeanError"):
@@ -41,6 +44,8 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     readings: Readings
     #: What was done to the readings, as sentences.
     repairs: tuple[str, ...] = ()
+    #: The lattice of readings from a series of dilutions, and the most that a subject has.
+    averaged: tuple[Lattice, int] | None = None
     _mean_se = 0.0
     #: Its standard errors under a survey's design, over those from independent subjects.
     widening = 1.0
@@ -54,7 +59,9 @@ class MeanError(ErrorModel, saved_as="MeanError"):
             sd = read_only(readings.sd / np.sqrt(np.maximum(count, 1)))
         self._set(readings=readings, _sd=sd, index=index)
 
-    def described(self, notes: tuple[str, ...], nonnegative: bool) -> Self:
+    def described(
+        self, notes: tuple[str, ...], nonnegative: bool, series: Lattice | None = None
+    ) -> Self:
         """The same error, with what was learnt in preparing its readings.
 
         Parameters
@@ -63,13 +70,17 @@ class MeanError(ErrorModel, saved_as="MeanError"):
             Sentences for the summary.
         nonnegative : bool
             Whether X cannot be below zero.
+        series : Lattice, optional
+            The levels of the readings, if they come from dilutions.
 
         Returns
         -------
         MeanError
             A copy.
         """
-        return self._replaced(repairs=notes, limits=(0.0 if nonnegative else -math.inf, math.inf))
+        limits = (0.0 if nonnegative else -math.inf, math.inf)
+        averaged = series and (series, int(self.readings.count.max()))
+        return self._replaced(repairs=notes, limits=limits, averaged=averaged)
 
     def biased(self, mean: float, se: float) -> Self:
         """The same error with an estimated mean.
@@ -216,7 +227,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         }
 
     def saved_state(self) -> dict[str, Any]:
-        kept = {name: getattr(self, name) for name in ("family", "sd", "repairs", "limits", "mean")}
+        kept = {name: getattr(self, name) for name in ("family", "sd", *_LEARNT)}
         table = {"readings": self.readings.table, "exact_zeros": self.readings.exact_zeros}
         doubts = {"mean_se": self._mean_se, "widening": self.widening}
         return kept | table | doubts | {"weights": self.readings.sampling_weights}
@@ -237,7 +248,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         # Rows may have been dropped since. Format 1 holds none of the other fields.
         vars(error).update(_sd=state["sd"], _mean_se=state.get("mean_se", 0.0))
         vars(error).update(widening=state.get("widening", 1.0))
-        vars(error).update({k: state[k] for k in ("repairs", "limits", "mean") if k in state})
+        vars(error).update({k: state[k] for k in _LEARNT if k in state})
         return cast(Self, error)
 
 

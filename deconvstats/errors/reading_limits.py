@@ -42,6 +42,7 @@ _FEWEST_FILLED, _NEAR_MEAN = 3, 0.2
 _REACH, _HALVINGS = 30.0, 16
 #: With more draws than this at each level, they come from this many even quantiles.
 _QUANTILES = 512
+COMPLETED = "Readings at a limit are filled in from their subjects' other readings."
 
 
 def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) -> Limits:
@@ -66,6 +67,21 @@ def find_limits(table: Floats, readings: Readings, scale: Scale, censored: Any) 
         classes, which = (shared,), None
     limits = np.array(classes).T[:, [0] if which is None else which, None]
     return np.broadcast_to(limits, (2, len(table), 1))
+
+
+def joined(limits: Limits, censored: Any) -> Any:
+    """The user's `censored`, with the limits that the readings reach."""
+    reached = [float(side[0]) if (side == side[0]).all() else side for side in limits[..., 0]]
+    if censored is None:
+        return tuple(reached)
+    if not is_pair(censored):
+        return censored  # For the model to refuse.
+    ends = zip(reached, censored, strict=True)
+    fitting = ((), (limits.shape[1],))
+    return tuple(
+        limit if np.isfinite(limit).any() and np.shape(end) in fitting else end
+        for limit, end in ends
+    )
 
 
 def _at_piles(table: Floats, readings: Readings, scale: Scale) -> tuple[float, float]:

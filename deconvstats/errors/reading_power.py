@@ -6,6 +6,7 @@ readings pass a test of the whole model, it gives their law.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial import hermite_e
@@ -86,9 +87,7 @@ def power_law(table: Floats, weights: Floats) -> ReadingLaw | None:
     count = np.count_nonzero(~np.isnan(table), axis=1)
     if np.count_nonzero(count > 1) < _FEWEST_SUBJECTS or count.sum() > _MOST_READINGS:
         return None
-    logs, weights = np.log(table[count > 0]), effective(weights[count > 0])
-    origin = float(weights @ np.nansum(logs, axis=1) / (weights @ count[count > 0]))
-    logs -= origin
+    logs, weights, origin = _centred(table, weights)
     best = minimize_scalar(lambda power: -_Mixed(logs, weights, power).llf, bounds=_POWERS)
     if (fit := _Mixed(logs, weights, best.x)).misfit() > _CRITICAL:
         return None
@@ -96,12 +95,31 @@ def power_law(table: Floats, weights: Floats) -> ReadingLaw | None:
         return None
     sides = sum(_Mixed(logs, weights, fit.power + step).llf for step in (-0.05, 0.05))
     se = min(0.05 / math.sqrt(max(2 * fit.llf - sides, 1e-9)), 0.5)
+    return _law(fit, logs, origin, se)
+
+
+def lognormal_law(table: Floats, weights: Floats) -> ReadingLaw:
+    """For readings whose error is known to be additive in logs."""
+    logs, weights, origin = _centred(table, weights)
+    law = _law(_Mixed(logs, weights, _POWERS[0]), logs, origin, 0.0)
+    return replace(law, changes=law.changes[:1], power=None)
+
+
+def _centred(table: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
+    """The logs of the subjects who have readings, their weights, and the mean that was removed."""
+    count = np.count_nonzero(~np.isnan(table), axis=1)
+    logs, weights = np.log(table[count > 0]), effective(weights[count > 0])
+    origin = float(weights @ np.nansum(logs, axis=1) / (weights @ count[count > 0]))
+    return logs - origin, weights, origin
+
+
+def _law(fit: _Mixed, logs: Floats, origin: float, se: float) -> ReadingLaw:
     low, high = np.log(np.quantile(np.nanmean(np.exp(logs), axis=1), [0.002, 0.998]))
     knots = even(low - 0.01, high + 0.01, 9)
     theta = fit.theta(knots)
     wider = np.append(np.full(len(knots), (2 * fit.freedom) ** -0.5), 0.0)
     own, untied = (
-        _Mixed(logs, weights, fit.power + step).theta(knots) - theta for step in (se, _UNTIED)
+        _Mixed(logs, fit.weights, fit.power + step).theta(knots) - theta for step in (se, _UNTIED)
     )
     untied[:-1] *= -1
     changes = np.array([wider, own, untied])

@@ -82,7 +82,7 @@ class Grain(Savable, saved_as="Grain"):
     @classmethod
     def of(cls, rounding: Rounding) -> "Grain | None":
         parts = rounding.parts
-        if not parts or any(lattice.digits for _, lattice in parts):
+        if not parts or not all(lattice.even for _, lattice in parts):
             return None
         loose, finest = rounding.unrounded, parts[0][1]
         if loose > _MANY_UNROUNDED:

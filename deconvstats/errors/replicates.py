@@ -12,30 +12,31 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_floats
-from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.scale import Scale, as_scale
 from deconvstats._wording import say
 from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import MeanError, mean_error
 from deconvstats.errors.precision import UnequalMean, own_errors
+from deconvstats.errors.reading_bias import bias, bias_varies
 from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_fit import Subjects, fit_law
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
 from deconvstats.errors.reading_limits import (
+    COMPLETED,
     completed,
     find_limits,
+    joined,
     may_be_clipped,
     on_points,
     rounded,
 )
 from deconvstats.errors.reading_power import power_law
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
+from deconvstats.errors.reading_series import Series, series_means
 from deconvstats.errors.readings import Readings
 
-#: A transform's bias counts as constant if it varies by less than this share of the means' sd.
-_STEADY_BIAS = 0.01
 #: Positive readings are near zero if the least is below this share of the middle subject's mean.
 _NEAR_ZERO = 0.25
 #: Rounding that matters ties a subject's readings far more often than this.
@@ -61,6 +62,10 @@ def subject_means(
     options = {"missing": "drop"} | options
     table, notes = without_codes(table, options.get("censored"))
     scale = as_scale(options.get("transform"), table)
+    if series := Series.of(table):
+        given = options.get("censored"), family, weights, occasions, index, notes
+        means, error, censored = series_means(series, table, scale, *given)
+        return means, error, options | {"censored": censored}
     if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
         options["transform"], scale = None, Scale()
@@ -84,16 +89,16 @@ def subject_means(
             error = UnequalMean(checked, own, index)
         error = error.described(tuple(notes), unlogged)
         if scale.name and checked.sd:
-            error = error.biased(*_bias(table, checked, scale))
+            error = error.biased(*bias(table, checked, scale))
         return scale.inverse(checked.mean), error, options
 
     recorded, limits, law, subjects, more = modelled
     if more:  # Some readings have gone.
         checked = checked.with_table(scale.checked_forward(recorded, "readings"))
     if subjects and np.isfinite(limits).any():
-        more.append("Readings at a limit are filled in from their subjects' other readings.")
+        more.append(COMPLETED)
         recorded = completed(recorded.clip(*limits), limits, law, subjects)
-        options["censored"] = _joined(limits, options.get("censored"))
+        options["censored"] = joined(limits, options.get("censored"))
     plain = recorded is table and not scale.name
     means = checked.mean if plain else Readings(recorded).mean.clip(*limits[..., 0])
     least = np.nanmin(recorded)
@@ -117,7 +122,7 @@ def _by_law(
 ) -> _Modelled | None:
     """None if an error that is added, whatever the level, will do."""
     limited = bool(np.isfinite(limits).any())
-    varies = limited or readings.varies_with_level() or _bias_varies(readings, scale)
+    varies = limited or readings.varies_with_level() or bias_varies(readings, scale)
     if not (varies or readings.tied_share > _OFTEN_TIED):
         return None
     sd = readings.sd * float(
@@ -176,21 +181,6 @@ def _rounding_matters(share: float, readings: Readings) -> bool:
     return bool(share > _COARSE or twice > max(math.sqrt(2 / readings.total_freedom), _SLIGHT))
 
 
-def _joined(limits: Limits, censored: Any) -> Any:
-    """The user's `censored`, with the limits that the readings reach."""
-    reached = [float(side[0]) if (side == side[0]).all() else side for side in limits[..., 0]]
-    if censored is None:
-        return tuple(reached)
-    if not is_pair(censored):
-        return censored  # For the model to refuse.
-    ends = zip(reached, censored, strict=True)
-    fitting = ((), (limits.shape[1],))
-    return tuple(
-        limit if np.isfinite(limit).any() and np.shape(end) in fitting else end
-        for limit, end in ends
-    )
-
-
 def as_table(readings: Any) -> Floats:
     table = as_floats(readings, "readings")
     if table.ndim != 2 or table.shape[1] < 2:
@@ -201,38 +191,3 @@ def as_table(readings: Any) -> Floats:
     if np.isinf(table).any():
         raise ValueError(f"There are infinite values in readings. Set them to {say('NaN')}.")
     return table
-
-
-def _excess(level: Floats, sd: float | Floats, scale: Scale) -> Floats:
-    """How far a normal error lifts the long-run mean above these levels, on the working scale."""
-    reach = math.sqrt(3) * sd  # Gauss and Hermite's three points.
-    sides = scale.inverse(level - reach) + scale.inverse(level + reach)
-    return np.asarray(scale.forward(scale.inverse(level) * (2 / 3) + sides / 6) - level)
-
-
-def _bias_varies(readings: Readings, scale: Scale) -> bool:
-    """Never under a log, whose error multiplies every level alike."""
-    if not scale.name:
-        return False
-    level = readings.mean[readings.repeated]
-    excess = _excess(np.quantile(level, [0.05, 0.5, 0.95]), readings.sd, scale)
-    return bool(np.ptp(excess) > _STEADY_BIAS * level.std())
-
-
-def _bias(table: Floats, readings: Readings, scale: Scale) -> tuple[float, float]:
-    """The mean of the working error, with its standard error, that keeps the readings' mean.
-
-    Averaging on the working scale loses the part that the readings themselves show. The rest is
-    the lift that the error still gives to those averages.
-    """
-    level, wanted = readings.mean[readings.repeated], np.nanmean(table[readings.repeated], axis=1)
-    middle = np.median(level, keepdims=True)
-    shift, weights = 0.0, readings.weights
-    for _ in range(6):  # Newton's method, which starts within the error's variance of the root.
-        gap = weights * (wanted - scale.inverse(level + shift))
-        slope = weights @ scale.slope(level + shift)
-        shift += float(gap.sum() / slope)
-    sd = readings.sd * math.sqrt(np.average(1 / (readings.freedom + 1), weights=weights))
-    total = shift + float(_excess(middle, sd, scale)[0])
-    # Both parts grow with the same squared differences, so their errors are in proportion.
-    return -total, float(np.linalg.norm(gap) / slope) * (abs(total / shift) if shift else 1.0)

@@ -61,9 +61,10 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
 
     @property
     def heaps(self) -> Rounding | None:
-        """Coarse rounding to several precisions, under which a reading tells of its own step."""
+        """Coarse rounding to steps of several sizes, under which a reading tells of its own."""
         rounding = self.sample.recording.rounding
-        return rounding if self.step and len(rounding.lattices) > 1 else None
+        several = len(rounding.lattices) > 1 or not all(k.even for k in rounding.lattices)
+        return rounding if self.step and several else None
 
     @property
     def exact_zeros(self) -> Floats | None:

@@ -38,8 +38,8 @@ def heaped_chances(
     chances = np.zeros(x.shape)
     for share, lattice in rounding.parts:
         rows = np.flatnonzero(lattice.holds(held))
-        half = lattice.steps(held[rows])[:, None] / 2
-        low, high = (error.cdf_at(w[rows] + side * half, x[rows], sd[rows]) for side in (-1, 1))
+        shifts = (lattice.cell(held[rows]) - held[rows])[..., None]
+        low, high = (error.cdf_at(w[rows] + shift, x[rows], sd[rows]) for shift in shifts)
         chances[rows] += share * (high - low)
     return np.asarray(chances / (rounding.catchment(held)[:, None] + 1e-300))
 
@@ -60,10 +60,11 @@ def rounding_bias(
     """What rounding adds on average to a reading of each x, from these `counts` of waves."""
     bias, sd = np.zeros(x.shape), error.sd_at(x, sd)
     for count, (share, lattice) in zip(counts, rounding.parts, strict=True):
-        step = lattice.steps(x) if lattice.digits else np.array([[lattice.step]])
+        step = np.array([[lattice.step]]) if lattice.even else lattice.steps(x)
+        start = lattice.nearest(x) if lattice.logs else lattice.origin
         for k in range(1, count + 1):
             t = 2 * np.pi * k / step
-            wave = np.exp(1j * t * (x - lattice.origin)) * error.cf_given(t, sd)
+            wave = np.exp(1j * t * (x - start)) * error.cf_given(t, sd)
             bias += share * (-1) ** k * 2 / t * wave.imag
     return bias
 

@@ -131,9 +131,12 @@ class Sample(PerRow):
             return Recording(self.scale)
         limits = self.censoring.mapped(self.to_working) if self.censoring else None
         # Means of replicates are no ratings: their readings were judged instead.
-        given = None if isinstance(self.error, MeanError) else self.observed[self.observations.used]
-        found = recognise(self.observations, self.error, self.scale, limits, given)
-        return self.error.recorded(found) if isinstance(self.error, LevelMean) else found
+        error, data = self.error, self.observations
+        if isinstance(error, MeanError):
+            found = recognise(data, error, self.scale, limits, averaged=error.averaged)
+        else:
+            found = recognise(data, error, self.scale, limits, self.observed[data.used])
+        return error.recorded(found) if isinstance(error, LevelMean) else found
 
     @cached_property
     def dependent(self) -> bool:

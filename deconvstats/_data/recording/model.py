@@ -116,9 +116,8 @@ class Recording(Savable, saved_as="Recording"):
         """Where each row's W lies. With `row_limits`, the values are the model's own rows."""
         low, high = np.array([values, values], np.float64)
         if self.rounding.lattices:
-            x = self.scale.inverse(low)
-            half = self.rounding.source(x) / 2
-            low, high = (np.where(half, self.scale.forward(x + s * half), low) for s in (-1, 1))
+            ends = self.rounding.cells(self.scale.inverse(low))
+            low, high = np.where(ends[0] < ends[1], self.scale.forward(ends), low)
         lowers, uppers = zip(*self.declared, strict=True)
         given = self.row_limits or Censoring(min(lowers), max(uppers))
         for side, limits, own in ((-1, self.floors, given.lower), (1, self.ceilings, given.upper)):

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Numbers
+from deconvstats._arrays import Floats, Indices, Numbers
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording.causes import explain
 from deconvstats._data.recording.censoring import Censoring
@@ -14,11 +14,21 @@ from deconvstats._data.recording.counts import LEAST_MARGIN, Ties, shows_ties
 from deconvstats._data.recording.find_rounding import find_rounding
 from deconvstats._data.recording.gaps import MOST_CODES, codes, may_be_code
 from deconvstats._data.recording.heaps import with_round_heaps
-from deconvstats._data.recording.lattice import Rounding
+from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.limits import Pile
 from deconvstats._data.recording.model import Recording
 from deconvstats._data.recording.piles import PileSearch
 from deconvstats._data.recording.ratings import Ratings, evident_ends
+from deconvstats._data.recording.series import (
+    Logs,
+    closed_ends,
+    in_own_units,
+    lifted,
+    lifted_logs,
+    of_means,
+    series,
+)
+from deconvstats._data.recording.shares import with_shares
 from deconvstats._data.scale import Scale
 from deconvstats._data.tally import Sketch
 
@@ -26,6 +36,8 @@ from deconvstats._data.tally import Sketch
 _COMMONEST_SHARE = 0.005
 # With an error below this share of the values' spread, a pile can be a true spike of X.
 _TINY_ERROR = 1e-3
+# Single precision keeps a code to this share of its size.
+_PRINTED = 1e-6
 # Fewer distinct values than this may not show their lattice without the piles.
 _FEW_VALUES = 10
 # Rounding that adds less than this share to the variance of X is never material.
@@ -50,10 +62,12 @@ def recognise(
     scale: Scale,
     censoring: Censoring | None = None,
     given: Floats | None = None,
+    averaged: tuple[Lattice, int] | None = None,
 ) -> Recording:
     """`censoring` covers all rows, weightless ones too.
 
-    With the values as `given`, their form may show codes, or a scale and its ends.
+    With the values as `given`, their form may show codes, or a scale and its ends. They may be
+    `averaged` from up to so many readings on a known lattice.
     """
     values, weights, sds = data.rows.values, data.rows.multiplier, data.levels.row_sd
     rough = sds if isinstance(sds, float) else float(sds[:: len(sds) // 500 | 1].min())
@@ -88,19 +102,52 @@ def recognise(
     recording = replace(recording, extent=extent, margin=ties.margin)
     if not tied or ties.rows.max() < ties.least_pile(_COMMONEST_SHARE):
         return recording
-
-    rounding, surplus = _rounding_and_surplus(ties, error, recording)
+    if averaged:  # The readings were judged already, and their means tie by nature.
+        return replace(recording, rounding=of_means(*averaged, ties), material=True)
     if missing and given is not None:
-        given = given[~np.isclose(given, scale.inverse(marks)[:, None], atol=0).any(axis=0)]
+        for mark in scale.inverse(marks).tolist():
+            given = given[abs(given - mark) > _PRINTED * abs(mark)]
+    if lattice := series(ties.values, ties.rows):
+        return _in_series(lattice, recording, ties, data, error)
+    rounding, surplus = _rounding_and_surplus(ties, error, recording)
     ratings = Ratings.of(given) if given is not None and sd else None
     if ratings and not rounding.lattices:
         rounding = ratings.rounding
     if given is not None and sd:
-        ends = evident_ends(ties, rounding, ratings)
-        ends = ends[np.equal(recording.censored, 0)[ends]]
-        if not np.delete(surplus, ends).all():
-            surplus[ends] = ties.rows[ends]
-    recording = replace(recording, rounding=rounding)
+        surplus = _with_ends(surplus, evident_ends(ties, rounding, ratings), ties, recording)
+    return _explained(replace(recording, rounding=rounding), ties, surplus, data, error)
+
+
+def _in_series(
+    lattice: Lattice, known: Recording, ties: Ties, data: Observations, error: Error
+) -> Recording:
+    logs, ties = (
+        replace(known, scale=Logs(known.scale)),
+        replace(ties, values=lifted_logs(ties.values)),
+    )
+    rounding = Rounding((lifted(lattice),), (1.0,), 0.0)
+    surplus = np.zeros(len(ties.rows))
+    if known.sd:
+        surplus = _pile_search(ties, rounding, error, logs).surplus()
+        surplus = _with_ends(surplus, np.array([0, -1])[closed_ends(ties.rows)], ties, known)
+    rounding = with_shares(rounding, ties.with_rows(ties.rows - surplus))
+    found = _explained(replace(logs, rounding=rounding), ties, surplus, data, error)
+    return replace(found, scale=known.scale, rounding=in_own_units(rounding))
+
+
+def _with_ends(surplus: Floats, ends: Indices, ties: Ties, known: Recording) -> Floats:
+    """With piles at these ends too, unless a limit is declared there or no value would be left."""
+    ends, surplus = ends[np.equal(known.censored, 0)[ends]], surplus.copy()
+    if not np.delete(surplus, ends).all():
+        surplus[ends] = ties.rows[ends]
+    return surplus
+
+
+def _explained(
+    recording: Recording, ties: Ties, surplus: Floats, data: Observations, error: Error
+) -> Recording:
+    """With the causes of the piles, and whether they or the rounding matter."""
+    scale, rounding = recording.scale, recording.rounding
     if surplus.any():
         points = data.rows.points()
         mean = float(points.weight.sum(axis=0) @ points.position) + data.layout.centre
@@ -111,12 +158,12 @@ def recognise(
             recording,
             floors=tuple(causes.floors),
             ceilings=tuple(causes.ceilings),
-            imputed=(*missing, *causes.imputed),
+            imputed=(*recording.imputed, *causes.imputed),
             zeros=causes.zeros,
             spikes=tuple(causes.spikes),
             extent=(first, last),
         )
-    if error.additive and isinstance(sds, float):
+    if error.additive and isinstance(data.levels.row_sd, float):
         recording = replace(recording, is_the_error=_is_the_error(recording, error))
     material = _piles_matter(recording, data.effective_rows)
     rest = ties.with_rows(ties.rows - surplus)

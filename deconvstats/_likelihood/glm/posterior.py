@@ -56,7 +56,7 @@ class Posterior:
         shared &= not np.ptp(self.shape.stretch) and self.tilt is None
         groups = [noisy[sd[noisy] == each] for each in sds] if shared else [noisy]
         if shared and (heaps := self.covariate.heaps):
-            shared = not any(lattice.digits for lattice in heaps.lattices)
+            shared = all(lattice.even for lattice in heaps.lattices)
             kinds = heaps.catchment(w)
             groups = [own[kinds[own] == kind] for own in groups for kind in np.unique(kinds[own])]
         for rows in groups:
@@ -98,7 +98,9 @@ class Posterior:
             for k, (_, lattice, _) in enumerate(self.covariate.precisions):
                 if lattice:
                     w[own[kinds == k]] = lattice.nearest(w[own[kinds == k]])
-        if (step := self.covariate.step) and len(limits) == 1:  # A limit is the edge of a step.
+        if (heaps := self.covariate.heaps) and len(limits) == 1:
+            w[rows] = heaps.lattices[0].nearest(w[rows])
+        elif (step := self.covariate.step) and len(limits) == 1:  # A limit is the edge of a step.
             side, limit = self.unseen.side[rows], self.readings[rows]
             w[rows] = limit + side * step * (np.abs(w[rows] - limit) // step + 0.5)
         return replace(self, readings=w, unseen=None)

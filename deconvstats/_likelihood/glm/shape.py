@@ -130,9 +130,9 @@ def completed(
         return w
     of_sds = telling_sds(given, w, covariate.unrounded_sd, weights, None)
     columns = standardised(np.column_stack([given, of_sds]), weights)
-    half = covariate.sample.recording.rounding.source(w) / 2 * bool(covariate.step)
-    low = np.select([unseen.side < 0, unseen.side > 0], [-np.inf, w], w - half)
-    high = np.select([unseen.side < 0, unseen.side > 0], [w, np.inf], w + half)
+    least, most = covariate.sample.recording.rounding.cells(w) if covariate.step else (w, w)
+    low = np.select([unseen.side < 0, unseen.side > 0], [-np.inf, w], least)
+    high = np.select([unseen.side < 0, unseen.side > 0], [w, np.inf], most)
     return interval_means(columns, low, high, covariate.unrounded_sd, weights)
 
 

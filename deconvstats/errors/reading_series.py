@@ -1,0 +1,122 @@
+"""Replicates from a series of dilutions. Counted in its steps, they are plain rounded readings."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from deconvstats._arrays import Floats, Indices
+from deconvstats._data.checks import as_floats
+from deconvstats._data.recording.censoring import is_pair
+from deconvstats._data.recording.lattice import Lattice
+from deconvstats._data.recording.series import closed_ends, series
+from deconvstats._data.scale import Log, Scale
+from deconvstats.errors.level_mean import LevelMean
+from deconvstats.errors.mean_error import MeanError, mean_error
+from deconvstats.errors.reading_bias import bias
+from deconvstats.errors.reading_fit import fit_law
+from deconvstats.errors.reading_likelihood import Limits
+from deconvstats.errors.reading_limits import COMPLETED, completed, find_limits, joined
+from deconvstats.errors.reading_power import lognormal_law
+from deconvstats.errors.reading_repairs import levelled
+from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.readings import Readings, some_subjects
+
+#: The number of the lowest level. It is so far from zero that no reading passes for an amount.
+_LOWEST = 1001.0
+_STEPS = Grain(1.0, 0.0, np.ones(1, np.intp), np.zeros(1, np.intp), np.ones(1))
+
+
+@dataclass(frozen=True)
+class Series:
+    lattice: Lattice
+    least: float
+
+    @classmethod
+    def of(cls, table: Floats) -> Self | None:
+        some = some_subjects(table)
+        values, rows = np.unique(some[~np.isnan(some)], return_counts=True)
+        found = series(values, rows.astype(np.float64))
+        if found is None or np.nanmin(table) < 0:
+            return None
+        least = np.min(table, where=table > 0, initial=np.inf, keepdims=True).ravel()
+        return cls(found, float(found.nearest(least)[0]))
+
+    def numbers(self, x: Floats) -> Floats:
+        """Zero is the level below all others. Levels that were printed briefly become whole."""
+        exact = np.log(np.where(x <= 0, 1.0, x / self.least)) / self.lattice.step + _LOWEST
+        return np.where(x <= 0, _LOWEST - 1, np.where(self.lattice.holds(x), exact.round(), exact))
+
+    def values(self, numbers: Floats) -> Floats:
+        return np.asarray(self.least * np.exp((numbers - _LOWEST) * self.lattice.step))
+
+    def limits(self, censored: Any, table: Floats) -> Any:
+        """The user's `censored` as numbers, with the ends of the series where that is open."""
+        pair = censored if is_pair(censored) else (None, None)
+        given = [as_floats(np.nan if end is None else end, "censored") for end in pair]
+        levels, rows = np.unique(table[~np.isnan(table)], return_counts=True)
+        closed = closed_ends(rows.astype(np.float64)) | [levels[0] == 0, False]
+        own = np.where(closed, levels[[0, -1]], np.nan)
+        ends = (np.where(np.isfinite(end), end, k) for end, k in zip(given, own, strict=True))
+        return [self.numbers(end)[()] for end in ends]
+
+
+def series_means(
+    found: Series,
+    table: Floats,
+    scale: Scale,
+    censored: Any,
+    family: str | None,
+    weights: Floats | None,
+    occasions: Indices | None,
+    index: "pd.Index[Any] | None",
+    notes: list[str],
+) -> tuple[Floats, MeanError, Any]:
+    """Geometric means, since plain ones tie in no regular way. Then their error, and `censored`.
+
+    The error is additive in logs, and its estimate includes the readings' rounding.
+    """
+    notes = [*notes, f"The readings are in {found.lattice.describe()}, so their error is a factor."]
+    table, informing, limits, more = _completed(found, table, censored, family, weights)
+    logs, lattice, lift = Readings(np.log(table), sampling_weights=informing), found.lattice, 0.0
+    moved: list[str] = []
+    if not (limited := np.isfinite(limits).any()):
+        table, logs, moved = levelled(table, logs, Log(), occasions)
+    said, rows = (*notes, *more, *moved), logs.repeated
+    if isinstance(scale, Log):
+        error = mean_error(logs, family, index).described(said, False, None if moved else lattice)
+        error = error.biased(*bias(table, logs, scale)) if logs.sd else error
+    else:
+        # An error on any other scale has no bias, so the means are raised to be right on average.
+        ratios = np.nanmean(table[rows], axis=1) / np.exp(logs.mean[rows])
+        lift = math.log(np.average(ratios, weights=logs.weights))
+        raised = None if moved else replace(lattice, origin=lattice.origin + lift)
+        readings = Readings(scale.checked_forward(table, "readings"), sampling_weights=weights)
+        error = mean_error(readings, family, index).described(said, True, raised)
+        if logs.sd:
+            error = LevelMean.of(error, lognormal_law(table[rows], logs.weights), scale)
+    censored = joined(limits * math.exp(lift), censored) if limited else censored
+    return np.exp(logs.mean + lift), error, censored
+
+
+def _completed(
+    found: Series, table: Floats, censored: Any, family: str | None, weights: Floats | None
+) -> tuple[Floats, Floats | None, Limits, list[str]]:
+    """The table with draws past any limits, weights for its error, the limits, and a note."""
+    numbers = found.numbers(table)
+    readings = Readings(numbers, sampling_weights=weights)
+    limits = find_limits(numbers, readings, Scale(), found.limits(censored, table))
+    if not np.isfinite(limits).any():
+        return found.values(numbers), weights, limits, []
+    numbers = _STEPS.snapped(numbers).clip(*limits)
+    weights = np.ones(len(table)) if weights is None else weights
+    given = numbers[weights > 0], weights[weights > 0], limits[:, weights > 0]
+    if fitted := fit_law(*given, _STEPS, family, False) if readings.sd else None:
+        numbers = completed(numbers, limits, *fitted)
+    # A subject's mean says little of its spread, so the error needs none that is past a limit.
+    mean, (lower, upper) = Readings(numbers).mean, limits[..., 0]
+    weights = weights * (mean > lower) * (mean < upper)
+    limits = np.where(np.isfinite(limits), found.values(limits), limits)
+    return found.values(numbers), weights, limits, [COMPLETED] * bool(fitted)
