@@ -14,6 +14,8 @@ from deconvstats.errors.readings import Readings, some_subjects
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
 #: of the mean or median, and this share of a step from where rounding would put it.
 _FEWEST_FILLED, _FILL_VALUES, _NEAR_CENTRE, _OFF_STEP = 3, 20, 0.2, 0.01
+#: Beside a fill, other readings lie as far from it as any do. Beside a real peak, under this share.
+_NEARER = 0.7
 #: Heaps beside it have each this share of its rows, and together more rows than chance would tie.
 #: Converted units that were rounded again leave their distances this uneven.
 _SIBLING, _FEWEST_HEAPED, _UNEVEN = 0.02, 8, 0.05
@@ -38,15 +40,19 @@ def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str
     sides = tuple(side for side, end in ends if _is_open(end))
     table, coded = _coded(table, sides)
     some = some_subjects(table)[:, :_MOST_COLUMNS]
-    filled = np.concatenate([_fill(column, some) for column in some.T])
+    filled = np.concatenate([_fill(some, k) for k in range(some.shape[1])])
     notes = []
     for cause, marks in {"are codes": coded, "were filled in": filled}.items():
         if len(marks):
-            lost, listed = np.isin(table, marks), ", ".join(f"{k:g}" for k in np.unique(marks))
-            notes.append(f"{lost.sum()} readings {cause}: {listed}. They are taken as missing.")
+            notes.append(missing_note(lost := np.isin(table, marks), cause, marks))
             table = np.where(lost, np.nan, table)
     table, more = _without_zero_codes(table) if -1 in sides else (table, [])
     return table, notes + more
+
+
+def missing_note(lost: Mask, cause: str, marks: Floats) -> str:
+    listed = ", ".join(f"{k:g}" for k in np.unique(marks))
+    return f"{lost.sum()} readings {cause}: {listed}. They are taken as missing."
 
 
 def _is_open(end: Any) -> bool:
@@ -61,11 +67,15 @@ def _coded(table: Floats, sides: tuple[int, ...]) -> tuple[Floats, Floats]:
     values, counts = np.unique(table[~np.isnan(table)], return_counts=True)
     rows = counts.astype(np.float64)
     coded = codes(values, rows, sides, at_cliffs=True)
-    for k in np.flatnonzero(coded & ~codes(values, rows, sides)) if coded.any() else []:
-        real = ~(np.isin(table, values[coded]) | np.isnan(table))
-        if not _strike_anywhere(table, values[k], real):
+    if not coded.any():
+        return table, values[coded]
+    # One digit may also be the top of a scale, as seven days a week is.
+    digit, real = (values > 0) & (values < 10), ~(np.isin(table, values[coded]) | np.isnan(table))
+    for k in np.flatnonzero(coded & (digit | ~codes(values, rows, sides))):
+        coded[k] = _strike_anywhere(table, values[k], real)
+        if not (coded[k] or digit[k]):
             edge = values[k].clip(table[real].min(), table[real].max())
-            table, coded[k] = np.where(table == values[k], edge, table), False
+            table = np.where(table == values[k], edge, table)
     return table, values[coded]
 
 
@@ -74,29 +84,38 @@ def _strike_anywhere(table: Floats, code: float, real: Mask) -> bool:
     beside = table[real & (table == code).any(axis=1, keepdims=True)]
     middle = np.median(table[real])
     # A limit would also have split some subjects' readings.
-    return bool(np.sum((beside - middle) * (code - middle) < 0) >= _ANYWHERE * len(beside))
+    sides = np.sign((beside - middle) * (code - middle))
+    return bool(np.sum(1 - sides) / 2 >= _ANYWHERE * len(beside))
 
 
-def _fill(column: Floats, table: Floats) -> Floats:
-    """A value at its centre that is too common for chance, and is no heap."""
-    column = column[~np.isnan(column)]
+def _fill(table: Floats, k: int) -> Floats:
+    """A value at the centre of column `k` that is too common for chance, and is no real reading."""
+    column = table[~np.isnan(table[:, k]), k]
     values, rows = np.unique(column, return_counts=True)
     if len(values) < _FILL_VALUES or rows[1:-1].max() < _FEWEST_FILLED:
         return values[:0]
     # The fill itself may leave the two narrowest gaps.
     steps = (values[1:-1] - values[1]) / np.partition(np.diff(values), 2)[2]
     off = np.abs(steps - np.rint(steps)) > _OFF_STEP
-    top = 1 + int((off if off.sum() == 1 else rows[1:-1]).argmax())
+    lone = off.sum() == 1
+    top = 1 + int((off if lone else rows[1:-1]).argmax())
     value, tied = values[top], np.delete(rows, top)[1:-1].max()
     rest = column[column != value]
     low, middle, high = np.quantile(rest, [0.25, 0.5, 0.75])
     central = np.abs(value - np.array([middle, rest.mean()])).min() < _NEAR_CENTRE * (high - low)
-    if off.sum() == 1 or (off.any() and tied == 1):
-        alone = rows[top] >= _FEWEST_FILLED
-    else:
-        alone = rows[top] > 3 * tied + 2
-    found = value and central and alone and (off.sum() == 1 or not _between_heaps(value, table))
-    return values[top : top + bool(found)]
+    if not (value and central and rows[top] >= _FEWEST_FILLED):
+        return values[:0]
+    if lone or (off.any() and tied == 1):  # No reading could have given it so often.
+        return values[[top]]
+    real = rows[top] <= 3 * tied + 2 or _is_level(value, table, k) or _between_heaps(value, table)
+    return values[:0] if real else values[[top]]
+
+
+def _is_level(value: float, table: Floats, k: int) -> bool:
+    """Whether the subjects who have it in column `k` read near it in the others too."""
+    distances = np.abs(np.delete(table, k, axis=1) - value)
+    own = distances[table[:, k] == value]
+    return not (own > 0).any() or bool(np.nanmean(own) < _NEARER * np.nanmean(distances))
 
 
 def _between_heaps(pile: float, table: Floats) -> bool:

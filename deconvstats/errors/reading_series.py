@@ -10,12 +10,14 @@ import pandas as pd
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
+from deconvstats._data.recording.gaps import stands_apart
 from deconvstats._data.recording.lattice import Lattice
 from deconvstats._data.recording.series import closed_ends, series
 from deconvstats._data.scale import Log, Scale
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import MeanError, mean_error
 from deconvstats.errors.reading_bias import bias
+from deconvstats.errors.reading_codes import missing_note
 from deconvstats.errors.reading_fit import fit_law
 from deconvstats.errors.reading_likelihood import Limits
 from deconvstats.errors.reading_limits import COMPLETED, completed, find_limits, joined
@@ -26,28 +28,41 @@ from deconvstats.errors.readings import Readings, some_subjects
 
 #: The number of the lowest level. It is so far from zero that no reading passes for an amount.
 _LOWEST = 1001.0
+_FEWEST_FILLED = 3
 _STEPS = Grain(1.0, 0.0, np.ones(1, np.intp), np.zeros(1, np.intp), np.ones(1))
 
 
 @dataclass(frozen=True)
 class Series:
     lattice: Lattice
+    #: The lowest level, and the greatest of the values that only say that a reading was below it.
     least: float
+    floor: float
+    #: A value between the levels that stands for missing readings, or NaN.
+    filled: float
 
     @classmethod
     def of(cls, table: Floats) -> Self | None:
         some = some_subjects(table)
-        values, rows = np.unique(some[~np.isnan(some)], return_counts=True)
-        found = series(values, rows.astype(np.float64))
-        if found is None or np.nanmin(table) < 0:
+        values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
+        if (found := series(values, rows := counts.astype(np.float64))) is None:
             return None
-        least = np.min(table, where=table > 0, initial=np.inf, keepdims=True).ravel()
-        return cls(found, float(found.nearest(least)[0]))
+        floor = 0.0
+        if values[0] > 0 and closed_ends(rows)[0]:
+            logs = np.log(values)
+            next_level = found.holds(values[:1])[0] and logs[1] - logs[0] < 1.5 * found.step
+            if not (next_level or stands_apart(logs[0], rows[0], logs[1:], rows[1:], False)):
+                floor = float(values[0])
+        least = np.min(table, where=table > floor, initial=np.inf, keepdims=True).ravel()
+        off = (rows * ~found.holds(values))[1:-1]
+        filled = float(values[1 + off.argmax()]) if off.max() >= _FEWEST_FILLED else math.nan
+        return cls(found, float(found.nearest(least)[0]), floor, filled)
 
     def numbers(self, x: Floats) -> Floats:
-        """Zero is the level below all others. Levels that were printed briefly become whole."""
-        exact = np.log(np.where(x <= 0, 1.0, x / self.least)) / self.lattice.step + _LOWEST
-        return np.where(x <= 0, _LOWEST - 1, np.where(self.lattice.holds(x), exact.round(), exact))
+        """Levels that were printed briefly become whole."""
+        below = x <= self.floor
+        exact = np.log(np.where(below, 1.0, x / self.least)) / self.lattice.step + _LOWEST
+        return np.where(below, _LOWEST - 1, np.where(self.lattice.holds(x), exact.round(), exact))
 
     def values(self, numbers: Floats) -> Floats:
         return np.asarray(self.least * np.exp((numbers - _LOWEST) * self.lattice.step))
@@ -57,7 +72,7 @@ class Series:
         pair = censored if is_pair(censored) else (None, None)
         given = [as_floats(np.nan if end is None else end, "censored") for end in pair]
         levels, rows = np.unique(table[~np.isnan(table)], return_counts=True)
-        closed = closed_ends(rows.astype(np.float64)) | [levels[0] == 0, False]
+        closed = closed_ends(rows.astype(np.float64)) | [levels[0] <= self.floor, False]
         own = np.where(closed, levels[[0, -1]], np.nan)
         ends = (np.where(np.isfinite(end), end, k) for end, k in zip(given, own, strict=True))
         return [self.numbers(end)[()] for end in ends]
@@ -79,6 +94,9 @@ def series_means(
     The error is additive in logs, and its estimate includes the readings' rounding.
     """
     notes = [*notes, f"The readings are in {found.lattice.describe()}, so their error is a factor."]
+    if (filled := table == found.filled).any():
+        notes.append(missing_note(filled, "were filled in", np.array([found.filled])))
+        table = np.where(filled, np.nan, table)
     table, informing, limits, more = _completed(found, table, censored, family, weights)
     logs, lattice, lift = Readings(np.log(table), sampling_weights=informing), found.lattice, 0.0
     moved: list[str] = []

@@ -32,6 +32,8 @@ _PRINTED = 0.13
 # A value this many times further off than the middle one is no level. There may be three: a limit
 # at each end, and a fill.
 _LONE, _MOST_LEFT_OUT = 12.0, 3
+# Inexact levels skip no point between two that have so many rows, and this share of the others.
+_FILLED, _MOST_SKIPS = 3, 0.25
 # A series has only so many tubes, so an end with this share and this many rows is a limit. A false
 # one discards only detail.
 _END_SHARE, _END_ROWS = 0.02, 8
@@ -86,8 +88,11 @@ def of_means(lattice: Lattice, count: int, ties: Ties) -> Rounding:
 
 
 def series(values: Floats, rows: Floats) -> Lattice | None:
-    """The lattice in logs that nearly all of these sorted, distinct values lie on, zero aside."""
-    if (values < 0).any():
+    """The lattice in logs that nearly all of these sorted, distinct values lie on.
+
+    Zero, or one negative value, may stand for those below it.
+    """
+    if (values[1:] < 0).any():
         return None
     values, rows = values[values > 0], rows[values > 0]
     common = values[(rows > 1) | (len(rows) <= _FEW_VALUES)]
@@ -100,7 +105,14 @@ def series(values: Floats, rows: Floats) -> Lattice | None:
     if (lattice := _through(np.log(common))) is None:
         return None
     held = lattice.holds(values)
-    points = len(np.unique(lattice.nearest(values[held])))
+    number = np.rint((np.log(values[held]) - lattice.origin) / lattice.step)
+    points, filled = len(np.unique(number)), rows[held] >= _FILLED
+    # With enough slack and enough empty points, a lattice would hold anything.
+    skips = np.diff(number) > 1
+    if lattice.slack > SLACK * lattice.step and (
+        (skips & filled[1:] & filled[:-1]).any() or skips.sum() > _MOST_SKIPS * points
+    ):
+        return None
     # The ends may be limits. Among enough levels, one pile may have been filled in.
     off, spare = (rows * ~held)[1:-1], points > _FEWEST_LEVELS + 1
     clear = off.sum() - spare * off.max() <= _MOST_OFF * rows.sum() and held.sum() <= points + spare
@@ -118,7 +130,10 @@ def _through(logs: Floats) -> Lattice | None:
             break
         step, origin = np.polyfit(number, logs, 1).tolist()
         off = np.abs(logs - origin - step * number)
-        if off.max() < min(_PRINTED * step, _LONE * np.median(off) + SLACK * step):
+        worst = int(off.argmax())
+        own_point = 0 < worst < len(off) - 1 and np.count_nonzero(number == number[worst]) == 1
+        usual = own_point or off[worst] < _LONE * np.median(off) + SLACK * step
+        if usual and off[worst] < _PRINTED * step:
             return Lattice(step, origin, max(1.25 * float(off.max()), SLACK * step), logs=True)
-        number, logs = np.delete([number, logs], off.argmax(), axis=1)
+        number, logs = np.delete([number, logs], worst, axis=1)
     return None
