@@ -41,8 +41,8 @@ class Scale:
         if (bad := x[~np.isfinite(z) & np.isfinite(x)]).size:
             raise ValueError(
                 f"The {self.name} transform is undefined for {bad.size} of the values in "
-                f"{say(name)}, such as {bad[0]:g}. Remove them, or choose a transform that allows "
-                "them."
+                f"{say(name)}, such as {bad[0]:g}. If they stand for values past a limit, declare "
+                "it in censored. Otherwise remove them, or choose a transform that allows them."
             )
         return z
 

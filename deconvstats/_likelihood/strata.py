@@ -1,7 +1,7 @@
 """The rows, counted by segment, stratum of their sd, and bin of their value."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from deconvstats._data.tally import Tally, steadied
 from deconvstats._likelihood.constants import BIN_PER_SD
 from deconvstats._likelihood.grid import Grid
 from deconvstats._likelihood.segments import Segment
+from deconvstats.errors.mean_error import MeanError
 from deconvstats.sample import Sample
 
 _EMPTY_BINS = 4
@@ -62,8 +63,15 @@ def counted(
                 # In one wide bin, equal values would seem to lie at its middle.
                 fixed = recording.kept(cuts[1:-1]) | data.layout.constant
                 bins = merged(sample, fixed, cuts[1:-1], counts[k], sds[0])
-                strata.append(Stratum(k, recording, *bins, sds, shares))
+                strata.append(Stratum(k, _at(sample, recording, shares @ sds), *bins, sds, shares))
     return [sorted(strata, key=lambda stratum: stratum.number) for strata in found]
+
+
+def _at(sample: Sample, recording: Recording, sd: float) -> Recording:
+    """Means of titres are rounded more finely the more readings they have."""
+    if not (isinstance(error := sample.error, MeanError) and error.averaged and sd):
+        return recording
+    return replace(recording, rounding=error.averaged.rounding(round((error.reading_sd / sd) ** 2)))
 
 
 def merged(

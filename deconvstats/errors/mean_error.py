@@ -8,7 +8,7 @@ import pandas as pd
 
 from deconvstats._arrays import Floats, Indices, Numbers, read_only
 from deconvstats._data.checks import look_up
-from deconvstats._data.recording.lattice import Lattice
+from deconvstats._data.recording.series import Averaged
 from deconvstats._data.scale import Scale
 from deconvstats._io.chart import GREY, ORANGE, Chart, Layer
 from deconvstats._io.withheld import Withheld
@@ -44,8 +44,8 @@ class MeanError(ErrorModel, saved_as="MeanError"):
     readings: Readings
     #: What was done to the readings, as sentences.
     repairs: tuple[str, ...] = ()
-    #: The lattice of readings from a series of dilutions, and the most that a subject has.
-    averaged: tuple[Lattice, int] | None = None
+    #: Where the means lie, if the readings come from a series of dilutions.
+    averaged: Averaged | None = None
     _mean_se = 0.0
     #: Its standard errors under a survey's design, over those from independent subjects.
     widening = 1.0
@@ -60,7 +60,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         self._set(readings=readings, _sd=sd, index=index)
 
     def described(
-        self, notes: tuple[str, ...], nonnegative: bool, series: Lattice | None = None
+        self, notes: tuple[str, ...], nonnegative: bool, averaged: Averaged | None = None
     ) -> Self:
         """The same error, with what was learnt in preparing its readings.
 
@@ -70,8 +70,8 @@ class MeanError(ErrorModel, saved_as="MeanError"):
             Sentences for the summary.
         nonnegative : bool
             Whether X cannot be below zero.
-        series : Lattice, optional
-            The levels of the readings, if they come from dilutions.
+        averaged : Averaged, optional
+            Where the means lie, if the readings come from dilutions.
 
         Returns
         -------
@@ -79,7 +79,6 @@ class MeanError(ErrorModel, saved_as="MeanError"):
             A copy.
         """
         limits = (0.0 if nonnegative else -math.inf, math.inf)
-        averaged = series and (series, int(self.readings.count.max()))
         return self._replaced(repairs=notes, limits=limits, averaged=averaged)
 
     def biased(self, mean: float, se: float) -> Self:

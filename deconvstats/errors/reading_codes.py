@@ -8,7 +8,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
-from deconvstats._data.recording.gaps import codes, may_be_code
+from deconvstats._data.recording.gaps import codes, is_nines, may_be_code
 from deconvstats.errors.readings import Readings, some_subjects
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
@@ -40,6 +40,7 @@ def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str
     sides = tuple(side for side, end in ends if _is_open(end))
     table, coded = _coded(table, sides)
     some = some_subjects(table)[:, :_MOST_COLUMNS]
+    coded = np.append(coded, _inner_codes(some))
     filled = np.concatenate([_fill(some, k) for k in range(some.shape[1])])
     notes = []
     for cause, marks in {"are codes": coded, "were filled in": filled}.items():
@@ -77,6 +78,17 @@ def _coded(table: Floats, sides: tuple[int, ...]) -> tuple[Floats, Floats]:
             edge = values[k].clip(table[real].min(), table[real].max())
             table = np.where(table == values[k], edge, table)
     return table, values[coded]
+
+
+def _inner_codes(table: Floats) -> Floats:
+    """Piles such as 999 that lie among long-tailed readings, and go with readings of any size."""
+    values, rows = np.unique(table[~np.isnan(table)], return_counts=True)
+    if len(values) < _FILL_VALUES:
+        return values[:0]
+    piles = values[1:-1][(rows[1:-1] > 3 * np.maximum(rows[:-2], rows[2:]) + 2)]
+    piles = np.array([value for value in piles[abs(piles) >= 10] if is_nines(value)])
+    real = ~(np.isin(table, piles) | np.isnan(table))
+    return np.array([code for code in piles if _strike_anywhere(table, code, real)])
 
 
 def _strike_anywhere(table: Floats, code: float, real: Mask) -> bool:

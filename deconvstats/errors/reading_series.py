@@ -12,8 +12,9 @@ from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.gaps import stands_apart
 from deconvstats._data.recording.lattice import Lattice
-from deconvstats._data.recording.series import closed_ends, series
+from deconvstats._data.recording.series import Averaged, closed_ends, series, strays
 from deconvstats._data.scale import Log, Scale
+from deconvstats._data.ties import JUST_OVER
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import MeanError, mean_error
 from deconvstats.errors.reading_bias import bias
@@ -28,18 +29,17 @@ from deconvstats.errors.readings import Readings, some_subjects
 
 #: The number of the lowest level. It is so far from zero that no reading passes for an amount.
 _LOWEST = 1001.0
-_FEWEST_FILLED = 3
 _STEPS = Grain(1.0, 0.0, np.ones(1, np.intp), np.zeros(1, np.intp), np.ones(1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     lattice: Lattice
     #: The lowest level, and the greatest of the values that only say that a reading was below it.
     least: float
     floor: float
-    #: A value between the levels that stands for missing readings, or NaN.
-    filled: float
+    #: The values that stand for missing readings.
+    missing: Floats
 
     @classmethod
     def of(cls, table: Floats) -> Self | None:
@@ -47,16 +47,15 @@ class Series:
         values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
         if (found := series(values, rows := counts.astype(np.float64))) is None:
             return None
-        floor = 0.0
+        stray, floor = strays(found, values, rows), 0.0
+        missing, values, rows = values[stray], values[~stray], rows[~stray]
         if values[0] > 0 and closed_ends(rows)[0]:
             logs = np.log(values)
             next_level = found.holds(values[:1])[0] and logs[1] - logs[0] < 1.5 * found.step
             if not (next_level or stands_apart(logs[0], rows[0], logs[1:], rows[1:], False)):
                 floor = float(values[0])
         least = np.min(table, where=table > floor, initial=np.inf, keepdims=True).ravel()
-        off = (rows * ~found.holds(values))[1:-1]
-        filled = float(values[1 + off.argmax()]) if off.max() >= _FEWEST_FILLED else math.nan
-        return cls(found, float(found.nearest(least)[0]), floor, filled)
+        return cls(found, float(found.nearest(least)[0]), floor, missing)
 
     def numbers(self, x: Floats) -> Floats:
         """Levels that were printed briefly become whole."""
@@ -81,7 +80,7 @@ class Series:
 def series_means(
     found: Series,
     table: Floats,
-    scale: Scale,
+    own_units: bool,
     censored: Any,
     family: str | None,
     weights: Floats | None,
@@ -91,32 +90,36 @@ def series_means(
 ) -> tuple[Floats, MeanError, Any]:
     """Geometric means, since plain ones tie in no regular way. Then their error, and `censored`.
 
-    The error is additive in logs, and its estimate includes the readings' rounding.
+    The error is additive in logs, and its estimate includes the readings' rounding. It is for a
+    model under a log transform, unless it must be in the readings' `own_units`.
     """
     notes = [*notes, f"The readings are in {found.lattice.describe()}, so their error is a factor."]
-    if (filled := table == found.filled).any():
-        notes.append(missing_note(filled, "were filled in", np.array([found.filled])))
-        table = np.where(filled, np.nan, table)
+    if (lost := np.isin(table, found.missing)).any():
+        notes.append(missing_note(lost, "are on no level", found.missing))
+        table = np.where(lost, np.nan, table)
     table, informing, limits, more = _completed(found, table, censored, family, weights)
-    logs, lattice, lift = Readings(np.log(table), sampling_weights=informing), found.lattice, 0.0
-    moved: list[str] = []
+    logs, lift, moved = Readings(np.log(table), sampling_weights=informing), 0.0, list[str]()
     if not (limited := np.isfinite(limits).any()):
         table, logs, moved = levelled(table, logs, Log(), occasions)
     said, rows = (*notes, *more, *moved), logs.repeated
-    if isinstance(scale, Log):
-        error = mean_error(logs, family, index).described(said, False, None if moved else lattice)
-        error = error.biased(*bias(table, logs, scale)) if logs.sd else error
-    else:
-        # An error on any other scale has no bias, so the means are raised to be right on average.
+    if own_units:  # The error then has no bias, so the means are raised to be right on average.
         ratios = np.nanmean(table[rows], axis=1) / np.exp(logs.mean[rows])
         lift = math.log(np.average(ratios, weights=logs.weights))
-        raised = None if moved else replace(lattice, origin=lattice.origin + lift)
-        readings = Readings(scale.checked_forward(table, "readings"), sampling_weights=weights)
-        error = mean_error(readings, family, index).described(said, True, raised)
-        if logs.sd:
-            error = LevelMean.of(error, lognormal_law(table[rows], logs.weights), scale)
-    censored = joined(limits * math.exp(lift), censored) if limited else censored
-    return np.exp(logs.mean + lift), error, censored
+    means, limits = np.exp(logs.mean + lift), limits * math.exp(lift)
+    lattice = replace(found.lattice, origin=found.lattice.origin + lift)
+    inside = (means > limits[0, :, 0] * JUST_OVER) & (means * JUST_OVER < limits[1, :, 0])
+    averaged = (
+        Averaged.of(lattice, means[inside], logs.count[inside])
+        if inside.any() and not moved
+        else None
+    )
+    readings = Readings(table, sampling_weights=weights) if own_units else logs
+    error = mean_error(readings, family, index).described(said, own_units, averaged)
+    if logs.sd and own_units:
+        error = LevelMean.of(error, lognormal_law(table[rows], logs.weights), Scale())
+    elif logs.sd:
+        error = error.biased(*bias(table, logs, Log()))
+    return means, error, joined(limits, censored) if limited else censored
 
 
 def _completed(

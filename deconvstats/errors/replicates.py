@@ -53,19 +53,24 @@ def subject_means(
     weights: Floats | None = None,
     occasions: Indices | None = None,
     index: "pd.Index[Any] | None" = None,
+    own_units: bool = False,
 ) -> tuple[Floats, MeanError, dict[str, Any]]:
     """Each subject's mean reading, the error of those means, and the model's options for them.
 
     `weights` has one for each row of the table. `occasions` numbers its cells, if its columns do
-    not.
+    not. Titres get a log transform, unless the model needs them in their `own_units`.
     """
     options = {"missing": "drop"} | options
     table, notes = without_codes(table, options.get("censored"))
     scale = as_scale(options.get("transform"), table)
     if series := Series.of(table):
         given = options.get("censored"), family, weights, occasions, index, notes
-        means, error, censored = series_means(series, table, scale, *given)
-        return means, error, options | {"censored": censored}
+        means, error, censored = series_means(series, table, own_units, *given)
+        return (
+            means,
+            error,
+            options | {"censored": censored, "transform": None if own_units else "log"},
+        )
     if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
         options["transform"], scale = None, Scale()

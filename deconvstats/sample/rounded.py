@@ -61,7 +61,7 @@ def rounding_bias(
     bias, sd = np.zeros(x.shape), error.sd_at(x, sd)
     for count, (share, lattice) in zip(counts, rounding.parts, strict=True):
         step = np.array([[lattice.step]]) if lattice.even else lattice.steps(x)
-        start = lattice.nearest(x) if lattice.logs else lattice.origin
+        start = lattice.nearest(x) if lattice.warped else lattice.origin
         for k in range(1, count + 1):
             t = 2 * np.pi * k / step
             wave = np.exp(1j * t * (x - start)) * error.cf_given(t, sd)

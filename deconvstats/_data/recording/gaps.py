@@ -29,8 +29,11 @@ _SKIP = 1.5
 
 def may_be_code(value: float) -> bool:
     """By its form alone. Only data that end in such a value need be searched."""
-    digits = _digits(value)
-    return value < 0 == value % 1 or _is_round(digits) or bool(_CODE.fullmatch(digits))
+    return value < 0 == value % 1 or _is_round(value) or is_nines(value)
+
+
+def is_nines(value: float) -> bool:
+    return bool(_CODE.fullmatch(_digits(value)))
 
 
 def codes(
@@ -59,12 +62,11 @@ def _are_codes(outer: Floats, coded: float, values: Floats, rows: Floats, at_cli
     # A code at the other end must not count towards the range.
     depth, gap = np.abs(values - values[0]), abs(outer[-1] - values[0])
     span = max(depth[rows.cumsum().searchsorted(0.9 * rows.sum())], 2 * depth[1])
-    digits = [_digits(code) for code in outer]
     negative = outer.max() < 0 <= values.min() and not (outer % 1).any()
     far = gap > _ABSURD * span and abs(outer[-1]) > abs(values[0])
-    round_ones = far and all(map(_is_round, digits))
+    round_ones = far and all(map(_is_round, outer))
     # One digit below the other values is likelier to be a limit.
-    nines = all(map(_CODE.fullmatch, digits)) and not 0 < outer[0] < min(10, values[0])
+    nines = all(map(is_nines, outer)) and not 0 < outer[0] < min(10, values[0])
     nines &= not outer.min() < 0 < outer.max()
     if not (negative or round_ones or nines) or _are_levels(outer, values, rows):
         return False
@@ -98,8 +100,8 @@ def _digits(value: float) -> str:
     return text.replace(".", "").lstrip("0")
 
 
-def _is_round(digits: str) -> bool:
-    return len(digits.rstrip("0")) == 1
+def _is_round(value: float) -> bool:
+    return len(_digits(value).rstrip("0")) == 1
 
 
 def stands_apart(pile: float, piled: float, values: Floats, rows: Floats, usual: bool) -> bool:

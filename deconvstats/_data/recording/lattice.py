@@ -24,49 +24,51 @@ class Lattice(Savable, saved_as="RoundingLattice"):
     digits: int = 0
     #: Whether the step, the origin and the slack are those of the values' logs.
     logs: bool = False
+    #: If there are any, those three are in ranks among these uneven levels.
+    levels: tuple[float, ...] = ()
 
     @property
     def even(self) -> bool:
-        return not (self.digits or self.logs)
+        return not (self.digits or self.warped)
+
+    @property
+    def warped(self) -> bool:
+        return self.logs or bool(self.levels)
 
     def steps(self, x: Floats) -> Floats:
-        if self.logs:
-            return 2 * math.sinh(self.step / 2) * np.maximum(x, _TINY)
-        if not self.digits:
-            return np.full(x.shape, self.step)
-        decade = np.floor(np.log10(np.maximum(np.abs(x), self.step)) + 1e-6)
-        return np.asarray(np.maximum(10.0 ** (decade + 1 - self.digits), self.step))
+        if self.warped:
+            low, high = self.cell(x)
+            return np.asarray(high - low)
+        return self._steps(x)
 
     def nearest(self, x: Floats) -> Floats:
-        if self.logs:
-            return np.exp(self._of_logs.nearest(_log(x)))
-        steps = self.steps(x)
-        return np.asarray(self.origin + np.rint((x - self.origin) / steps) * steps)
+        return self._unwarp(self._nearest(self._warp(x)))
 
     def holds(self, x: Floats) -> Mask:
-        if self.logs:
-            return self._of_logs.holds(_log(x)) & (x > 0)
-        return np.asarray(np.abs(x - self.nearest(x)) <= self.slack)
+        u = self._warp(x)
+        near = np.abs(u - self._nearest(u)) <= self.slack
+        return np.asarray(near & (x > 0) if self.logs else near)
 
     def beside(self, x: Floats, side: int) -> Floats:
         """Just past all that the nearest point holds."""
-        shift = side * 1.1 * self.slack
-        return self.nearest(x) * math.exp(shift) if self.logs else self.nearest(x) + shift
+        return self._unwarp(self._nearest(self._warp(x)) + side * 1.1 * self.slack)
 
     def cell(self, x: Floats) -> Floats:
         """The least and the greatest measurement that would be rounded to each x."""
-        if self.logs:
-            return np.multiply.outer(np.exp([-self.step / 2, self.step / 2]), x)
-        return x + np.multiply.outer([-0.5, 0.5], self.steps(x))
+        u = self._warp(x)
+        return self._unwarp(u + np.multiply.outer([-0.5, 0.5], self._steps(u)))
 
     def boundary(self, x: Floats) -> Floats:
         """The measurement below which the rounded value is at most x."""
-        if self.logs:
-            return np.where(x > 0, np.exp(self._of_logs.boundary(_log(x))), x)
-        steps = self.steps(x)
-        return np.asarray(self.origin + (np.floor((x - self.origin) / steps + 1e-7) + 0.5) * steps)
+        steps = self._steps(u := self._warp(x))
+        edge = self._unwarp(
+            self.origin + (np.floor((u - self.origin) / steps + 1e-7) + 0.5) * steps
+        )
+        return np.where(x > 0, edge, x) if self.logs else edge
 
     def describe(self) -> str:
+        if self.levels:
+            return f"{len(self.levels)} uneven levels"
         if self.logs:
             # Levels that were printed briefly, as 0.12 for an eighth, fix fewer digits.
             return f"factors of {math.exp(self.step):.{2 if self.slack > self.step / 100 else 4}g}"
@@ -74,13 +76,31 @@ class Lattice(Savable, saved_as="RoundingLattice"):
             return f"{self.digits} significant digit{'s' * (self.digits > 1)}"
         return f"steps of {self.step:.4g}"
 
-    @property
-    def _of_logs(self) -> "Lattice":
-        return replace(self, logs=False)
+    def _steps(self, u: Floats) -> Floats:
+        if not self.digits:
+            return np.full(u.shape, self.step)
+        decade = np.floor(np.log10(np.maximum(np.abs(u), self.step)) + 1e-6)
+        return np.asarray(np.maximum(10.0 ** (decade + 1 - self.digits), self.step))
+
+    def _nearest(self, u: Floats) -> Floats:
+        steps = self._steps(u)
+        return np.asarray(self.origin + np.rint((u - self.origin) / steps) * steps)
+
+    def _warp(self, x: Floats) -> Floats:
+        if self.levels:
+            return _joined_up(x, np.array(self.levels), np.arange(len(self.levels), dtype=float))
+        return np.log(np.maximum(x, _TINY, dtype=np.float64)) if self.logs else x
+
+    def _unwarp(self, u: Floats) -> Floats:
+        if self.levels:
+            return _joined_up(u, np.arange(len(self.levels), dtype=float), np.array(self.levels))
+        return np.exp(u) if self.logs else u
 
 
-def _log(x: Floats) -> Floats:
-    return np.asarray(np.log(np.maximum(x, _TINY, dtype=np.float64)))
+def _joined_up(x: Floats, knots: Floats, values: Floats) -> Floats:
+    """Straight lines between the knots, of which the outer two go on."""
+    k = knots[1:-1].searchsorted(x)
+    return np.asarray(values[k] + (x - knots[k]) * (np.diff(values) / np.diff(knots))[k])
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,12 @@ _SPIKE_SHARE, _SPIKE_ROWS = 0.2, 8
 _LOOKED_AT = (1000, 1_000_000)
 # In steps. Levels such as thirds are printed to a few decimals.
 PRINTED = 0.025
+# Uneven levels are at most this many, of which this many have this share of the rows.
+_MOST_UNEVEN, _FEWEST_UNEVEN, _FULL_SHARE = 20, 4, 0.03
+# So many full levels may lie off an even lattice for other reasons: a limit, and a fill.
+_OFF = 2
+# An error of this many steps leaves no empty point beside a full one.
+_WIDE_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,3 +94,24 @@ def evident_ends(ties: Ties, rounding: Rounding, ratings: Ratings | None) -> Ind
     above = rows * rounding.catchment(beside) >= others * rounding.catchment(x)
     least = max(ties.rows.max(), _SPIKE_SHARE * ties.rows.sum(), _SPIKE_ROWS)
     return np.asarray(ends[above & (rows >= least) & (np.abs(x) > step / 2) & (step > 0)])
+
+
+def uneven_levels(ties: Ties, rounding: Rounding, sds: Floats) -> Lattice | None:
+    """For answers such as 5, 10, 15, 30 and 60 minutes, or midpoints of classes of several widths.
+
+    The `rounding` that was found has points between them that the error would have filled.
+    """
+    x, rows = ties.values, ties.rows
+    full = rows >= max(_FULL_SHARE * rows.sum(), _SPIKE_ROWS)
+    if len(x) > _MOST_UNEVEN or full.sum() < _FEWEST_UNEVEN:
+        return None
+    if not rounding.lattices or np.count_nonzero(full & (rounding.catchment(x) == 0)) > _OFF:
+        found = (
+            rows[rows < 3].sum() < _COMMON * rows.sum() and sds.max() > PRINTED * np.diff(x).min()
+        )
+    else:
+        steps, gaps = rounding.lattices[0].steps(x[:-1]), np.diff(x)
+        # An end may lie apart for other reasons.
+        holes = ((gaps > 1.5 * steps) & full[1:] & full[:-1])[1:-1]
+        found = holes.sum() > 1 or (holes & (sds[1:] > _WIDE_ERROR * steps)[1:-1]).any()
+    return Lattice(1.0, 0.0, SLACK, levels=tuple(x.tolist())) if found else None

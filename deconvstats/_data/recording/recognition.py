@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, Numbers
+from deconvstats._arrays import Floats, Indices, Mask, Numbers
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording.causes import explain
 from deconvstats._data.recording.censoring import Censoring
@@ -18,15 +18,16 @@ from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.limits import Pile
 from deconvstats._data.recording.model import Recording
 from deconvstats._data.recording.piles import PileSearch
-from deconvstats._data.recording.ratings import Ratings, evident_ends
+from deconvstats._data.recording.ratings import Ratings, evident_ends, uneven_levels
 from deconvstats._data.recording.series import (
+    Averaged,
     Logs,
     closed_ends,
     in_own_units,
     lifted,
     lifted_logs,
-    of_means,
     series,
+    strays,
 )
 from deconvstats._data.recording.shares import with_shares
 from deconvstats._data.scale import Scale
@@ -62,12 +63,12 @@ def recognise(
     scale: Scale,
     censoring: Censoring | None = None,
     given: Floats | None = None,
-    averaged: tuple[Lattice, int] | None = None,
+    averaged: Averaged | None = None,
 ) -> Recording:
     """`censoring` covers all rows, weightless ones too.
 
-    With the values as `given`, their form may show codes, or a scale and its ends. They may be
-    `averaged` from up to so many readings on a known lattice.
+    With the values as `given`, their form may show codes, or a scale and its ends. Otherwise
+    they may be `averaged` from readings on a known lattice.
     """
     values, weights, sds = data.rows.values, data.rows.multiplier, data.levels.row_sd
     rough = sds if isinstance(sds, float) else float(sds[:: len(sds) // 500 | 1].min())
@@ -94,28 +95,43 @@ def recognise(
         recording = replace(recording, censored=tuple(shares.tolist()), material=bool(shares.any()))
     ties = Ties.of(data, sd, scale, censoring, count)
     missing = _coded(data, ties, recording, censoring, count) if suspect and sd else ()
-    if missing:
-        marks = np.array([pile.value for pile in missing])
-        ties = ties.with_rows(ties.rows * (abs(ties.working - marks[:, None]) > ties.margin).all(0))
-        recording = replace(recording, imputed=missing, material=True)
+    ties = _without(missing, ties)
+    lattice = series(ties.values, ties.rows) if tied and not averaged else None
+    if lattice and sd:
+        missing += _piles(ties, strays(lattice, ties.values, ties.rows))
+        ties = _without(missing, ties)
     extent = float(ties.working[0]), float(ties.working[-1])
-    recording = replace(recording, extent=extent, margin=ties.margin)
+    recording = replace(recording, imputed=missing, extent=extent, margin=ties.margin)
+    recording = replace(recording, material=recording.material or bool(missing))
     if not tied or ties.rows.max() < ties.least_pile(_COMMONEST_SHARE):
         return recording
     if averaged:  # The readings were judged already, and their means tie by nature.
-        return replace(recording, rounding=of_means(*averaged, ties), material=True)
-    if missing and given is not None:
-        for mark in scale.inverse(marks).tolist():
-            given = given[abs(given - mark) > _PRINTED * abs(mark)]
-    if lattice := series(ties.values, ties.rows):
+        return replace(recording, rounding=averaged.rounding(), material=True)
+    if lattice:
         return _in_series(lattice, recording, ties, data, error)
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
-    ratings = Ratings.of(given) if given is not None and sd else None
-    if ratings and not rounding.lattices:
-        rounding = ratings.rounding
     if given is not None and sd:
-        surplus = _with_ends(surplus, evident_ends(ties, rounding, ratings), ties, recording)
+        for mark in scale.inverse(np.array([pile.value for pile in missing])).tolist():
+            given = given[abs(given - mark) > _PRINTED * abs(mark)]
+        if (ratings := Ratings.of(given)) and not rounding.lattices:
+            rounding = ratings.rounding
+        ends = evident_ends(ties, rounding, ratings)
+        sds = error.sd_at(ties.working, sd) * scale.slope(ties.working)
+        if not ratings and (uneven := uneven_levels(ties, rounding, sds)):
+            rounding, surplus = Rounding((uneven,), (1.0,), 0.0), 0 * surplus
+            ends = np.array([0, -1])[closed_ends(ties.rows)]
+        surplus = _with_ends(surplus, ends, ties, recording)
     return _explained(replace(recording, rounding=rounding), ties, surplus, data, error)
+
+
+def _piles(ties: Ties, chosen: Mask) -> tuple[Pile, ...]:
+    return tuple(map(Pile, ties.working[chosen].tolist(), ties.shares[chosen].tolist()))
+
+
+def _without(piles: tuple[Pile, ...], ties: Ties) -> Ties:
+    for pile in piles:
+        ties = ties.with_rows(ties.rows * (abs(ties.working - pile.value) > ties.margin))
+    return ties
 
 
 def _in_series(
@@ -183,8 +199,7 @@ def _coded(
     rows = np.insert(ties.rows, places, np.array(known.censored)[reached] * len(data.rows.values))
     sides = tuple(np.array([-1, 1])[~reached].tolist())
     coded = codes(np.insert(ties.values, places, limits), rows, sides)
-    coded = coded[int(reached[0]) :][: len(ties.rows)]
-    return tuple(map(Pile, ties.working[coded].tolist(), ties.shares[coded].tolist()))
+    return _piles(ties, coded[int(reached[0]) :][: len(ties.rows)])
 
 
 def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[Rounding, Floats]:
@@ -238,7 +253,7 @@ def _pile_search(ties: Ties, rounding: Rounding, error: Error, known: Recording)
 def _is_the_error(recording: Recording, error: Error) -> bool:
     """Whether the error is uniform over exactly one step."""
     parts = recording.rounding.parts
-    if recording.scale.name or not parts or not recording.sd:
+    if recording.scale.name or not parts or parts[0][1].warped or not recording.sd:
         return False
     share, lattice = max(parts, key=lambda part: part[0])
     if share < 0.9 or abs(recording.sd * math.sqrt(12) / lattice.step - 1) > 0.03:

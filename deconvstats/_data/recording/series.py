@@ -4,16 +4,17 @@ Their logs lie on an ordinary lattice, so that is where they are judged.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Mask
-from deconvstats._data.recording.counts import Ties
+from deconvstats._arrays import Floats, Indices, Mask
+from deconvstats._data.recording.gaps import MOST_CODES, is_nines
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK
-from deconvstats._data.recording.shares import with_shares
 from deconvstats._data.scale import Scale
+from deconvstats._io.storage import Savable
 
 # Added to the logs, so that zero still stands for zero alone, and lies far below them all.
 _LIFT = 2000.0
@@ -25,13 +26,12 @@ _LEAST_EVIDENCE = 5.0
 _FEW_VALUES = 12
 # The gaps between the upper common values are at least this many times those between the lower.
 _GROWTH = 2.5
-# The share of the rows that may lie off the series.
-_MOST_OFF = 0.02
+# The share of the rows that may lie off the series, and that may do so in codes and fills.
+_MOST_OFF, _MOST_STRAY = 0.02, 0.25
 # In steps, printed levels lie this near it: 0.12 for an eighth, or 1, 2, 5 for thirds of a decade.
 _PRINTED = 0.13
-# A value this many times further off than the middle one is no level. There may be three: a limit
-# at each end, and a fill.
-_LONE, _MOST_LEFT_OUT = 12.0, 3
+# So many values may be no levels: a limit at each end, and a fill.
+_MOST_LEFT_OUT = 3
 # Inexact levels skip no point between two that have so many rows, and this share of the others.
 _FILLED, _MOST_SKIPS = 3, 0.25
 # A series has only so many tubes, so an end with this share and this many rows is a limit. A false
@@ -79,12 +79,33 @@ def closed_ends(rows: Floats) -> Mask:
     return np.asarray(rows[[0, -1]] >= max(_END_SHARE * rows.sum(), _END_ROWS))
 
 
-def of_means(lattice: Lattice, count: int, ties: Ties) -> Rounding:
-    """Geometric means of up to `count` readings on this lattice fall on parts of its step."""
-    whole = replace(lifted(lattice), slack=SLACK**2 * lattice.step)
-    parts = (replace(whole, step=whole.step / k) for k in range(1, min(count, _MOST_PARTS) + 1))
-    ties = replace(ties, values=lifted_logs(ties.values))
-    return in_own_units(with_shares(Rounding(tuple(parts)), ties))
+@dataclass(frozen=True, eq=False)
+class Averaged(Savable, saved_as="Averaged"):
+    """Geometric means of readings on a lattice. They fall on parts of its step."""
+
+    lattice: Lattice
+    #: By the number of readings, from one: the subjects, and those whose mean is a whole step.
+    subjects: Floats
+    whole: Floats
+
+    @classmethod
+    def of(cls, lattice: Lattice, means: Floats, counts: Indices) -> Self:
+        lattice = replace(lattice, slack=SLACK**2 * lattice.step)
+        subjects = np.bincount(counts - 1).astype(np.float64)
+        return cls(lattice, subjects, np.bincount(counts - 1, lattice.holds(means)).astype(float))
+
+    def rounding(self, count: int | None = None) -> Rounding:
+        """Of all the means, or of those with so many readings."""
+        counts = np.arange(1, len(self.subjects) + 1)
+        own = (counts == count) & (self.subjects > 0)
+        subjects, whole = np.array([self.subjects, self.whole]) * (own | (not own.any()))
+        # Readings that agree give whole steps more than their due.
+        heaped = ((counts * whole - subjects) / np.maximum(counts - 1, 1)).clip(0.0)
+        shares = (subjects - heaped + heaped.sum() * (counts == 1)) / subjects.sum()
+        parts = [k for k in range(min(len(counts), _MOST_PARTS), 0, -1) if shares[k - 1] > 0]
+        lattices = (replace(self.lattice, step=self.lattice.step / k) for k in parts)
+        unrounded = float(shares[_MOST_PARTS:].sum())
+        return Rounding(tuple(lattices), tuple(float(shares[k - 1]) for k in parts), unrounded)
 
 
 def series(values: Floats, rows: Floats) -> Lattice | None:
@@ -102,26 +123,48 @@ def series(values: Floats, rows: Floats) -> Lattice | None:
     third = len(gaps) // 3
     if np.sort(gaps[-third:])[third // 2] < _GROWTH * np.sort(gaps[:third])[third // 2]:
         return None
-    if (lattice := _through(np.log(common))) is None:
-        return None
+    logs = np.log(common)
+    lattices = (find(logs) for find in (_exact, _printed))
+    return next((each for each in lattices if each and _fits(each, values, rows)), None)
+
+
+def strays(lattice: Lattice, values: Floats, rows: Floats) -> Mask:
+    """Piles off a series that stand for missing readings: fills between its levels, and codes."""
+    marks = np.array(list(map(is_nines, values))) & (values >= 10)
+    marks[1:-1] = values[1:-1] > 0
+    return np.asarray(marks & ~lattice.holds(values) & (rows >= _FILLED))
+
+
+def _fits(lattice: Lattice, values: Floats, rows: Floats) -> bool:
     held = lattice.holds(values)
     number = np.rint((np.log(values[held]) - lattice.origin) / lattice.step)
     points, filled = len(np.unique(number)), rows[held] >= _FILLED
     # With enough slack and enough empty points, a lattice would hold anything.
-    skips = np.diff(number) > 1
-    if lattice.slack > SLACK * lattice.step and (
+    skips, exact = np.diff(number) > 1, lattice.slack <= SLACK * lattice.step
+    if not exact and (
         (skips & filled[1:] & filled[:-1]).any() or skips.sum() > _MOST_SKIPS * points
     ):
-        return None
-    # The ends may be limits. Among enough levels, one pile may have been filled in.
-    off, spare = (rows * ~held)[1:-1], points > _FEWEST_LEVELS + 1
-    clear = off.sum() - spare * off.max() <= _MOST_OFF * rows.sum() and held.sum() <= points + spare
+        return False
+    # The ends may be limits. Each level past the fifth allows for a fill or a code.
+    spare = int(np.clip(points - _FEWEST_LEVELS - 1, 0, MOST_CODES if exact else 1))
+    off = np.sort((rows * ~held)[1:-1])[::-1]
+    clear = off[spare:].sum() <= _MOST_OFF * rows.sum() and off.sum() < _MOST_STRAY * rows.sum()
     # Any two points lie on some lattice.
     evidence = (points - 2) * math.log(lattice.step / 2 / lattice.slack)
-    return lattice if clear and points >= _FEWEST_LEVELS and evidence > _LEAST_EVIDENCE else None
+    enough = points >= max(_FEWEST_LEVELS, held.sum() - spare)
+    return bool(clear and enough and evidence > _LEAST_EVIDENCE)
 
 
-def _through(logs: Floats) -> Lattice | None:
+def _exact(logs: Floats) -> Lattice:
+    """The commonest gap between neighbours is the step."""
+    gaps = np.diff(logs)
+    ordered = np.sort(gaps)
+    alike = ordered.searchsorted(ordered * (1 + SLACK / 10), "right") - np.arange(len(gaps))
+    step = float(np.mean(ordered[(first := alike.argmax()) :][: alike[first]]))
+    return Lattice(step, float(logs[np.abs(gaps - step).argmin()]), SLACK * step, logs=True)
+
+
+def _printed(logs: Floats) -> Lattice | None:
     """Most neighbours are one step apart. The worst values are left out until the others fit."""
     gaps = np.diff(logs)
     number = np.append(0, np.rint(gaps / np.median(gaps)).cumsum())
@@ -129,11 +172,7 @@ def _through(logs: Floats) -> Lattice | None:
         if len(np.unique(number)) < _FEWEST_LEVELS:
             break
         step, origin = np.polyfit(number, logs, 1).tolist()
-        off = np.abs(logs - origin - step * number)
-        worst = int(off.argmax())
-        own_point = 0 < worst < len(off) - 1 and np.count_nonzero(number == number[worst]) == 1
-        usual = own_point or off[worst] < _LONE * np.median(off) + SLACK * step
-        if usual and off[worst] < _PRINTED * step:
+        if (off := np.abs(logs - origin - step * number)).max() < _PRINTED * step:
             return Lattice(step, origin, max(1.25 * float(off.max()), SLACK * step), logs=True)
-        number, logs = np.delete([number, logs], worst, axis=1)
+        number, logs = np.delete([number, logs], off.argmax(), axis=1)
     return None
