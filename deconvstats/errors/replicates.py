@@ -22,6 +22,7 @@ from deconvstats.errors.reading_bias import bias, bias_varies
 from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_fit import Subjects, fit_law
 from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_levels import spread_over_levels
 from deconvstats.errors.reading_likelihood import Limits
 from deconvstats.errors.reading_limits import (
     COMPLETED,
@@ -71,6 +72,8 @@ def subject_means(
             error,
             options | {"censored": censored, "transform": None if own_units else "log"},
         )
+    table, spread = spread_over_levels(table)
+    notes += spread
     if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
         options["transform"], scale = None, Scale()

@@ -181,9 +181,8 @@ def _offsets_in_precise(table: Floats, given: Readings, sd: Floats) -> Readings 
 def _by_law(table: Floats, limits: Any) -> Measurement:
     """The error is learnt as a distribution's is, with its limits and its change with the level."""
     means, error, options = subject_means(table, None, {"censored": limits}, own_units=True)
-    return Measurement(
-        Readings(table).mean, means, error, repr(error), censored=options.get("censored")
-    )
+    given = Readings(without_codes(table, limits)[0]).mean
+    return Measurement(given, means, error, repr(error), censored=options.get("censored"))
 
 
 def _validated(name: str, given: Floats, truth: Floats, limits: Any) -> Measurement:

@@ -42,7 +42,8 @@ class Lattice(Savable, saved_as="RoundingLattice"):
         return self._steps(x)
 
     def nearest(self, x: Floats) -> Floats:
-        return self._unwarp(self._nearest(self._warp(x)))
+        point = self._unwarp(self._nearest(self._warp(x)))
+        return np.where(x > 0, point, x) if self.logs else point
 
     def holds(self, x: Floats) -> Mask:
         u = self._warp(x)

@@ -25,9 +25,11 @@ _LOOKED_AT = (1000, 1_000_000)
 # In steps. Levels such as thirds are printed to a few decimals.
 PRINTED = 0.025
 # Uneven levels are at most this many, of which this many have this share of the rows.
-_MOST_UNEVEN, _FEWEST_UNEVEN, _FULL_SHARE = 20, 4, 0.03
+MOST_UNEVEN, _FEWEST_UNEVEN, _FULL_SHARE = 20, 4, 0.03
 # So many full levels may lie off an even lattice for other reasons: a limit, and a fill.
 _OFF = 2
+# With this much slack, in steps, a lattice that misses a level holds the others only by chance.
+_LOOSE = 0.1
 # An error of this many steps leaves no empty point beside a full one.
 _WIDE_ERROR = 0.5
 
@@ -103,9 +105,11 @@ def uneven_levels(ties: Ties, rounding: Rounding, sds: Floats) -> Lattice | None
     """
     x, rows = ties.values, ties.rows
     full = rows >= max(_FULL_SHARE * rows.sum(), _SPIKE_ROWS)
-    if len(x) > _MOST_UNEVEN or full.sum() < _FEWEST_UNEVEN:
+    if len(x) > MOST_UNEVEN or full.sum() < _FEWEST_UNEVEN:
         return None
-    if not rounding.lattices or np.count_nonzero(full & (rounding.catchment(x) == 0)) > _OFF:
+    off = full & (rounding.catchment(x) == 0)
+    loose = any(lattice.slack > _LOOSE * lattice.step for lattice in rounding.lattices)
+    if not rounding.lattices or off.sum() > _OFF or (loose and off[1:-1].any()):
         found = (
             rows[rows < 3].sum() < _COMMON * rows.sum() and sds.max() > PRINTED * np.diff(x).min()
         )
