@@ -1,13 +1,21 @@
 """From repeated readings of several variables to subjects' means, and the errors of those."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
+from deconvstats._data.scale import Log
 from deconvstats.errors.multivariate import ReadingsError
+from deconvstats.errors.reading_bias import bias
 from deconvstats.errors.reading_repairs import repaired
+from deconvstats.errors.readings import Readings
+
+#: An error that grows by less than this, from the lowest third of the subjects to the highest,
+#: serves as a constant one. Blood pressures' do.
+_GROWTH = 1.35
 
 
 class Lines(NamedTuple):
@@ -27,10 +35,11 @@ def subject_means(
 ) -> tuple[Floats, ReadingsError]:
     """Each table is subjects by occasions. Errors on one occasion may be correlated.
 
-    A table with one column is of an exact variable.
+    A table with one column is of an exact variable. Where the error is a factor, the means are
+    geometric, and are raised so that their logs stand for those of the long-run means.
     """
     d, n, width = len(tables), len(tables[0]), max(table.shape[1] for table in tables)
-    means, notes = np.empty((n, d)), []
+    means, notes, logs = np.empty((n, d)), [], []
     # Variables by subjects by occasions.
     seen, residuals = np.zeros((d, n, width), bool), np.zeros((d, n, width))
     counted, count = np.zeros((d, n)), np.zeros((n, d))
@@ -43,8 +52,17 @@ def subject_means(
             readings, found = repaired(table, weights, lines.occasions if lines else None)
         except ValueError as fault:
             raise ValueError(f"In {name!r}: {fault}") from None
+        lift = 0.0
+        if in_logs := _in_logs(readings):
+            lift, readings = -bias(readings.table, in_logs, Log())[0], in_logs
+            logs.append(k)
+            found.append("Its error grows with the level. So it is a factor, with an sd in logs.")
+        elif _grows(readings):
+            found.append(
+                "Its error grows with the level, but is taken as constant, which biases shares."
+            )
         notes += [f"{name}: {note}" for note in found]
-        means[:, k], counted[k, readings.repeated] = readings.mean, readings.weights
+        means[:, k], counted[k, readings.repeated] = readings.mean + lift, readings.weights
         count[:, k] = readings.count
         seen[k, :, : table.shape[1]] = ~np.isnan(readings.table)
         residuals[k, :, : table.shape[1]] = np.nan_to_num(readings.table - readings.mean[:, None])
@@ -63,11 +81,30 @@ def subject_means(
         means, shares = _by_owner(means, count, together, lines.owner)
         scores = np.add.reduceat(scores, np.flatnonzero(np.diff(lines.owner, prepend=-1)))
     state = {"reading_cov": cov, "shares": shares, "doubt": doubt, "notes": tuple(notes)}
+    means[:, logs] = np.exp(means[:, logs])
     unread = np.isnan(means)
     of_means = np.where(unread[:, None] | unread[..., None], np.nan, shares * cov)
-    error = ReadingsError.restored(state | {"cov": of_means, "names": None})
+    error = ReadingsError.restored(state | {"cov": of_means, "names": None, "logs": tuple(logs)})
     error.scores = scores
     return means, error
+
+
+def _growth(readings: Readings) -> float:
+    """The log ratio of the error's sds in the top and the bottom third of the subjects."""
+    low, _, high = readings.by_level(3)[1] + 1e-9 * readings.sd
+    return math.log(high / low)
+
+
+def _grows(readings: Readings) -> bool:
+    return readings.varies_with_level() and _growth(readings) > math.log(_GROWTH)
+
+
+def _in_logs(readings: Readings) -> Readings | None:
+    """If they are positive, and the error of their logs is the steadier."""
+    if not (_grows(readings) and np.nanmin(readings.table) > 0):
+        return None
+    logs = readings.with_table(np.log(readings.table))
+    return logs if abs(_growth(logs)) < _growth(readings) else None
 
 
 def _by_owner(

@@ -10,6 +10,7 @@ from deconvstats._arrays import Floats, Indices, Mask, chunks, read_only
 from deconvstats._data.alignment import positions
 from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.frames import as_pandas, column_labels, is_xarray
+from deconvstats._data.scale import Log
 from deconvstats._io.storage import Computed
 from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import position, say, shown
@@ -49,6 +50,8 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
     cov: Floats
     names: tuple[str, ...] | None
     index = cast("pd.Index[Any] | None", None)  # Not annotated, since it is not saved.
+    #: The variables whose error is a factor, so that their entries are those of logs.
+    logs = cast("tuple[int, ...]", ())
 
     @by_name
     def __init__(self, *, cov: ArrayLike) -> None:
@@ -99,6 +102,28 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         state = self.saved_state()
         return self.restored({k: v[which] if np.ndim(v) == 3 else v for k, v in state.items()})
 
+    def in_logs(self, rows: Floats, logs: tuple[int, ...]) -> tuple[Floats, "MultivariateNormal"]:
+        """Readings and this error, as for a fit that has some variables in logs.
+
+        Parameters
+        ----------
+        rows : ndarray
+            The readings, whose errors are in their own units.
+        logs : tuple of int
+            Those variables.
+
+        Returns
+        -------
+        ndarray, MultivariateNormal
+            The readings, raised so that their logs have no bias, and the error of those.
+        """
+        logged = np.isin(np.arange(rows.shape[1]), logs)
+        Log().checked_forward(rows[:, logged], "w")
+        size = np.where(logged & ~np.isnan(rows), rows, 1.0)
+        error = MultivariateNormal(cov=self.stack / size[:, None] / size[..., None])
+        error.logs = logs
+        return rows * np.sqrt(1 + logged * error.sd**2), error
+
     def rowless_state(self) -> dict[str, Any]:
         return {k: withheld(v) for k, v in self.saved_state().items() if np.ndim(v) == 3}
 
@@ -122,8 +147,13 @@ class ReadingsError(MultivariateNormal, saved_as="ReadingsError"):
     #: The sampling covariance of the lower triangle of `reading_cov`.
     doubt: Floats
     notes: tuple[str, ...]
+    logs: tuple[int, ...]
     #: Rows by variables: their parts in the error of each log variance, until a model reads them.
     scores = cast("Floats | None", None)  # Not annotated, since it is not saved.
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> Self:
+        return super().restored({"logs": ()} | state)  # Formats before the fifth have none.
 
     def widened(self, factors: Floats) -> Self:
         """The same error, with each variable's standard errors so many times as large."""

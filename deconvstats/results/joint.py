@@ -1,6 +1,6 @@
 """The results of a joint model: its diagnostics, marginals, posteriors and plots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -62,7 +62,8 @@ class DeconvJointResults(JointDistributionResults):
         Returns
         -------
         DeconvMLEResults
-            Its own posteriors use the readings of this variable only.
+            Its own posteriors use the readings of this variable only. One whose error is a factor
+            is fitted alone.
         """
         from deconvstats._likelihood.joint.marginal import marginal_fit
 
@@ -70,6 +71,9 @@ class DeconvJointResults(JointDistributionResults):
         if "marginals" in self.kept:
             kept: DeconvMLEResults = self.kept["marginals"][k]
             return kept
+        if k in self.fitted.logs:  # A mixture's far tails would rule its moments.
+            alone: DeconvMLEResults = self.model.marginal(name).fit()
+            return alone
         fitted = fitted_distribution(marginal_fit(self.fitted, self._plausible, k))
         return DeconvMLEResults(self.model.marginal(name), fitted, version=self.version)
 
@@ -104,6 +108,9 @@ class DeconvJointResults(JointDistributionResults):
             index = index_of(w) if rows.ndim == 2 else None
             rows = rows.reshape(-1, len(self.names))
             sample = aligned(rows, index, self.names, sample.error if error is None else error)
+            if self.fitted.logs and not sample.error.logs:
+                rows, logged = sample.error.in_logs(sample.observed, self.fitted.logs)
+                sample = replace(sample, observed=rows, error=logged)
         return posteriors(self.fitted, sample)
 
     def chart(self, a: str | int = 0, b: str | int = 1) -> Chart:
@@ -145,7 +152,10 @@ class DeconvJointResults(JointDistributionResults):
         """
         if ax is not None or pair is not None or len(self.names) == 2:
             return self.chart(*pair or self.names[:2]).draw(ax)
-        charts = [self.marginal(name).chart() for name in self.names]
+        logs = self.fitted.units.logs.tolist()
+        charts = [
+            self.marginal(k).chart(log_x=log) for k, log in zip(self.names, logs, strict=True)
+        ]
         return joint_plots.pairs_plot(self.fitted, self._sample, charts)
 
     def _summary_rows(self) -> dict[str, str]:

@@ -62,11 +62,11 @@ class JointDistributionResults(BaseResults):
             One value per point.
         """
         fit, x = self.fitted, self._sample.points(points, "points")
-        z = ((x - fit.centre) / fit.unit).reshape(-1, len(fit.unit)).clip(-FARTHEST, FARTHEST)
+        z = fit.units.standard(x).reshape(-1, len(fit.unit)).clip(-FARTHEST, FARTHEST)
         values = np.empty(len(z))
         for part in chunks(len(z), len(fit.estimate.weights)):
             values[part] = fit.estimate.density(z[part].T)
-        return np.asarray(values / fit.unit.prod()).reshape(x.shape[:-1])[()]
+        return np.asarray(values.reshape(x.shape[:-1]) / fit.units.volume(x))[()]
 
     def prob(self, lower: Any = None, upper: Any = None, outside: bool = False) -> Floats:
         """The probability of a box: that lower < X <= upper in every variable.
@@ -111,7 +111,7 @@ class JointDistributionResults(BaseResults):
         Series or ndarray
             With the variables' names, if the data had labels.
         """
-        mean = self.fitted.centre + self.fitted.unit * self.fitted.estimate.mean()
+        mean = self.fitted.mean()
         return mean if self._sample.index is None else pd.Series(mean, [*self.names], name="mean")
 
     def get_mean(self) -> Prediction:
@@ -132,8 +132,8 @@ class JointDistributionResults(BaseResults):
         DataFrame or ndarray
             With the variables' names, if the data had labels.
         """
-        unit = self.fitted.unit
-        return self._matrix(self.fitted.estimate.cov() * np.outer(unit, unit))
+        unit = self.fitted.units.plain.unit
+        return self._matrix(self.fitted.cov() * np.outer(unit, unit))
 
     def get_cov(self, a: str | int = 0, b: str | int = 1) -> Prediction:
         """One covariance, with its standard error and interval.
@@ -158,7 +158,7 @@ class JointDistributionResults(BaseResults):
         DataFrame or ndarray
             With the variables' names, if the data had labels.
         """
-        return self._matrix(intervals.correlations(self.fitted.estimate.cov()))
+        return self._matrix(intervals.correlations(self.fitted.cov()))
 
     def get_corr(self, a: str | int = 0, b: str | int = 1) -> Prediction:
         """One correlation, with its standard error and interval.
@@ -196,4 +196,4 @@ class JointDistributionResults(BaseResults):
         """
         fit, size = self.fitted, whole(size, "size", 0, sys.maxsize)
         check_size(size, "size", len(self.names))
-        return fit.centre + fit.unit * fit.estimate.random(size, np.random.default_rng(rng))
+        return fit.units.original(fit.estimate.random(size, np.random.default_rng(rng)))

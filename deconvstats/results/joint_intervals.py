@@ -58,7 +58,7 @@ def _corner(sample: JointSample, given: Any, role: str, unbounded: float) -> Flo
 
 
 def _boxes(fit: JointFit, low: Floats, high: Floats) -> Iterable[tuple[Floats, Floats]]:
-    ends = [((end - fit.centre) / fit.unit).reshape(-1, len(fit.unit)) for end in (low, high)]
+    ends = [fit.units.standard(end).reshape(-1, len(fit.unit)) for end in (low, high)]
     return with_progress(list(zip(ends[0], ends[1], strict=True)), "Boxes")
 
 
@@ -107,20 +107,19 @@ def get_prob(
 
 
 def get_mean(fit: JointFit, names: tuple[str, ...]) -> Prediction:
-    draws = (fit.centre + fit.unit * fit.draws(Mixtures.mean)).T
+    draws = fit.mean_draws().T
     uncertainty = from_draws(lambda rows: draws[rows], len(names), fit.identity)
-    mean = fit.centre + fit.unit * fit.estimate.mean()
-    return Prediction(mean, uncertainty, np.arange(len(names)), pd.Index(names))
+    return Prediction(fit.mean(), uncertainty, np.arange(len(names)), pd.Index(names))
 
 
 def get_cov(fit: JointFit, a: int, b: int) -> Prediction:
-    unit = fit.unit[a] * fit.unit[b]
-    estimate, draws = fit.estimate.cov()[a, b], fit.draws(Mixtures.cov)[:, a, b]
+    unit = fit.units.plain.unit[[a, b]].prod()
+    estimate, draws = fit.cov()[a, b], fit.cov_draws()[:, a, b]
     return _within(fit, estimate * unit, draws * unit, 0.0 if a == b else -math.inf, math.inf)
 
 
 def get_corr(fit: JointFit, a: int, b: int) -> Prediction:
-    estimate, draws = correlations(fit.estimate.cov()), correlations(fit.draws(Mixtures.cov))
+    estimate, draws = correlations(fit.cov()), correlations(fit.cov_draws())
     return _within(fit, estimate[a, b], draws[:, a, b], -1.0, 1.0)
 
 

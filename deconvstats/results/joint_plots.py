@@ -1,12 +1,13 @@
 """Contours of a joint fit over its data, for one pair of variables or for all."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from deconvstats._arrays import Floats, even
+from deconvstats._arrays import Floats, Indices, even
 from deconvstats._io.chart import ORANGE, Chart, Layer
 from deconvstats._io.withheld import Withheld
 from deconvstats._likelihood.joint.fit import JointFit
@@ -18,7 +19,16 @@ _GRID, _MOST_POINTS, _ELLIPSES = 160, 3000, 7
 
 
 def pair_chart(fit: JointFit, sample: JointSample, a: int, b: int) -> Chart:
-    pair = np.array([a, b])
+    """A variable that was fitted in logs has a log axis."""
+    log_x, log_y = a in fit.logs, b in fit.logs
+    layers = [
+        replace(one, x=np.exp(one.x) if log_x else one.x, y=np.exp(one.y) if log_y else one.y)
+        for one in _layers(fit, sample, np.array([a, b]))
+    ]
+    return Chart(sample.names[a], sample.names[b], layers, log_x=log_x, log_y=log_y)
+
+
+def _layers(fit: JointFit, sample: JointSample, pair: Indices) -> list[Layer]:
     mixture, centre, unit = fit.estimate.of_variables(pair), fit.centre[pair], fit.unit[pair]
     draws = mixture.random(4000, np.random.default_rng(0))
     heights = np.quantile(mixture.density(draws.T), 1 - np.array(_LEVELS))
@@ -30,10 +40,10 @@ def pair_chart(fit: JointFit, sample: JointSample, a: int, b: int) -> Chart:
     held = ", ".join(f"{100 * level:g}" for level in _LEVELS)
     true = _path(contours, f"True values: {held}%")
     if isinstance(sample.observed, Withheld):
-        return Chart(sample.names[a], sample.names[b], [true])
+        return [true]
     rows = np.flatnonzero(~np.isnan(sample.observed[:, pair]).any(axis=1))
     rows = rows[np.lexsort(sample.observed[rows][:, pair].T)][:: len(rows) // _MOST_POINTS + 1]
-    points, room = sample.observed[rows][:, pair], np.maximum(0.7 * (high - low), 3 * unit)
+    points, room = sample.values[rows][:, pair], np.maximum(0.7 * (high - low), 3 * unit)
     shown = ((points > low - room) & (points < high + room)).all(axis=1)
     rows, points = rows[shown], points[shown]
     layers = [Layer("points", points[:, 0], points[:, 1], "Observed", "#a8a8a8"), true]
@@ -42,7 +52,7 @@ def pair_chart(fit: JointFit, sample: JointSample, a: int, b: int) -> Chart:
     if covs.any():
         chosen = _spread_out((points - centre) / unit)
         layers.append(_path(map(_ellipse, points[chosen], covs[chosen]), "Error, 1 sd", ORANGE))
-    return Chart(sample.names[a], sample.names[b], layers)
+    return layers
 
 
 def _contours(axes: list[Floats], density: Floats, heights: Floats) -> list[Any]:

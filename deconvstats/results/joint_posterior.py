@@ -8,11 +8,9 @@ import pandas as pd
 
 from deconvstats._arrays import Floats
 from deconvstats._likelihood.joint.companions import rows_of
-from deconvstats._likelihood.joint.constants import UNKNOWN
 from deconvstats._likelihood.joint.fit import JointFit
-from deconvstats._likelihood.joint.mixtures import Mixtures
-from deconvstats._likelihood.joint.normals import square
-from deconvstats._likelihood.joint.rows import FARTHEST, Rows, stray_odds
+from deconvstats._likelihood.joint.posterior import row_moments
+from deconvstats._likelihood.joint.rows import FARTHEST, stray_odds
 from deconvstats._progress import with_progress
 from deconvstats.sample.joint import JointSample
 
@@ -59,12 +57,14 @@ def posteriors(fit: JointFit, sample: JointSample) -> JointPosteriors:
     rows = rows_of(sample, fit.companions, fit.centre, fit.unit)
     mean, cov = np.empty(observed.shape), np.empty((*observed.shape, d))
     for part in with_progress(rows.parts(len(fit.prior.weights)), "Posteriors"):
-        means, covs = _moments(fit.prior, part, odds)
+        means, covs = row_moments(fit.prior, part, odds)
         mean[part.positions], cov[part.positions] = means[:, :d], covs[:, :d, :d]
     exact = (sample.error.sd == 0) & ~np.isnan(observed)
     beyond = np.abs(rows.values[:d].T) == FARTHEST
-    mean = np.where(exact | beyond, observed, fit.centre + fit.unit * mean)
-    cov *= np.outer(fit.unit, fit.unit)
+    # A row's posterior is nearly normal, on the scale of its error.
+    (mean, cov), plain = fit.units.moments(mean, cov), fit.units.plain
+    mean = np.where(exact | beyond, observed, plain.original(mean))
+    cov *= np.outer(plain.unit, plain.unit)
     cov[exact[:, None] | exact[..., None]] = 0.0
     sd = np.sqrt(cov.diagonal(axis1=1, axis2=2).clip(0.0))
     return JointPosteriors(_labelled(mean, sample), _labelled(sd, sample), cov, sample.names)
@@ -72,21 +72,3 @@ def posteriors(fit: JointFit, sample: JointSample) -> JointPosteriors:
 
 def _labelled(values: Floats, sample: JointSample) -> Table:
     return values if sample.index is None else pd.DataFrame(values, sample.index, [*sample.names])
-
-
-def _moments(prior: Mixtures, rows: Rows, odds: float) -> tuple[Floats, Floats]:
-    """A stray row stays where it was read."""
-    seen, d = prior.explain(rows, odds), len(rows.values)
-    shares, stray = seen.shares, np.exp(rows.stray + odds - seen.llf)
-    places = prior.means[..., None] + prior.covs @ seen.pull.swapaxes(0, 1)
-    mean = np.einsum("kn,kin->in", shares, places) + stray * rows.values
-    apart, own = places - mean, rows.values - mean
-    cov = np.einsum("kin,kjn->nij", apart * shares[:, None], apart)
-    # Each component's covariance V, less V P V, in which the precision P is linear.
-    unpack = np.eye(len(rows.errors))[:, square(d)]
-    shrink = prior.covs @ unpack[:, None] @ prior.covs
-    cov += np.tensordot(shares, prior.covs, (0, 0))
-    cov -= np.tensordot(seen.precision * shares, shrink, ((0, 1), (0, 1)))
-    missing = rows.variances.T == UNKNOWN
-    error = np.where(missing[:, None] | missing[..., None], np.eye(d), rows.errors.T[:, square(d)])
-    return mean.T, cov + stray[:, None, None] * (error + np.einsum("in,jn->nij", own, own))

@@ -26,9 +26,8 @@ def rows(fit: JointFit, sample: JointSample) -> dict[str, str]:
     found["Error"] = repr(error)
     if fit.companions:
         found["Error sds"] = "related to the true values"
-    means = fit.centre + fit.unit * fit.estimate.mean()
-    sds = fit.unit * np.sqrt(fit.estimate.cov().diagonal())
-    for name, mean, sd in zip(names, means, sds, strict=True):
+    sds = fit.units.plain.unit * np.sqrt(fit.cov().diagonal())
+    for name, mean, sd in zip(names, fit.mean(), sds, strict=True):
         found[f"Mean (sd) of {name}"] = f"{mean:.5g} ({sd:.4g})"
     for a, b in combinations(range(len(names)), 2):
         pair = f"{names[a]} and {names[b]}"

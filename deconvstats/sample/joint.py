@@ -14,6 +14,7 @@ from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import as_pandas, column_labels
 from deconvstats._data.requests import check_size, rows_in, size_of
+from deconvstats._data.scale import Log, Scale
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import position, say, shown
@@ -40,6 +41,15 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     design: SurveyDesign | None = None
     #: What was assumed in reading a long table, for the summary.
     notes: Sequence[str] = ()
+
+    @cached_property
+    def values(self) -> Floats:
+        """The rows on the scale of their errors."""
+        if not (logs := list(self.error.logs)):
+            return self.observed
+        values = self.observed.copy()
+        values[:, logs] = np.log(values[:, logs])
+        return values
 
     @cached_property
     def design_effect(self) -> float:
@@ -76,6 +86,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
             None if self.weights is None else read_only(self.weights[seen]),
             index=None if self.index is None else self.index[seen],
             name=self.names[k],
+            scale=Log() if k in self.error.logs else Scale(),
             design=None if self.design is None else self.design.select(seen),
         )
 
@@ -185,9 +196,10 @@ def aligned(
     weights = read_only(kept["weights"]) if "weights" in kept else None
     # Too few rows are refused by their variable's name.
     design = survey.design(columns, kept) if len(observed) >= MIN_ROWS else None
-    if scores is not None and isinstance(error, ReadingsError):
-        error = jointly_by_design(error, design, scores, observed, weights)
-    return JointSample(read_only(observed), error, weights, index, names, design)
+    sample = JointSample(read_only(observed), error, weights, index, names, design)
+    if scores is None or not isinstance(error, ReadingsError):
+        return sample
+    return replace(sample, error=jointly_by_design(error, design, scores, sample.values, weights))
 
 
 def _as_multivariate(

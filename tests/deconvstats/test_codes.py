@@ -107,3 +107,31 @@ def test_a_regression_counts_the_codes_that_it_left_out():
     res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": ds.Replicates(table)}).fit()
     assert "12 readings taken as missing" in str(res.summary())
     assert res.params["x"] == pytest.approx(1, abs=0.06)
+
+
+def test_a_sharp_peak_of_whole_replicates_was_not_filled_in():
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(1000) < 0.6, 28, rng.normal(28, 5, 1000))
+    res = fit(rng.normal(x[:, None], 0.3, (1000, 2)).round(), None)
+    assert res.prob(27, 29) == pytest.approx(np.mean(abs(x - 28) < 1), abs=0.03)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_code_inside_a_long_tail(count):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(5, 1, 2000)
+    table = x[:, None] * rng.lognormal(-0.045, 0.3, (2000, count))
+    res = fit(np.where(rng.random(table.shape) < 0.08, 999, table), 0.3, transform="log")
+    assert res.prob(lower=500) == pytest.approx(np.mean(x > 500), abs=0.025)
+
+
+def test_the_naive_slope_leaves_codes_out_too():
+    rng = np.random.default_rng(0)
+    x = rng.gamma(4, 2, 1000)
+    table = x[:, None] * rng.gamma(10, 0.1, (1000, 3))
+    data, lost = pd.DataFrame({"y": rng.normal(x)}), rng.random(table.shape) < 0.03
+    coded, blank = (
+        ds.DeconvGLM.from_formula("y ~ x", data, {"x": ds.Replicates(np.where(lost, k, table))})
+        for k in (999, np.nan)
+    )
+    assert coded.fit().naive.params["x"] == pytest.approx(blank.fit().naive.params["x"])

@@ -1,4 +1,4 @@
-"""Readings that were rounded in logs, such as titres."""
+"""Readings that were rounded in logs, such as titres, or to other uneven levels."""
 
 import numpy as np
 import pandas as pd
@@ -111,3 +111,44 @@ def test_a_slope_on_readings_with_one_significant_digit():
     data = pd.DataFrame({"y": rng.normal(np.log(x), 0.5), "w": w})
     res = ds.DeconvGLM.from_formula("y ~ np.log(w)", data, {"w": ds.Normal(sd=lambda x: x / 4)})
     assert res.fit().params.iloc[1] == pytest.approx(1, abs=0.04)
+
+
+@pytest.mark.parametrize("mark", [-1, 0.1, 1])
+def test_any_mark_for_not_detected_lies_below_the_first_tube(mark):
+    x, tubes, _ = titres(2)
+    res = ds.DeconvMLE.from_replicates(np.where(tubes < 0, mark, 10 * 2**tubes)).fit()
+    assert res.prob(lower=AT) == pytest.approx(shares(x), abs=0.025)
+
+
+def test_codes_and_fills_among_replicated_titres_are_missing():
+    x, tubes, rng = titres(2, highest=7)
+    marks = rng.choice([888, 999, 51.3], tubes.shape)
+    table = np.where(rng.random(tubes.shape) < 0.1, marks, 10 * 2**tubes)
+    res = ds.DeconvMLE.from_replicates(table).fit()
+    assert res.prob(lower=AT) == pytest.approx(shares(x), abs=0.025)
+
+
+def test_a_few_missing_duplicates_hardly_widen_an_interval():
+    _, tubes, rng = titres(2)
+    whole, gaps = (
+        np.ptp(ds.DeconvMLE.from_replicates(table).fit().get_prob(lower=40).conf_int())
+        for table in (
+            10 * 2**tubes,
+            np.where(rng.random(tubes.shape) < 0.05, np.nan, 10 * 2**tubes),
+        )
+    )
+    assert gaps == pytest.approx(whole, rel=0.15)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize(
+    "levels", [[5, 10, 15, 20, 30, 45, 60, 90, 120], [5, 15, 25, 40, 62.5, 87.5, 150]]
+)
+def test_uneven_levels_stand_for_the_values_nearest_to_them(levels, count):
+    rng, levels = np.random.default_rng(0), np.array(levels)
+    x = rng.gamma(2.5, 14, 3000)
+    w = x[:, None] * rng.lognormal(-0.045, 0.3, (3000, count))
+    table = levels[np.searchsorted(levels[1:] / 2 + levels[:-1] / 2, w)]
+    model = ds.DeconvMLE.from_replicates(table) if count > 1 else None
+    res = (model or ds.DeconvMLE(table[:, 0], ds.Normal(sd=lambda x: 0.3 * x))).fit()
+    assert res.prob(lower=AT) == pytest.approx(shares(x), abs=0.035)

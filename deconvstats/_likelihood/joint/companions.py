@@ -57,10 +57,10 @@ def companions_of(sample: JointSample) -> tuple[Companion, ...]:
 def extended(sample: JointSample, companions: tuple[Companion, ...]) -> tuple[Floats, Floats]:
     """The rows and their stack of error covariances, with the companions last."""
     if not (more := len(companions)):
-        return sample.observed, sample.error.stack
+        return sample.values, sample.error.stack
     cov = np.pad(sample.error.stack, ((0, 0), (0, more), (0, more)))
     cov[:, -more:, -more:] = COMPANION_SD**2 * np.eye(more)
-    return np.column_stack([sample.observed, *(each(sample) for each in companions)]), cov
+    return np.column_stack([sample.values, *(each(sample) for each in companions)]), cov
 
 
 def with_noise(rows: Rows, companions: tuple[Companion, ...]) -> Rows:

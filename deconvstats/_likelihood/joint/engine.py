@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.normals import packed, triangle
 from deconvstats._likelihood.joint.objective import Objective
+from deconvstats._likelihood.joint.posterior import pooled
 from deconvstats._likelihood.joint.rows import Rows, location_and_scale, stray_odds
 from deconvstats._likelihood.joint.search import Candidate, Search
 from deconvstats._likelihood.joint.survey import design_excess
@@ -35,7 +37,7 @@ _PAIRS = DRAWS // 2
 def fit_joint(sample: JointSample) -> JointFit:
     companions, own = companions_of(sample), np.arange(len(sample.names))
     weights = row_weights(sample)
-    centre, unit = location_and_scale(sample.observed, sample.error.stack, weights)
+    centre, unit = location_and_scale(sample.values, sample.error.stack, weights)
     rows = rows_of(sample, companions, centre, unit).in_order().dithered()
     effective_rows = rows.counted(math.inf).total / sample.design_effect
     search = _searched(with_noise(rows, companions), min(effective_rows, tuned.MOST_ROWS))
@@ -68,7 +70,7 @@ def fit_joint(sample: JointSample) -> JointFit:
         alone = Rows.of(values[:, rest], cov[:, rest[:, None], rest], weights, *as_they_are)
         mean_llf = _explained(prior, rows.counted(search.rows.total))[0]
         mean_llf -= _explained(prior.of_variables(rest), alone)[0]
-    return JointFit(
+    found = JointFit(
         centre=centre,
         unit=unit,
         modes=modes.of_variables(own),
@@ -82,7 +84,15 @@ def fit_joint(sample: JointSample) -> JointFit:
         strays=strays,
         model_names=tuple(fit.family.name for fit in fits),
         model_numbers=numbers,
+        logs=sample.error.logs,
+        tops=tuple(float(np.sort(rows.values[k])[-2:].mean()) for k in sample.error.logs),
     )
+    if not found.logs:
+        return found
+    # Moments then hang on the upper tail, which the rows show better than a mixture of logs does.
+    seen, units = pooled(prior, rows, stray_odds(search.rows.total), found.units), found.units
+    mean, cov = units.mean(found.estimate), units.cov(found.estimate)
+    return replace(found, mean_shift=seen.mean() - mean, cov_shift=seen.cov() - cov)
 
 
 def _searched(rows: Rows, worth: float) -> Search:

@@ -6,10 +6,8 @@ import numpy as np
 from scipy import special
 
 from deconvstats._arrays import Floats, even
-from deconvstats._likelihood.averaging import LEVELS
-from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.fit import LikelihoodFit
-from deconvstats._likelihood.joint.fit import JointFit
+from deconvstats._likelihood.joint.fit import JointFit, correction_factors
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.plausible import PlausibleValues
 from deconvstats._likelihood.masses import Masses
@@ -91,10 +89,7 @@ def _tilts(cells: Floats, edges: Floats, plausible: PlausibleValues, k: int) -> 
     levels = np.concatenate([[0.0], _CHECKED, [1.0]])
     ratios = (np.diff([0.0, *moved, 1.0]) / np.diff(levels)).clip(0.5, 2.0)
     tilt = np.interp(below[:-1] + cells / 2, (levels[1:] + levels[:-1]) / 2, np.log(ratios))
-    # The true correction is as uncertain as it is large.
-    return np.asarray(
-        np.exp(np.outer(1 + special.ndtri(LEVELS[np.arange(DRAWS) * 99 % DRAWS]), tilt))
-    )
+    return np.asarray(np.exp(np.outer(correction_factors(), tilt)))
 
 
 def _placed(edges: Floats, cells: Floats, mean: float, sd: float) -> Floats:

@@ -1,0 +1,57 @@
+"""Joint distributions from positive readings whose error grows with the level."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import deconvstats as ds
+
+SHAPES = {"lognormal": stats.lognorm(1, scale=20), "exponential": stats.expon(scale=20)}
+
+
+def fitted(shape, n=2000):
+    rng = np.random.default_rng(0)
+    z = rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], n)
+    x = SHAPES[shape].ppf(stats.norm.cdf(z))
+    w = x[..., None] * rng.lognormal(-0.08, 0.4, (n, 2, 2))
+    return x, w, ds.DeconvJoint.from_replicates([w[:, 0], w[:, 1]]).fit()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shares_and_moments_are_in_the_readings_units(shape):
+    x, w, res = fitted(shape)
+    for at in (5, 12, 40):
+        assert res.prob(lower=at) == pytest.approx(np.mean((x > at).all(axis=1)), abs=0.02)
+        assert res.marginal(0).prob(lower=at) == pytest.approx(np.mean(x[:, 0] > at), abs=0.02)
+    assert res.mean() == pytest.approx(x.mean(axis=0), rel=0.03)
+    assert np.sqrt(res.cov().diagonal()) == pytest.approx(x.std(axis=0), rel=0.1)
+    assert res.corr()[0, 1] == pytest.approx(np.corrcoef(x.T)[0, 1], abs=0.05)
+    assert np.std(res.get_posterior().mean - x) < np.std(w.mean(axis=2) - x)
+
+
+def test_the_density_and_the_draws_agree_with_the_shares():
+    res = fitted("lognormal", 500)[2]
+    middles = np.arange(10.25, 30, 0.5)
+    share = res.prob(10, 30)
+    grid = np.stack(np.meshgrid(middles, middles), axis=-1)
+    assert res.evaluate(grid).sum() / 4 == pytest.approx(share, rel=0.01)
+    draws = res.rvs(100_000, 0)
+    assert ((draws > 10) & (draws <= 30)).all(axis=1).mean() == pytest.approx(share, abs=0.005)
+    assert res.evaluate([-1, 10]) == pytest.approx(0)
+    assert res.prob(lower=0) == pytest.approx(1)
+
+
+def test_new_rows_have_their_error_in_their_own_units(tmp_path):
+    fitted("lognormal", 500)[2].save(tmp_path / "fit")
+    res = ds.load(tmp_path / "fit")
+    found = res.get_posterior([[30, 40]], ds.Normal(sd=1))
+    assert np.append(found.mean, found.sd) == pytest.approx([30, 40, 1, 1], abs=0.1)
+    assert res.chart().log_x
+    assert res.without_data().corr() == pytest.approx(res.corr())
+
+
+def test_the_summary_says_when_zeros_keep_a_growing_error_constant():
+    w = fitted("exponential", 500)[1].round(-1)
+    assert "taken as constant" in str(
+        ds.DeconvJoint.from_replicates([w[:, 0], w[:, 1]]).fit().summary()
+    )
