@@ -16,6 +16,9 @@ from deconvstats.errors.readings import Readings
 #: An error that grows by less than this, from the lowest third of the subjects to the highest,
 #: serves as a constant one. Blood pressures' do.
 _GROWTH = 1.35
+#: In mean readings. They suit counts and rounded amounts. A smaller one would set zeros so far
+#: below the other readings that no normal error describes them.
+_OFFSETS = (0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 class Lines(NamedTuple):
@@ -39,7 +42,7 @@ def subject_means(
     geometric, and are raised so that their logs stand for those of the long-run means.
     """
     d, n, width = len(tables), len(tables[0]), max(table.shape[1] for table in tables)
-    means, notes, logs = np.empty((n, d)), [], []
+    means, offsets, notes, logs = np.empty((n, d)), np.zeros(d), [], []
     # Variables by subjects by occasions.
     seen, residuals = np.zeros((d, n, width), bool), np.zeros((d, n, width))
     counted, count = np.zeros((d, n)), np.zeros((n, d))
@@ -53,10 +56,12 @@ def subject_means(
         except ValueError as fault:
             raise ValueError(f"In {name!r}: {fault}") from None
         lift = 0.0
-        if in_logs := _in_logs(readings):
-            lift, readings = -bias(readings.table, in_logs, Log())[0], in_logs
+        if (offset := _offset(readings)) is not None:
+            given, readings, offsets[k] = readings.table + offset, _logs(readings, offset), offset
+            lift = -bias(given, readings, Log())[0]
             logs.append(k)
-            found.append("Its error grows with the level. So it is a factor, with an sd in logs.")
+            added = f", after adding {offset:.3g}" * bool(offset)
+            found.append(f"Its error grows with the level, so it is modelled in logs{added}.")
         elif _grows(readings):
             found.append(
                 "Its error grows with the level, but is taken as constant, which biases shares."
@@ -81,10 +86,11 @@ def subject_means(
         means, shares = _by_owner(means, count, together, lines.owner)
         scores = np.add.reduceat(scores, np.flatnonzero(np.diff(lines.owner, prepend=-1)))
     state = {"reading_cov": cov, "shares": shares, "doubt": doubt, "notes": tuple(notes)}
-    means[:, logs] = np.exp(means[:, logs])
+    means[:, logs] = np.exp(means[:, logs]) - offsets[logs]
+    state |= {"logs": tuple(logs), "offset": offsets}
     unread = np.isnan(means)
     of_means = np.where(unread[:, None] | unread[..., None], np.nan, shares * cov)
-    error = ReadingsError.restored(state | {"cov": of_means, "names": None, "logs": tuple(logs)})
+    error = ReadingsError.restored(state | {"cov": of_means, "names": None})
     error.scores = scores
     return means, error
 
@@ -99,12 +105,20 @@ def _grows(readings: Readings) -> bool:
     return readings.varies_with_level() and _growth(readings) > math.log(_GROWTH)
 
 
-def _in_logs(readings: Readings) -> Readings | None:
-    """If they are positive, and the error of their logs is the steadier."""
-    if not (_grows(readings) and np.nanmin(readings.table) > 0):
+def _offset(readings: Readings) -> float | None:
+    """What to add to the readings, so that the error of their logs is steady. None if nothing."""
+    if not _grows(readings) or readings.exact_zeros or (least := np.nanmin(readings.table)) < 0:
         return None
-    logs = readings.with_table(np.log(readings.table))
-    return logs if abs(_growth(logs)) < _growth(readings) else None
+    offsets = np.nanmean(readings.table) * np.append([0.0] * bool(least), _OFFSETS)
+    growths = [abs(_growth(_logs(readings, offset))) for offset in offsets]
+    steady = min(growths) < math.log(_GROWTH)
+    if least and growths[0] < (math.log(_GROWTH) if steady else _growth(readings)):
+        return 0.0
+    return float(offsets[np.argmin(growths)]) if steady else None
+
+
+def _logs(readings: Readings, offset: float) -> Readings:
+    return readings.with_table(np.log(readings.table + offset))
 
 
 def _by_owner(

@@ -52,6 +52,8 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
     index = cast("pd.Index[Any] | None", None)  # Not annotated, since it is not saved.
     #: The variables whose error is a factor, so that their entries are those of logs.
     logs = cast("tuple[int, ...]", ())
+    #: What is added to each variable before its log is taken.
+    offset = cast("float | Floats", 0.0)
 
     @by_name
     def __init__(self, *, cov: ArrayLike) -> None:
@@ -102,7 +104,9 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         state = self.saved_state()
         return self.restored({k: v[which] if np.ndim(v) == 3 else v for k, v in state.items()})
 
-    def in_logs(self, rows: Floats, logs: tuple[int, ...]) -> tuple[Floats, "MultivariateNormal"]:
+    def in_logs(
+        self, rows: Floats, logs: tuple[int, ...], offset: float | Floats
+    ) -> tuple[Floats, "MultivariateNormal"]:
         """Readings and this error, as for a fit that has some variables in logs.
 
         Parameters
@@ -111,18 +115,20 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
             The readings, whose errors are in their own units.
         logs : tuple of int
             Those variables.
+        offset : float or ndarray
+            What is added to each variable before its log is taken.
 
         Returns
         -------
         ndarray, MultivariateNormal
             The readings, raised so that their logs have no bias, and the error of those.
         """
-        logged = np.isin(np.arange(rows.shape[1]), logs)
+        logged, rows = np.isin(np.arange(rows.shape[1]), logs), rows + offset
         Log().checked_forward(rows[:, logged], "w")
         size = np.where(logged & ~np.isnan(rows), rows, 1.0)
         error = MultivariateNormal(cov=self.stack / size[:, None] / size[..., None])
-        error.logs = logs
-        return rows * np.sqrt(1 + logged * error.sd**2), error
+        error.logs, error.offset = logs, offset
+        return rows * np.sqrt(1 + logged * error.sd**2) - offset, error
 
     def rowless_state(self) -> dict[str, Any]:
         return {k: withheld(v) for k, v in self.saved_state().items() if np.ndim(v) == 3}
@@ -148,12 +154,14 @@ class ReadingsError(MultivariateNormal, saved_as="ReadingsError"):
     doubt: Floats
     notes: tuple[str, ...]
     logs: tuple[int, ...]
+    offset: float | Floats
     #: Rows by variables: their parts in the error of each log variance, until a model reads them.
     scores = cast("Floats | None", None)  # Not annotated, since it is not saved.
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Self:
-        return super().restored({"logs": ()} | state)  # Formats before the fifth have none.
+        # Formats before the fifth have no logs.
+        return super().restored({"logs": (), "offset": 0.0} | state)
 
     def widened(self, factors: Floats) -> Self:
         """The same error, with each variable's standard errors so many times as large."""

@@ -108,8 +108,8 @@ class DeconvJointResults(JointDistributionResults):
             index = index_of(w) if rows.ndim == 2 else None
             rows = rows.reshape(-1, len(self.names))
             sample = aligned(rows, index, self.names, sample.error if error is None else error)
-            if self.fitted.logs and not sample.error.logs:
-                rows, logged = sample.error.in_logs(sample.observed, self.fitted.logs)
+            if (fit := self.fitted).logs and not sample.error.logs:
+                rows, logged = sample.error.in_logs(sample.observed, fit.logs, fit.offset)
                 sample = replace(sample, observed=rows, error=logged)
         return posteriors(self.fitted, sample)
 
@@ -152,7 +152,7 @@ class DeconvJointResults(JointDistributionResults):
         """
         if ax is not None or pair is not None or len(self.names) == 2:
             return self.chart(*pair or self.names[:2]).draw(ax)
-        logs = self.fitted.units.logs.tolist()
+        logs = joint_plots.log_axes(self.fitted)
         charts = [
             self.marginal(k).chart(log_x=log) for k, log in zip(self.names, logs, strict=True)
         ]

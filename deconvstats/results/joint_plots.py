@@ -18,14 +18,20 @@ _LEVELS = (0.25, 0.5, 0.75, 0.95)
 _GRID, _MOST_POINTS, _ELLIPSES = 160, 3000, 7
 
 
+def log_axes(fit: JointFit) -> list[bool]:
+    """For each variable, whether it was fitted in logs with nothing added."""
+    return list(map(bool, fit.units.logs & np.equal(fit.offset, 0)))
+
+
 def pair_chart(fit: JointFit, sample: JointSample, a: int, b: int) -> Chart:
-    """A variable that was fitted in logs has a log axis."""
-    log_x, log_y = a in fit.logs, b in fit.logs
-    layers = [
-        replace(one, x=np.exp(one.x) if log_x else one.x, y=np.exp(one.y) if log_y else one.y)
-        for one in _layers(fit, sample, np.array([a, b]))
-    ]
-    return Chart(sample.names[a], sample.names[b], layers, log_x=log_x, log_y=log_y)
+    offsets, logs = np.broadcast_to(fit.offset, len(fit.unit)), log_axes(fit)
+
+    def undone(values: Floats, k: int) -> Floats:
+        return np.exp(values) - offsets[k] if k in fit.logs else values
+
+    layers = _layers(fit, sample, np.array([a, b]))
+    layers = [replace(one, x=undone(one.x, a), y=undone(one.y, b)) for one in layers]
+    return Chart(sample.names[a], sample.names[b], layers, log_x=logs[a], log_y=logs[b])
 
 
 def _layers(fit: JointFit, sample: JointSample, pair: Indices) -> list[Layer]:

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import as_pandas, column_labels
 from deconvstats._data.requests import check_size, rows_in, size_of
-from deconvstats._data.scale import Log, Scale
+from deconvstats._data.scale import Log, Scale, as_scale
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import position, say, shown
@@ -47,7 +47,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
         """The rows on the scale of their errors."""
         if not (logs := list(self.error.logs)):
             return self.observed
-        values = self.observed.copy()
+        values = self.observed + self.error.offset
         values[:, logs] = np.log(values[:, logs])
         return values
 
@@ -86,9 +86,16 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
             None if self.weights is None else read_only(self.weights[seen]),
             index=None if self.index is None else self.index[seen],
             name=self.names[k],
-            scale=Log() if k in self.error.logs else Scale(),
+            scale=self._scale(k),
             design=None if self.design is None else self.design.select(seen),
         )
+
+    def _scale(self, k: int) -> Scale:
+        offset = float(np.broadcast_to(self.error.offset, len(self.names))[k])
+        if not offset:
+            return Log() if k in self.error.logs else Scale()
+        pair = partial(_log_above, offset), partial(_exp_below, offset)
+        return as_scale(pair, self.observed[:, k])
 
     def points(self, values: Any, role: str) -> Floats:
         """With the variables along the last axis. Labels are matched to their names."""
@@ -114,6 +121,14 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
                 f"has shape {shown(points.shape)}."
             )
         return points
+
+
+def _log_above(offset: float, x: Floats) -> Floats:
+    return np.log(x + offset)
+
+
+def _exp_below(offset: float, z: Floats) -> Floats:
+    return np.exp(z) - offset
 
 
 def checked_joint_rows(

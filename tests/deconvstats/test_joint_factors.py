@@ -1,4 +1,4 @@
-"""Joint distributions from positive readings whose error grows with the level."""
+"""Joint distributions from amounts and counts whose error grows with the level."""
 
 import numpy as np
 import pytest
@@ -50,8 +50,23 @@ def test_new_rows_have_their_error_in_their_own_units(tmp_path):
     assert res.without_data().corr() == pytest.approx(res.corr())
 
 
-def test_the_summary_says_when_zeros_keep_a_growing_error_constant():
-    w = fitted("exponential", 500)[1].round(-1)
-    assert "taken as constant" in str(
-        ds.DeconvJoint.from_replicates([w[:, 0], w[:, 1]]).fit().summary()
-    )
+def test_counts_with_zeros(tmp_path):
+    rng = np.random.default_rng(0)
+    x = np.exp(1.2 + 0.9 * rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 2000))
+    w = rng.poisson(x[..., None] * rng.lognormal(-0.125, 0.5, (2000, 2, 3)))
+    ds.DeconvJoint.from_replicates([w[:, 0], w[:, 1]]).fit().save(tmp_path / "fit")
+    res = ds.load(tmp_path / "fit")
+    for at in (2.1, 4.1, 9.1):
+        assert res.prob(lower=at) == pytest.approx(np.mean((x > at).all(axis=1)), abs=0.03)
+        assert res.marginal(0).prob(lower=at) == pytest.approx(np.mean(x[:, 0] > at), abs=0.04)
+    assert res.mean() == pytest.approx(x.mean(axis=0), rel=0.04)
+    assert res.corr()[0, 1] == pytest.approx(np.corrcoef(x.T)[0, 1], abs=0.06)
+    assert res.get_posterior([[3, 8]], ds.Normal(sd=0.1)).mean[0] == pytest.approx([3, 8], abs=0.05)
+    assert np.nanmax(res.chart().layers[0].x) > 10
+
+
+def test_the_summary_says_when_no_log_steadies_the_error():
+    x, w, _ = fitted("lognormal", 500)
+    w *= x[..., None] > 10
+    res = ds.DeconvJoint.from_replicates([w[:, 0], w[:, 1]]).fit()
+    assert "taken as constant" in str(res.summary())

@@ -85,6 +85,7 @@ def fit_joint(sample: JointSample) -> JointFit:
         model_names=tuple(fit.family.name for fit in fits),
         model_numbers=numbers,
         logs=sample.error.logs,
+        offset=sample.error.offset,
         tops=tuple(float(np.sort(rows.values[k])[-2:].mean()) for k in sample.error.logs),
     )
     if not found.logs:

@@ -38,9 +38,10 @@ class JointFit(Savable, saved_as="JointFit"):
     model_names: tuple[str, ...]
     #: Models by the columns of `LikelihoodFit.model_numbers`, and measured as there.
     model_numbers: Floats
-    #: The variables that stand in the mixtures as logs, and their `Units.tops`.
+    #: The variables that stand in the mixtures as logs, and the further fields of `Units`.
     logs: tuple[int, ...] = ()
     tops: tuple[float, ...] = ()
+    offset: float | Floats = 0.0
     #: What the rows add to the mixtures' moments.
     mean_shift: float | Floats = 0.0
     cov_shift: float | Floats = 0.0
@@ -48,7 +49,7 @@ class JointFit(Savable, saved_as="JointFit"):
     @cached_property
     def units(self) -> Units:
         logs = np.isin(np.arange(len(self.unit)), self.logs)
-        return Units(self.centre, self.unit, logs, np.array(self.tops))
+        return Units(self.centre, self.unit, logs, np.array(self.tops), self.offset)
 
     def mean(self) -> Floats:
         """In the user's units."""

@@ -11,33 +11,36 @@ from deconvstats._likelihood.joint.mixtures import Mixtures
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """A mixture is that of (X - centre) / unit, with log X for X in the variables of `logs`."""
+    """A mixture is that of (X - centre) / unit, or in the variables of `logs` that of a log's.
+
+    Those logs are of X plus its `offset`.
+    """
 
     centre: Floats
     unit: Floats
     logs: Mask
     #: For each of those, about the largest of its rows, in standard units.
     tops: Floats
+    offset: float | Floats = 0.0
 
     def standard(self, x: Floats) -> Floats:
-        return (np.where(self.logs, Log().forward(x), x) - self.centre) / self.unit
+        return (np.where(self.logs, Log().forward(x + self.offset), x) - self.centre) / self.unit
 
     def original(self, z: Floats) -> Floats:
         x = self.centre + self.unit * z
-        return np.where(self.logs, Log().inverse(x), x)
+        return np.where(self.logs, Log().inverse(x) - self.offset, x)
 
     def volume(self, x: Floats) -> Floats:
         """What a standard cube at these points measures in the user's units."""
+        x = x + self.offset
         return np.asarray(self.unit.prod() * np.where(self.logs & (x > 0), x, 1.0).prod(axis=-1))
 
     @property
     def plain(self) -> "Units":
         """Those in which `moments` are: linear, and near the size of the values."""
-        size = self.original(np.zeros(len(self.unit)))
-        unit = np.where(self.logs, size, self.unit)
-        return Units(
-            np.where(self.logs, 0.0, self.centre), unit, np.zeros(len(unit), bool), unit[:0]
-        )
+        unit = np.where(self.logs, Log().inverse(self.centre), self.unit)
+        centre = np.where(self.logs, -self.offset, self.centre)
+        return Units(centre, unit, np.zeros(len(unit), bool), unit[:0])
 
     def moments(self, means: Floats, covs: Floats) -> tuple[Floats, Floats]:
         """Of normals, once their logs are undone."""
