@@ -14,7 +14,7 @@ from deconvstats.errors.reading_repairs import repaired
 from deconvstats.errors.readings import Readings
 
 #: An error that grows by less than this, from the lowest third of the subjects to the highest,
-#: serves as a constant one. Blood pressures' do.
+#: serves as a constant one.
 _GROWTH = 1.35
 #: In mean readings. They suit counts and rounded amounts. A smaller one would set zeros so far
 #: below the other readings that no normal error describes them.

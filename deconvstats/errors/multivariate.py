@@ -10,7 +10,6 @@ from deconvstats._arrays import Floats, Indices, Mask, chunks, read_only
 from deconvstats._data.alignment import positions
 from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.frames import as_pandas, column_labels, is_xarray
-from deconvstats._data.scale import Log
 from deconvstats._io.storage import Computed
 from deconvstats._io.withheld import Withheld, withheld
 from deconvstats._wording import position, say, shown
@@ -103,32 +102,6 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
         """
         state = self.saved_state()
         return self.restored({k: v[which] if np.ndim(v) == 3 else v for k, v in state.items()})
-
-    def in_logs(
-        self, rows: Floats, logs: tuple[int, ...], offset: float | Floats
-    ) -> tuple[Floats, "MultivariateNormal"]:
-        """Readings and this error, as for a fit that has some variables in logs.
-
-        Parameters
-        ----------
-        rows : ndarray
-            The readings, whose errors are in their own units.
-        logs : tuple of int
-            Those variables.
-        offset : float or ndarray
-            What is added to each variable before its log is taken.
-
-        Returns
-        -------
-        ndarray, MultivariateNormal
-            The readings, raised so that their logs have no bias, and the error of those.
-        """
-        logged, rows = np.isin(np.arange(rows.shape[1]), logs), rows + offset
-        Log().checked_forward(rows[:, logged], "w")
-        size = np.where(logged & ~np.isnan(rows), rows, 1.0)
-        error = MultivariateNormal(cov=self.stack / size[:, None] / size[..., None])
-        error.logs, error.offset = logs, offset
-        return rows * np.sqrt(1 + logged * error.sd**2) - offset, error
 
     def rowless_state(self) -> dict[str, Any]:
         return {k: withheld(v) for k, v in self.saved_state().items() if np.ndim(v) == 3}

@@ -8,7 +8,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
-from deconvstats._data.recording.gaps import codes, is_nines, may_be_code
+from deconvstats._data.recording.gaps import codes, is_inner_code, may_be_code
 from deconvstats.errors.readings import Readings, some_subjects
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
@@ -85,10 +85,9 @@ def _inner_codes(table: Floats) -> Floats:
     values, rows = np.unique(table[~np.isnan(table)], return_counts=True)
     if len(values) < _FILL_VALUES:
         return values[:0]
-    piles = values[1:-1][(rows[1:-1] > 3 * np.maximum(rows[:-2], rows[2:]) + 2)]
-    piles = np.array([value for value in piles[abs(piles) >= 10] if is_nines(value)])
-    real = ~(np.isin(table, piles) | np.isnan(table))
-    return np.array([code for code in piles if _strike_anywhere(table, code, real)])
+    tall = values[1:-1][(rows[1:-1] > 3 * np.maximum(rows[:-2], rows[2:]) + 2)]
+    piles = filter(is_inner_code, tall)
+    return np.array([x for x in piles if not _is_level(x, table, (table == x).sum(0).argmax())])
 
 
 def _strike_anywhere(table: Floats, code: float, real: Mask) -> bool:

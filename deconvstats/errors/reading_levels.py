@@ -1,6 +1,6 @@
 """Replicates on uneven levels, such as answers of 5, 10, 15, 30 and 60 minutes.
 
-Their means tie in no regular way. So each reading is spread evenly over its level's cell, and the
+Their means tie in no regular way. So each reading is spread over its level's cell, and the
 error that is estimated includes that.
 """
 
@@ -40,4 +40,8 @@ def spread_over_levels(table: Floats) -> tuple[Floats, list[str]]:
     note = (
         f"The readings are on {lattice.describe()}. Each is spread over the values nearest to it."
     )
-    return np.where(table == 0, 0.0, low + share * (high - low)), [note]
+    # The nearer edge's side gets more of the readings, so that their mean stays.
+    even = (high - table) / (high - low + 1e-300)
+    below = (table - low) * (1 - share / (even + 1e-300)).clip(0.0)
+    above = (high - table) * ((share - even) / (1 - even + 1e-300)).clip(0.0)
+    return np.where(table == 0, 0.0, table - below + above), [note]

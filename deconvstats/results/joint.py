@@ -1,6 +1,6 @@
 """The results of a joint model: its diagnostics, marginals, posteriors and plots."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,7 +15,7 @@ from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.results import joint_plots, joint_summary
 from deconvstats.results.joint_distribution import JointDistributionResults
-from deconvstats.results.joint_posterior import JointPosteriors, posteriors
+from deconvstats.results.joint_posterior import JointPosteriors, additive_posteriors, posteriors
 from deconvstats.results.likelihood import fitted_distribution
 from deconvstats.results.mle import DeconvMLEResults
 from deconvstats.sample.joint import aligned
@@ -62,8 +62,7 @@ class DeconvJointResults(JointDistributionResults):
         Returns
         -------
         DeconvMLEResults
-            Its own posteriors use the readings of this variable only. One whose error is a factor
-            is fitted alone.
+            Its own posteriors use the readings of this variable only.
         """
         from deconvstats._likelihood.joint.marginal import marginal_fit
 
@@ -71,9 +70,6 @@ class DeconvJointResults(JointDistributionResults):
         if "marginals" in self.kept:
             kept: DeconvMLEResults = self.kept["marginals"][k]
             return kept
-        if k in self.fitted.logs:  # A mixture's far tails would rule its moments.
-            alone: DeconvMLEResults = self.model.marginal(name).fit()
-            return alone
         fitted = fitted_distribution(marginal_fit(self.fitted, self._plausible, k))
         return DeconvMLEResults(self.model.marginal(name), fitted, version=self.version)
 
@@ -108,9 +104,8 @@ class DeconvJointResults(JointDistributionResults):
             index = index_of(w) if rows.ndim == 2 else None
             rows = rows.reshape(-1, len(self.names))
             sample = aligned(rows, index, self.names, sample.error if error is None else error)
-            if (fit := self.fitted).logs and not sample.error.logs:
-                rows, logged = sample.error.in_logs(sample.observed, fit.logs, fit.offset)
-                sample = replace(sample, observed=rows, error=logged)
+            if self.fitted.logs and not sample.error.logs:
+                return additive_posteriors(self.fitted, sample)
         return posteriors(self.fitted, sample)
 
     def chart(self, a: str | int = 0, b: str | int = 1) -> Chart:

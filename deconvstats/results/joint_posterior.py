@@ -1,6 +1,6 @@
 """Each row's corrected position, with the fitted joint distribution as the prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,9 +12,12 @@ from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.posterior import row_moments
 from deconvstats._likelihood.joint.rows import FARTHEST, stray_odds
 from deconvstats._progress import with_progress
+from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.sample.joint import JointSample
 
 Table: TypeAlias = Floats | pd.DataFrame
+# Each round goes half of the way, in logs, so these leave about a hundredth of it.
+_ROUNDS = 7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +71,23 @@ def posteriors(fit: JointFit, sample: JointSample) -> JointPosteriors:
     cov[exact[:, None] | exact[..., None]] = 0.0
     sd = np.sqrt(cov.diagonal(axis1=1, axis2=2).clip(0.0))
     return JointPosteriors(_labelled(mean, sample), _labelled(sd, sample), cov, sample.names)
+
+
+def additive_posteriors(fit: JointFit, sample: JointSample) -> JointPosteriors:
+    """For rows whose error is in their own units, under a fit in logs.
+
+    As in an iterated Kalman filter, the log is taken as straight around each row's last mean.
+    """
+    logs, rows = fit.units.logs, sample.observed + fit.offset
+    size = np.fmax(np.fmax(rows, sample.error.sd), 1e-9 * fit.units.plain.unit)
+    for _ in range(_ROUNDS):
+        slope = np.where(logs, size, 1.0)
+        error = MultivariateNormal(cov=sample.error.stack / slope[:, None] / slope[..., None])
+        error.logs, error.offset = fit.logs, fit.offset
+        read = np.where(logs, slope * np.exp((rows / slope - 1).clip(-20, 20)), rows) - fit.offset
+        found = posteriors(fit, replace(sample, observed=read, error=error))
+        size = np.sqrt(np.abs(size * (np.asarray(found.mean) + fit.offset)))
+    return found
 
 
 def _labelled(values: Floats, sample: JointSample) -> Table:

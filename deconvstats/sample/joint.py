@@ -13,6 +13,7 @@ from deconvstats._arrays import Floats, read_only
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import as_pandas, column_labels
+from deconvstats._data.recording import Recording
 from deconvstats._data.requests import check_size, rows_in, size_of
 from deconvstats._data.scale import Log, Scale, as_scale
 from deconvstats._io.storage import Savable
@@ -80,7 +81,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     def column(self, k: int) -> Sample:
         """The rows that have this variable."""
         seen, sd = ~np.isnan(self.observed[:, k]), self.error.sd[..., k]
-        return Sample(
+        column = Sample(
             read_only(self.observed[seen, k]),
             Normal(sd=sd[seen] if sd.ndim else float(sd)),
             None if self.weights is None else read_only(self.weights[seen]),
@@ -89,6 +90,10 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
             scale=self._scale(k),
             design=None if self.design is None else self.design.select(seen),
         )
+        if k in self.error.logs:  # Ties among such means are no sign of rounding or of limits.
+            extent = float(column.values.min()), float(column.values.max())
+            vars(column)["recording"] = Recording(column.scale, extent=extent)
+        return column
 
     def _scale(self, k: int) -> Scale:
         offset = float(np.broadcast_to(self.error.offset, len(self.names))[k])

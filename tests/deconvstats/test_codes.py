@@ -135,3 +135,18 @@ def test_the_naive_slope_leaves_codes_out_too():
         for k in (999, np.nan)
     )
     assert coded.fit().naive.params["x"] == pytest.approx(blank.fit().naive.params["x"])
+
+
+@pytest.mark.parametrize("filled", [1, 400])
+@pytest.mark.parametrize("mean", [0.02, 0.3, 1])
+def test_a_filled_in_mean_does_not_make_negative_levels_codes(mean, filled):
+    x, table, _ = readings(4000, 1, mean, spread=1)
+    table = table.round()
+    table[:filled] = table.mean()
+    assert fit(table, 0.4).prob(upper=-0.25) == pytest.approx(np.mean(x < -0.25), abs=0.025)
+
+
+def test_heaps_on_two_digit_nines_are_real():
+    x, table, rng = readings(2000, 2, mean=92, spread=10)
+    table = np.where(rng.random(table.shape) < 0.8, 4 * (table / 4).round(), table.round())
+    assert fit(table, None).prob(85, 100) == pytest.approx(np.mean((x > 85) & (x < 100)), abs=0.03)

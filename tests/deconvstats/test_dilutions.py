@@ -142,13 +142,20 @@ def test_a_few_missing_duplicates_hardly_widen_an_interval():
 
 @pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize(
-    "levels", [[5, 10, 15, 20, 30, 45, 60, 90, 120], [5, 15, 25, 40, 62.5, 87.5, 150]]
+    "levels",
+    [
+        [10, 15, 20, 30, 45, 60, 90, 120],
+        [5, 15, 25, 40, 62.5, 87.5, 150],
+        [0, 5, 10, 30, 55, 70, 175],
+    ],
 )
 def test_uneven_levels_stand_for_the_values_nearest_to_them(levels, count):
     rng, levels = np.random.default_rng(0), np.array(levels)
     x = rng.gamma(2.5, 14, 3000)
-    w = x[:, None] * rng.lognormal(-0.045, 0.3, (3000, count))
-    table = levels[np.searchsorted(levels[1:] / 2 + levels[:-1] / 2, w)]
+    w = x[:, None] * rng.lognormal(-0.045, 0.3, (3000, 300))
+    many = levels[np.searchsorted(levels[1:] / 2 + levels[:-1] / 2, w)]
+    # With replicates, X is the long-run mean of the answers.
+    table, x = many[:, :count], many.mean(axis=1) if count > 1 else x
     model = ds.DeconvMLE.from_replicates(table) if count > 1 else None
     res = (model or ds.DeconvMLE(table[:, 0], ds.Normal(sd=lambda x: 0.3 * x))).fit()
     assert res.prob(lower=AT) == pytest.approx(shares(x), abs=0.035)

@@ -70,3 +70,20 @@ def test_the_summary_says_when_no_log_steadies_the_error():
     w *= x[..., None] > 10
     res = ds.DeconvJoint.from_replicates([w[:, 0], w[:, 1]]).fit()
     assert "taken as constant" in str(res.summary())
+
+
+@pytest.mark.parametrize("w", [-1, 3, 12])
+def test_a_new_reading_may_be_small_beside_its_error(w):
+    res = fitted("lognormal", 500)[2]
+    x = res.rvs(200_000, 0)
+    exact = np.average(x, axis=0, weights=stats.norm.pdf(x, w, 4).prod(axis=1))
+    found = res.get_posterior([[w, w]], ds.Normal(sd=4))
+    assert np.abs(found.mean[0] - exact).max() < found.sd.min() / 2
+
+
+def test_a_marginal_has_the_joint_moments_and_the_likelihood_follows_the_unit():
+    _, w, res = fitted("exponential", 500)
+    assert res.marginal(0).mean() == pytest.approx(res.mean()[0], rel=0.04)
+    assert res.marginal(0).std() ** 2 == pytest.approx(res.cov()[0, 0], rel=0.3)
+    larger = ds.DeconvJoint.from_replicates([1000 * w[:, 0], w[:, 1]]).fit()
+    assert res.llf - larger.llf == pytest.approx(500 * np.log(1000), abs=0.5)

@@ -7,7 +7,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._data.recording.counts import Ties
-from deconvstats._data.recording.gaps import is_nines, stands_apart
+from deconvstats._data.recording.gaps import is_inner_code, stands_apart
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.limits import Limit, Pile
 from deconvstats._data.scale import Scale
@@ -65,7 +65,7 @@ def explain(
         centres = [*_centres(rest, scale), *_centres(others, scale), before, median]
         within = _NEAR_CENTRE * (rest.quantile(0.75) - rest.quantile(0.25))
         within += (rounding.finest(ties.values[[k]]) / scale.slope(ties.working[[k]]))[0] / 2
-        code = abs(ties.values[k]) >= 10 and is_nines(ties.values[k])
+        code = is_inner_code(ties.values[k])
         if code or np.abs(np.subtract(centres, piles[k].value)).min() <= within:
             causes.imputed.append(piles.pop(k) if k in beside else piles[k])
     inner = [k for k in inner if piles[k] not in causes.imputed]

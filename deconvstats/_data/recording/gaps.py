@@ -25,6 +25,8 @@ _SHORT_SCALE = 8
 _NO_ROOM = 5.0
 # A gap of fewer steps than this skips no level.
 _SKIP = 1.5
+# Each step of a scale is at most this many times the last.
+_MOST_GROWTH = 4.0
 
 
 def may_be_code(value: float) -> bool:
@@ -34,6 +36,11 @@ def may_be_code(value: float) -> bool:
 
 def is_nines(value: float) -> bool:
     return bool(_CODE.fullmatch(_digits(value)))
+
+
+def is_inner_code(value: float) -> bool:
+    """Among the other values, two digits are too often a heap or a real peak."""
+    return abs(value) >= 100 and is_nines(value)
 
 
 def codes(
@@ -87,11 +94,12 @@ def _are_levels(outer: Floats, values: Floats, rows: Floats) -> bool:
     """Whether the outer values go on as the others do: evenly, by a factor, or as their mirror."""
     if len(outer) > 1 and np.array_equal(-outer[::-1], values[values != 0]):
         return True
-    step, before = np.abs(np.diff(values[:3]))
-    levels = len(values) < _SHORT_SCALE or rows[:3].min() > 1
-    # Only steps between common values show a rule by which they grow.
-    growth = max(step / before, 1) if levels and rows[0] > 1 else 1
-    return bool(levels and abs(outer[-1] - values[0]) < _SKIP * step * growth)
+    if len(values) >= _SHORT_SCALE and np.median(rows[:5]) < 2:
+        return False
+    # A value that was filled in may split a step. Only common values show how steps grow.
+    steps = np.abs(np.diff(values[:4]))
+    growth = min(steps[0] / steps[1], _MOST_GROWTH) if rows[0] > 1 else 1
+    return bool(abs(outer[-1] - values[0]) < _SKIP * max(steps[0] * growth, steps.max()))
 
 
 def _digits(value: float) -> str:

@@ -28,10 +28,11 @@ PRINTED = 0.025
 MOST_UNEVEN, _FEWEST_UNEVEN, _FULL_SHARE = 20, 4, 0.03
 # So many full levels may lie off an even lattice for other reasons: a limit, and a fill.
 _OFF = 2
-# With this much slack, in steps, a lattice that misses a level holds the others only by chance.
+# With this much slack, in steps, a lattice holds values loosely.
 _LOOSE = 0.1
-# An error of this many steps leaves no empty point beside a full one.
-_WIDE_ERROR = 0.5
+# An error of the first number of steps leaves no empty point beside a full one. Under the second,
+# the levels may as well be spikes of X.
+_WIDE_ERROR, _TINY_ERROR = 0.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -107,15 +108,25 @@ def uneven_levels(ties: Ties, rounding: Rounding, sds: Floats) -> Lattice | None
     full = rows >= max(_FULL_SHARE * rows.sum(), _SPIKE_ROWS)
     if len(x) > MOST_UNEVEN or full.sum() < _FEWEST_UNEVEN:
         return None
-    off = full & (rounding.catchment(x) == 0)
-    loose = any(lattice.slack > _LOOSE * lattice.step for lattice in rounding.lattices)
-    if not rounding.lattices or off.sum() > _OFF or (loose and off[1:-1].any()):
-        found = (
-            rows[rows < 3].sum() < _COMMON * rows.sum() and sds.max() > PRINTED * np.diff(x).min()
-        )
+    gaps, own = np.diff(x), rounding.catchment(x)
+    if sds.max() < _TINY_ERROR * gaps.min():
+        return None
+    off = full & (own == 0)
+    if not rounding.lattices or off.sum() > _OFF or _by_chance(rounding.lattices[0], x[rows >= 3]):
+        found = rows[rows < 3].sum() < _COMMON * rows.sum()
     else:
-        steps, gaps = rounding.lattices[0].steps(x[:-1]), np.diff(x)
+        between = rounding.catchment_between(rounding.cleared(x[:-1]), rounding.cleared(x[1:], -1))
+        density = np.divide(rows, own, out=np.zeros(len(x)), where=full & (own > 0))
         # An end may lie apart for other reasons.
-        holes = ((gaps > 1.5 * steps) & full[1:] & full[:-1])[1:-1]
-        found = holes.sum() > 1 or (holes & (sds[1:] > _WIDE_ERROR * steps)[1:-1]).any()
+        holes = (between * np.minimum(density[1:], density[:-1]) >= _SPIKE_ROWS)[1:-1]
+        wide = (sds[1:] > _WIDE_ERROR * rounding.lattices[0].steps(x[1:]))[1:-1]
+        found = holes.sum() > 1 or (holes & wide).any()
     return Lattice(1.0, 0.0, SLACK, levels=tuple(x.tolist())) if found else None
+
+
+def _by_chance(lattice: Lattice, x: Floats) -> bool:
+    """Whether it holds a few values loosely, and has no point of its own for some inner one."""
+    held = lattice.holds(x)
+    points = len(np.unique(lattice.nearest(x[held])))
+    misses = not held[1:-1].all() or points < held.sum()
+    return bool(lattice.slack > _LOOSE * lattice.step and points < LEVELS.stop and misses)

@@ -254,7 +254,7 @@ def lags(shape: Shape, w: Floats, sd: Floats, weights: Floats) -> bool:
     """
     residual = (w - shape.centre) / np.hypot(shape.scale * shape.stretch, sd)
     residual -= np.median(residual[weights > 0])
-    residual /= np.median(np.abs(residual[weights > 0])) / tuned.NEAR_CENTRE + 1e-300
+    residual /= np.median(np.abs(residual[weights > 0])) / tuned.NEAR_CENTRE + 1e-100
     near, far = residual * np.exp(-(residual**2) / 2), residual.clip(-tuned.HUBER, tuned.HUBER)
     trend = standardised(shape.centre[:, None], weights)[:, 1:]
     return bool(_evident(trend, standardised(far[:, None], weights), near, weights).any())

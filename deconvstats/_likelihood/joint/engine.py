@@ -70,6 +70,8 @@ def fit_joint(sample: JointSample) -> JointFit:
         alone = Rows.of(values[:, rest], cov[:, rest[:, None], rest], weights, *as_they_are)
         mean_llf = _explained(prior, rows.counted(search.rows.total))[0]
         mean_llf -= _explained(prior.of_variables(rest), alone)[0]
+    # The density is that of the readings, not of their logs.
+    mean_llf -= np.average(np.nansum(sample.values[:, list(sample.error.logs)], 1), weights=weights)
     found = JointFit(
         centre=centre,
         unit=unit,

@@ -16,6 +16,8 @@ from deconvstats._likelihood.masses import Masses
 _CELLS = 256
 # Cells reach this many sds past every component and every draw.
 _REACH = 6.0
+# Past the largest row, the square of X grows only as fast as the mixture's log of it would.
+_TAIL_RATE = 2.0
 # The rows check the CDF at these levels, which are as close as errors let them resolve.
 _CHECKED = special.ndtr(even(-2.0, 2.0, 9))
 
@@ -33,6 +35,9 @@ def marginal_fit(fit: JointFit, plausible: PlausibleValues, k: int) -> Likelihoo
     shapes *= _tilts(own, edges, plausible, k)
     cells = np.array([own, *map(partial(_placed, edges), shapes, means, sds)])
     cells /= cells.sum(axis=1, keepdims=True)
+    if k in fit.logs:  # Past the rows, a wide component's tail would rule the moments of X.
+        top, rate = fit.tops[fit.logs.index(k)], _TAIL_RATE * fit.unit[k]
+        edges = np.minimum(edges, top) + np.log1p(rate * (edges - top).clip(0.0)) / rate
     edges = fit.centre[k] + fit.unit[k] * edges
     no_atoms = np.empty((len(cells), 0))
     masses = Masses(edges, np.zeros(_CELLS, bool), cells, no_atoms, no_atoms)
