@@ -55,14 +55,14 @@ def subject_means(
             readings, found = repaired(table, weights, lines.occasions if lines else None)
         except ValueError as fault:
             raise ValueError(f"In {name!r}: {fault}") from None
-        lift = 0.0
-        if (offset := _offset(readings)) is not None:
+        lift, grows = 0.0, _grows(readings)
+        if grows and (offset := _offset(readings)) is not None:
             given, readings, offsets[k] = readings.table + offset, _logs(readings, offset), offset
             lift = -bias(given, readings, Log())[0]
             logs.append(k)
             added = f", after adding {offset:.3g}" * bool(offset)
             found.append(f"Its error grows with the level, so it is modelled in logs{added}.")
-        elif _grows(readings):
+        elif grows:
             found.append(
                 "Its error grows with the level, but is taken as constant, which biases shares."
             )
@@ -107,7 +107,7 @@ def _grows(readings: Readings) -> bool:
 
 def _offset(readings: Readings) -> float | None:
     """What to add to the readings, so that the error of their logs is steady. None if nothing."""
-    if not _grows(readings) or readings.exact_zeros or (least := np.nanmin(readings.table)) < 0:
+    if readings.exact_zeros or (least := np.nanmin(readings.table)) < 0:
         return None
     offsets = np.nanmean(readings.table) * np.append([0.0] * bool(least), _OFFSETS)
     growths = [abs(_growth(_logs(readings, offset))) for offset in offsets]

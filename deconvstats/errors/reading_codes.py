@@ -9,7 +9,7 @@ from deconvstats._arrays import Floats, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.gaps import codes, is_inner_code, may_be_code
-from deconvstats.errors.readings import Readings, some_subjects
+from deconvstats.errors.readings import Readings, distinct, some_subjects
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
 #: of the mean or median, and this share of a step from where rounding would put it.
@@ -65,8 +65,7 @@ def _coded(table: Floats, sides: tuple[int, ...]) -> tuple[Floats, Floats]:
     least, most = (each.reduce(table, axis=None, initial=np.nan) for each in (np.fmin, np.fmax))
     if not (may_be_code(least) or may_be_code(most)):
         return table, np.empty(0)
-    values, counts = np.unique(table[~np.isnan(table)], return_counts=True)
-    rows = counts.astype(np.float64)
+    values, rows = distinct(table)
     coded = codes(values, rows, sides, at_cliffs=True)
     if not coded.any():
         return table, values[coded]
@@ -82,7 +81,7 @@ def _coded(table: Floats, sides: tuple[int, ...]) -> tuple[Floats, Floats]:
 
 def _inner_codes(table: Floats) -> Floats:
     """Piles such as 999 that lie among long-tailed readings, and go with readings of any size."""
-    values, rows = np.unique(table[~np.isnan(table)], return_counts=True)
+    values, rows = distinct(table)
     if len(values) < _FILL_VALUES:
         return values[:0]
     tall = values[1:-1][(rows[1:-1] > 3 * np.maximum(rows[:-2], rows[2:]) + 2)]
@@ -131,7 +130,7 @@ def _is_level(value: float, table: Floats, k: int) -> bool:
 
 def _between_heaps(pile: float, table: Floats) -> bool:
     """Whether two other values stand out, equally far to each side of this one."""
-    offsets, rows = np.unique(table[~np.isnan(table)] - pile, return_counts=True)
+    offsets, rows = distinct(table - pile)
     beside = np.pad(rows, 1)
     tall = (rows > 2 * np.maximum(beside[:-2], beside[2:])) & (offsets != 0)
     tall &= rows > _SIBLING * rows[offsets == 0]

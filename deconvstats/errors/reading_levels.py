@@ -13,10 +13,9 @@ from deconvstats._data.recording.ratings import MOST_UNEVEN
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
+from deconvstats.errors.reading_limits import TURNS
 from deconvstats.errors.readings import Readings, some_values
 
-# Their multiples are spread evenly, and no two columns' are related.
-_TURNS = np.sqrt([2.0, 3, 5, 7, 11, 13, 17, 19, 23])
 # Gaps that differ by less than this factor are even.
 _EVEN = 1.2
 
@@ -34,7 +33,7 @@ def spread_over_levels(table: Floats) -> tuple[Floats, list[str]]:
     low, high = lattice.cell(table)
     low = np.maximum(low, table / 2) if values.min() >= 0 else low
     number = np.argsort(row_order(*np.nan_to_num(table, nan=values.min() - 1).T)) + 1
-    share = (np.outer(number, np.resize(_TURNS, table.shape[1])) + 0.5) % 1
+    share = (np.outer(number, np.resize(TURNS, table.shape[1])) + 0.5) % 1
     share = np.where(bool(found.floors) & (table == values.min()), 1.0, share)
     share = np.where(bool(found.ceilings) & (table == values.max()), 0.0, share)
     note = (

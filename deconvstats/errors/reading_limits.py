@@ -42,6 +42,8 @@ _FEWEST_FILLED, _NEAR_MEAN = 3, 0.2
 _REACH, _HALVINGS = 30.0, 16
 #: With more draws than this at each level, they come from this many even quantiles.
 _QUANTILES = 512
+#: The fractions of their multiples are spread evenly, and no two of them are related.
+TURNS = np.sqrt([2.0, 3, 5, 7, 11, 13, 17, 19, 23])
 COMPLETED = "Readings at a limit are filled in from their subjects' other readings."
 
 
@@ -223,12 +225,11 @@ def _drawn(
     side: int,
 ) -> Floats:
     """With readings past the limit, at levels from the subjects' posteriors. The draws are even."""
-    steps = np.sqrt([2.0, 3, 5, 7, 11, 13, 17, 19, 23])
     number, row = np.arange(1, len(table) + 1), past.nonzero()[0]
-    uniform = (number * steps[0] + 0.5) % 1
+    uniform = (number * TURNS[0] + 0.5) % 1
     node = sum(column[like] < uniform for column in fitted.posterior.cumsum(axis=1).T[:-1])
-    x, turn = fitted.levels[like, node][row], (past.cumsum(axis=1)[past] - 1) % (len(steps) - 1)
-    uniform = (number[row] * steps[1 + turn] + 0.5) % 1
+    x, turn = fitted.levels[like, node][row], (past.cumsum(axis=1)[past] - 1) % (len(TURNS) - 1)
+    uniform = (number[row] * TURNS[1 + turn] + 0.5) % 1
     levels, which = np.unique(x, return_inverse=True)
     limit -= side * law.grain.step / 1000 if law.grain else 0.0
     if len(x) > _QUANTILES * len(levels):

@@ -25,7 +25,7 @@ from deconvstats.errors.reading_limits import COMPLETED, completed, find_limits,
 from deconvstats.errors.reading_power import lognormal_law
 from deconvstats.errors.reading_repairs import levelled
 from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.readings import Readings, some_subjects
+from deconvstats.errors.readings import Readings, distinct, some_subjects
 
 #: The number of the lowest level. It is so far from zero that no reading passes for an amount.
 _LOWEST = 1001.0
@@ -43,9 +43,8 @@ class Series:
 
     @classmethod
     def of(cls, table: Floats) -> Self | None:
-        some = some_subjects(table)
-        values, counts = np.unique(some[~np.isnan(some)], return_counts=True)
-        if (found := series(values, rows := counts.astype(np.float64))) is None:
+        values, rows = distinct(some_subjects(table))
+        if (found := series(values, rows)) is None:
             return None
         stray, floor = strays(found, values, rows), 0.0
         missing, values, rows = values[stray], values[~stray], rows[~stray]
@@ -70,8 +69,8 @@ class Series:
         """The user's `censored` as numbers, with the ends of the series where that is open."""
         pair = censored if is_pair(censored) else (None, None)
         given = [as_floats(np.nan if end is None else end, "censored") for end in pair]
-        levels, rows = np.unique(table[~np.isnan(table)], return_counts=True)
-        closed = closed_ends(rows.astype(np.float64)) | [levels[0] <= self.floor, False]
+        levels, rows = distinct(table)
+        closed = closed_ends(rows) | [levels[0] <= self.floor, False]
         own = np.where(closed, levels[[0, -1]], np.nan)
         ends = (np.where(np.isfinite(end), end, k) for end, k in zip(given, own, strict=True))
         return [self.numbers(end)[()] for end in ends]

@@ -52,6 +52,12 @@ def some_subjects(table: Floats) -> Floats:
     return table[:: len(table) // 2000 | 1]
 
 
+def distinct(table: Floats) -> tuple[Floats, Floats]:
+    """The distinct readings, and how many there are of each."""
+    values, counts = np.unique(table[~np.isnan(table)], return_counts=True)
+    return values, counts.astype(np.float64)
+
+
 def some_values(table: Floats) -> Floats:
     """The distinct readings of `some_subjects`."""
     some = some_subjects(table)

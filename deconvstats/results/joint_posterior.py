@@ -60,7 +60,7 @@ def posteriors(fit: JointFit, sample: JointSample) -> JointPosteriors:
     rows = rows_of(sample, fit.companions, fit.centre, fit.unit)
     mean, cov = np.empty(observed.shape), np.empty((*observed.shape, d))
     for part in with_progress(rows.parts(len(fit.prior.weights)), "Posteriors"):
-        means, covs = row_moments(fit.prior, part, odds)
+        means, covs, _ = row_moments(fit.prior, part, odds)
         mean[part.positions], cov[part.positions] = means[:, :d], covs[:, :d, :d]
     exact = (sample.error.sd == 0) & ~np.isnan(observed)
     beyond = np.abs(rows.values[:d].T) == FARTHEST

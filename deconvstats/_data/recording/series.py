@@ -13,7 +13,7 @@ from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.recording.gaps import MOST_CODES, is_nines
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK
-from deconvstats._data.scale import Scale
+from deconvstats._data.scale import Log, Scale
 from deconvstats._io.storage import Savable
 
 # Added to the logs, so that zero still stands for zero alone, and lies far below them all.
@@ -50,7 +50,7 @@ class Logs(Scale):
         self._scale = scale
 
     def forward(self, x: Floats) -> Floats:
-        return self._scale.forward(np.exp(np.minimum(x - _LIFT, 700.0)))
+        return self._scale.forward(Log().inverse(x - _LIFT))
 
     def inverse(self, z: Floats) -> Floats:
         return lifted_logs(self._scale.inverse(z))

@@ -10,8 +10,8 @@ from deconvstats._likelihood.joint.rows import Rows
 from deconvstats._likelihood.joint.units import Units
 
 
-def row_moments(prior: Mixtures, rows: Rows, odds: float) -> tuple[Floats, Floats]:
-    """A stray row stays where it was read."""
+def row_moments(prior: Mixtures, rows: Rows, odds: float) -> tuple[Floats, Floats, Floats]:
+    """Means, covariances, and the chances of being a stray, which stays where it was read."""
     seen, d = prior.explain(rows, odds), len(rows.values)
     shares, stray = seen.shares, np.exp(rows.stray + odds - seen.llf)
     places = prior.means[..., None] + prior.covs @ seen.pull.swapaxes(0, 1)
@@ -25,15 +25,15 @@ def row_moments(prior: Mixtures, rows: Rows, odds: float) -> tuple[Floats, Float
     cov -= np.tensordot(seen.precision * shares, shrink, ((0, 1), (0, 1)))
     missing = rows.variances.T == UNKNOWN
     error = np.where(missing[:, None] | missing[..., None], np.eye(d), rows.errors.T[:, square(d)])
-    return mean.T, cov + stray[:, None, None] * (error + np.einsum("in,jn->nij", own, own))
+    return mean.T, cov + stray[:, None, None] * (error + np.einsum("in,jn->nij", own, own)), stray
 
 
 def pooled(prior: Mixtures, rows: Rows, odds: float, units: Units) -> Mixtures:
     """It has the moments of all the rows' posteriors but the strays', in plain units."""
     d, weights, means, covs = len(units.unit), [], [], []
     for part in rows.parts(len(prior.weights)):
-        mean, cov = row_moments(prior, part, odds)
-        weight = part.weights * (prior.explain(part, odds).shares.sum(axis=0) > 0.5)
+        mean, cov, stray = row_moments(prior, part, odds)
+        weight = part.weights * (stray < 0.5)
         if weight.any():
             own = Mixtures(weight / weight.sum(), *units.moments(mean[:, :d], cov[:, :d, :d]))
             weights.append(weight.sum())
