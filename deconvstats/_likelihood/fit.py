@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
+from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
 from deconvstats._likelihood.masses import Masses
 from deconvstats.errors.base import ErrorModel
@@ -74,6 +75,12 @@ class LikelihoodFit(Savable, saved_as="LikelihoodFit"):
     @property
     def converged(self) -> bool:
         return bool(self.model_numbers[:, -1].all())
+
+    def atoms(self, scale: Scale) -> list[tuple[float, float]]:
+        """The places and shares of those that hold a row's worth of mass, in the user's units."""
+        held = self.estimate.shares * self.effective_rows > 1
+        places = scale.inverse(self.estimate.places[held])
+        return sorted(zip(places.tolist(), self.estimate.shares[held].tolist(), strict=True))
 
     def models(self, llf: float) -> pd.DataFrame:
         return models_frame(self.model_names, self.model_numbers, llf)

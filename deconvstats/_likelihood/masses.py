@@ -38,6 +38,11 @@ class Masses(Savable, saved_as="Masses"):
             self, cells=self.cells[which], places=self.places[which], shares=self.shares[which]
         )
 
+    def states(self) -> tuple[Floats, Floats]:
+        """The places and the masses of the cells and then the atoms, for each row."""
+        centres = np.broadcast_to(self.centres, self.cells.shape)
+        return np.hstack([centres, self.places]), np.hstack([self.cells, self.shares])
+
     def binned(self, atoms: Mask) -> Floats:
         """The cells' masses, with these atoms added to the cells that hold them."""
         cells, cell = self.cells.copy(), self.edges[1:-1].searchsorted(self.places[:, atoms])

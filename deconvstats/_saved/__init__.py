@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from deconvstats._io import files
-from deconvstats._saved import format1, forms, stand_ins  # noqa: F401 - they register
+from deconvstats._saved import format1, format5, forms, stand_ins  # noqa: F401 - they register
 from deconvstats.results.base import BaseResults
 
 
@@ -28,6 +28,12 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def read(file: IO[bytes], name: str) -> BaseResults:
     # Fields that were added after format 2 have defaults.
-    migrations: dict[int, dict[str, Any]] = {1: format1.MAKERS, 2: {}, 3: {}, 4: {}}
+    migrations: dict[int, dict[str, Any]] = {
+        1: format1.MAKERS,
+        2: {},
+        3: {},
+        4: {},
+        5: format5.MAKERS,
+    }
     results: BaseResults = files.read(file, name, migrations, BaseResults)
     return results

@@ -49,10 +49,6 @@ class MultivariateNormal(Computed, saved_as="MultivariateNormal"):
     cov: Floats
     names: tuple[str, ...] | None
     index = cast("pd.Index[Any] | None", None)  # Not annotated, since it is not saved.
-    #: The variables whose error is a factor, so that their entries are those of logs.
-    logs = cast("tuple[int, ...]", ())
-    #: What is added to each variable before its log is taken.
-    offset = cast("float | Floats", 0.0)
 
     @by_name
     def __init__(self, *, cov: ArrayLike) -> None:
@@ -126,15 +122,8 @@ class ReadingsError(MultivariateNormal, saved_as="ReadingsError"):
     #: The sampling covariance of the lower triangle of `reading_cov`.
     doubt: Floats
     notes: tuple[str, ...]
-    logs: tuple[int, ...]
-    offset: float | Floats
     #: Rows by variables: their parts in the error of each log variance, until a model reads them.
     scores = cast("Floats | None", None)  # Not annotated, since it is not saved.
-
-    @classmethod
-    def restored(cls, state: dict[str, Any]) -> Self:
-        # Formats before the fifth have no logs.
-        return super().restored({"logs": (), "offset": 0.0} | state)
 
     def widened(self, factors: Floats) -> Self:
         """The same error, with each variable's standard errors so many times as large."""

@@ -1,4 +1,4 @@
-"""What in a table of readings is not measurement error: codes, exact zeros and offsets."""
+"""What in a table of readings is not measurement error: exact zeros and offsets."""
 
 import math
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
-from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.readings import Readings, some_subjects, some_values
 
 #: Steps are coarse above this many error sds. Readings that left them would pass for many piles.
@@ -17,16 +16,6 @@ _PILE = 3
 _NOTICEABLE = 0.02
 #: With more occasions than this, the noise in their offsets is allowed for.
 _MANY_OCCASIONS = 20
-
-
-def repaired(
-    table: Floats, weights: Floats | None = None, occasions: Indices | None = None
-) -> tuple[Readings, list[str]]:
-    """Readings in their own units with every repair made, and a sentence on each."""
-    table, notes = without_codes(table)
-    readings = Readings(table, zeros_are_exact(table), weights)
-    _, readings, more = levelled(table, readings, Scale(), occasions)
-    return readings, notes + more
 
 
 def levelled(

@@ -15,16 +15,17 @@ from deconvstats._data.parsing import has_operator, parsed_sides
 from deconvstats._data.variables import callers_names
 from deconvstats._wording import say, shown
 from deconvstats.errors.families import Normal
-from deconvstats.errors.joint_readings import subject_means
 from deconvstats.errors.multivariate import MultivariateNormal, check_variables
 from deconvstats.models.base import Model, with_columns
 from deconvstats.models.mle import DeconvMLE
 from deconvstats.results.joint import DeconvJointResults
+from deconvstats.results.joint_margin import Margin
+from deconvstats.results.joint_scores import as_scores
 from deconvstats.sample import Replicated
 from deconvstats.sample.columns import align
 from deconvstats.sample.joint import JointSample, default_names
+from deconvstats.sample.joint_replicates import from_tables
 from deconvstats.sample.long_joint import checked_joint_sample
-from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.stray_columns import check_columns
 
 
@@ -184,11 +185,11 @@ class DeconvJoint:
         given = {str(name): table for name, table in dict(readings).items()}
         tables = {name: _as_table(table, name) for name, table in given.items()}
         index = align(tables, {name: index_of(table) for name, table in given.items()})
-        columns = list(tables.values())
-        weights = subject_weights(options.get("weights"), len(columns[0]), index)
-        means, error = subject_means(columns, list(tables), weights)
-        endog = pd.DataFrame(means, index, list(tables)) if named or index is not None else means
-        return cls(endog, error, **{"missing": "drop"} | options)
+        if named and index is None:
+            index = pd.RangeIndex(len(next(iter(tables.values()))))
+        model = object.__new__(cls)
+        model.sample = from_tables(tables, index, {"missing": "drop"} | options)
+        return model
 
     @property
     def endog(self) -> Floats:
@@ -235,9 +236,19 @@ class DeconvJoint:
         DeconvJointResults
             The estimate, with its intervals.
         """
+        from deconvstats._likelihood.engine import fit_distribution
+        from deconvstats._likelihood.joint.coupling import coupled
         from deconvstats._likelihood.joint.engine import fit_joint
 
-        return DeconvJointResults(self, fit_joint(self.sample))
+        sample, seen = self.sample, ~np.isnan(self.sample.observed)
+        alone = {
+            k: Margin(fit_distribution(column, for_shares=True), column)
+            for k, column in sample.margins.items()
+        }
+        scores = as_scores(sample, {k: own.own_rows(seen[:, k]) for k, own in alone.items()})
+        fit = fit_joint(scores)
+        margins = {k: coupled(own.fit, fit, scores, k) for k, own in alone.items()}
+        return DeconvJointResults(self, fit, margins, scores if margins else None)
 
     def rowless_state(self) -> dict[str, Any]:
         return {}  # Only its sample holds rows.

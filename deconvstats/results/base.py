@@ -90,8 +90,10 @@ class BaseResults(ABC):
         if isinstance(self.model.sample.observed, Withheld):
             return self
         # An attachment may hold the rows' names.
-        whole = replace(self, saved_summary=self._summary_parts(), kept=self._to_keep())
-        return stripped(replace(whole, attachment=""))
+        return stripped(replace(self._with_answers(), attachment=""))
+
+    def _with_answers(self) -> Self:
+        return replace(self, saved_summary=self._summary_parts(), kept=self._to_keep())
 
     def _to_keep(self) -> dict[str, Any]:
         return {}

@@ -1,8 +1,10 @@
 """The results of a joint model: its diagnostics, marginals, posteriors and plots."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -15,7 +17,8 @@ from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.results import joint_plots, joint_summary
 from deconvstats.results.joint_distribution import JointDistributionResults
-from deconvstats.results.joint_posterior import JointPosteriors, additive_posteriors, posteriors
+from deconvstats.results.joint_posterior import JointPosteriors, posteriors
+from deconvstats.results.joint_scores import as_scores
 from deconvstats.results.likelihood import fitted_distribution
 from deconvstats.results.mle import DeconvMLEResults
 from deconvstats.sample.joint import aligned
@@ -31,20 +34,24 @@ class DeconvJointResults(JointDistributionResults):
     Attributes
     ----------
     fitted : JointFit
-        The mixtures and their posterior draws, from which every answer is read.
+        The mixtures and their posterior draws.
+    margins : dict
+        By position, the fits of the variables that have their own.
+    scores : JointSample or None
+        If there are any, the rows with those variables as normal scores.
     """
 
     title = "Joint deconvolution estimate by likelihood"
 
-    @property
+    @cached_property
     def llf(self) -> float:
         """The estimate's log likelihood. Weights are scaled to the effective sample size."""
-        return self.fitted.llf
+        return self.fitted.llf + sum(self.marginal(k).llf for k in self.margins)
 
     @property
     def converged(self) -> bool:
         """Whether the optimiser reached the mode of every model that was averaged."""
-        return bool(self.models["converged"].all())
+        return joint_summary.converged(self._law)
 
     @property
     def models(self) -> pd.DataFrame:
@@ -70,11 +77,13 @@ class DeconvJointResults(JointDistributionResults):
         if "marginals" in self.kept:
             kept: DeconvMLEResults = self.kept["marginals"][k]
             return kept
-        fitted = fitted_distribution(marginal_fit(self.fitted, self._plausible, k))
-        return DeconvMLEResults(self.model.marginal(name), fitted, version=self.version)
+        fit = self.margins.get(k) or marginal_fit(self.fitted, self._plausible, k)
+        model = self.model.marginal(name)
+        return DeconvMLEResults(model, fitted_distribution(fit), version=self.version)
 
     def _to_keep(self) -> dict[str, Any]:
-        return {"marginals": [self.marginal(name).without_data() for name in self.names]}
+        # They lose their rows with this fit, and so go on sharing its margins' arrays.
+        return {"marginals": [self.marginal(k)._with_answers() for k in self.names]}  # noqa: SLF001
 
     def get_posterior(
         self, w: ArrayLike | None = None, error: MultivariateNormal | Normal | None = None
@@ -93,20 +102,23 @@ class DeconvJointResults(JointDistributionResults):
         JointPosteriors
             One row per observation, with their index if they had one.
         """
-        sample = self._sample
+        sample, margins = self._sample, self._law.margins
         if w is None and error is not None:
             raise ValueError("error is for new observations. Pass them as w, or leave error out.")
-        if w is not None:
-            if error is None and sample.error.cov.ndim == 3:
-                raise ValueError("Each row has its own error, so pass that of w as error=.")
-            check_size(rows_in(w), "w", len(self.names) * (len(self.names) + 2))
-            rows = sample.points(w, "w")
-            index = index_of(w) if rows.ndim == 2 else None
-            rows = rows.reshape(-1, len(self.names))
-            sample = aligned(rows, index, self.names, sample.error if error is None else error)
-            if self.fitted.logs and not sample.error.logs:
-                return additive_posteriors(self.fitted, sample)
-        return posteriors(self.fitted, sample)
+        if w is None:
+            seen = ~np.isnan(sample.observed)
+            own = {k: margin.own_rows(seen[:, k]) for k, margin in margins.items()}
+            return posteriors(self.fitted, sample, self.scores or sample, own, True)
+        if error is None and sample.error.cov.ndim == 3:
+            raise ValueError("Each row has its own error, so pass that of w as error=.")
+        check_size(rows_in(w), "w", len(self.names) * (len(self.names) + 2))
+        rows = sample.points(w, "w")
+        index = index_of(w) if rows.ndim == 2 else None
+        rows = rows.reshape(-1, len(self.names))
+        sample = aligned(rows, index, self.names, sample.error if error is None else error)
+        sds = np.broadcast_to(sample.error.sd, rows.shape)
+        new = {k: margin.new_rows(rows[:, k], sds[:, k]) for k, margin in margins.items()}
+        return posteriors(self.fitted, sample, as_scores(sample, new), new, False)
 
     def chart(self, a: str | int = 0, b: str | int = 1) -> Chart:
         """What `plot` draws for a pair, as plain data for any other plotting system.
@@ -126,7 +138,7 @@ class DeconvJointResults(JointDistributionResults):
             raise ValueError(
                 f"Choose two different variables. For one, use {say('marginal(name).plot()')}."
             )
-        return joint_plots.pair_chart(self.fitted, self._sample, first, second)
+        return joint_plots.pair_chart(self._law, self._sample, self.scores, first, second)
 
     def plot(
         self, ax: "Axes | None" = None, pair: tuple[str | int, str | int] | None = None
@@ -147,14 +159,14 @@ class DeconvJointResults(JointDistributionResults):
         """
         if ax is not None or pair is not None or len(self.names) == 2:
             return self.chart(*pair or self.names[:2]).draw(ax)
-        logs = joint_plots.log_axes(self.fitted)
-        charts = [
+        logs = joint_plots.log_axes(self._law).tolist()
+        marginals = [
             self.marginal(k).chart(log_x=log) for k, log in zip(self.names, logs, strict=True)
         ]
-        return joint_plots.pairs_plot(self.fitted, self._sample, charts)
+        return joint_plots.pairs_plot(marginals, self.chart)
 
     def _summary_rows(self) -> dict[str, str]:
-        return joint_summary.rows(self.fitted, self._sample)
+        return joint_summary.rows(self._law, self._sample, self.llf)
 
     def _notes(self) -> list[str]:
-        return joint_summary.notes(self.fitted, self._sample)
+        return joint_summary.notes(self._law, self._sample)

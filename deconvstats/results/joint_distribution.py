@@ -1,7 +1,8 @@
 """What a joint distribution answers: its density, the shares of boxes, moments and draws."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from deconvstats._arrays import Floats, Seed, chunks
+from deconvstats._arrays import Floats, Seed
 from deconvstats._data.checks import whole
 from deconvstats._data.requests import check_size
+from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.plausible import PlausibleValues
-from deconvstats._likelihood.joint.rows import FARTHEST
 from deconvstats.results import joint_intervals as intervals
 from deconvstats.results.base import BaseResults
+from deconvstats.results.joint_law import JointLaw
+from deconvstats.results.joint_margin import Margin
 from deconvstats.results.joint_posterior import Table
 from deconvstats.results.prediction import Prediction
 from deconvstats.sample.joint import JointSample
@@ -29,10 +32,16 @@ class JointDistributionResults(BaseResults):
     Attributes
     ----------
     fitted : JointFit
-        The mixtures and their posterior draws, from which every answer is read.
+        The mixtures and their posterior draws.
+    margins : dict
+        By position, the fits of the variables that have their own.
+    scores : JointSample or None
+        If there are any, the rows with those variables as normal scores.
     """
 
     fitted: JointFit
+    margins: Mapping[int, LikelihoodFit] = field(default_factory=dict)
+    scores: JointSample | None = None
 
     @property
     def _sample(self) -> JointSample:
@@ -40,8 +49,13 @@ class JointDistributionResults(BaseResults):
         return sample
 
     @cached_property
+    def _law(self) -> JointLaw:
+        own = {k: Margin(fit, self._sample.margins[k]) for k, fit in self.margins.items()}
+        return JointLaw(self.fitted, own)
+
+    @cached_property
     def _plausible(self) -> PlausibleValues:
-        return PlausibleValues.of(self.fitted, self._sample)
+        return PlausibleValues.of(self.fitted, self.scores or self._sample)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -49,7 +63,7 @@ class JointDistributionResults(BaseResults):
         return self._sample.names
 
     def evaluate(self, points: ArrayLike) -> Floats:
-        """The joint density.
+        """The joint density. It leaves out any atoms, such as exact zeros.
 
         Parameters
         ----------
@@ -61,12 +75,8 @@ class JointDistributionResults(BaseResults):
         float or ndarray
             One value per point.
         """
-        fit, x = self.fitted, self._sample.points(points, "points")
-        z = fit.units.standard(x).reshape(-1, len(fit.unit)).clip(-FARTHEST, FARTHEST)
-        values = np.empty(len(z))
-        for part in chunks(len(z), len(fit.estimate.weights)):
-            values[part] = fit.estimate.density(z[part].T)
-        return np.asarray(values.reshape(x.shape[:-1]) / fit.units.volume(x))[()]
+        x, d = self._sample.points(points, "points"), len(self.names)
+        return self._law.density(x.reshape(-1, d), np.arange(d)).reshape(x.shape[:-1])[()]
 
     def prob(self, lower: Any = None, upper: Any = None, outside: bool = False) -> Floats:
         """The probability of a box: that lower < X <= upper in every variable.
@@ -84,7 +94,7 @@ class JointDistributionResults(BaseResults):
         float or ndarray
             One value per box.
         """
-        inside = intervals.prob(self.fitted, *intervals.corners(self._sample, lower, upper))
+        inside = intervals.prob(self._law, *intervals.corners(self._sample, lower, upper))
         return (1 - inside if outside else inside)[()]
 
     def get_prob(self, lower: Any = None, upper: Any = None, outside: bool = False) -> Prediction:
@@ -101,7 +111,7 @@ class JointDistributionResults(BaseResults):
             One row per box.
         """
         low, high = intervals.corners(self._sample, lower, upper)
-        return intervals.get_prob(self.fitted, self._plausible, low, high, outside)
+        return intervals.get_prob(self._law, self._plausible, low, high, outside)
 
     def mean(self) -> "Floats | pd.Series[float]":
         """The mean of X.
@@ -111,7 +121,7 @@ class JointDistributionResults(BaseResults):
         Series or ndarray
             With the variables' names, if the data had labels.
         """
-        mean = self.fitted.mean()
+        mean = self._law.means[0].copy()
         return mean if self._sample.index is None else pd.Series(mean, [*self.names], name="mean")
 
     def get_mean(self) -> Prediction:
@@ -122,7 +132,7 @@ class JointDistributionResults(BaseResults):
         Prediction
             One row per variable.
         """
-        return intervals.get_mean(self.fitted, self.names)
+        return intervals.get_mean(self._law, self.names)
 
     def cov(self) -> Table:
         """The covariance matrix of X.
@@ -132,8 +142,7 @@ class JointDistributionResults(BaseResults):
         DataFrame or ndarray
             With the variables' names, if the data had labels.
         """
-        unit = self.fitted.units.plain.unit
-        return self._matrix(self.fitted.cov() * np.outer(unit, unit))
+        return self._matrix(self._law.covs[0] * np.outer(self._law.units, self._law.units))
 
     def get_cov(self, a: str | int = 0, b: str | int = 1) -> Prediction:
         """One covariance, with its standard error and interval.
@@ -148,7 +157,7 @@ class JointDistributionResults(BaseResults):
         Prediction
             It has one row.
         """
-        return intervals.get_cov(self.fitted, *map(self._sample.position, (a, b)))
+        return intervals.get_cov(self._law, *map(self._sample.position, (a, b)))
 
     def corr(self) -> Table:
         """The correlation matrix of X.
@@ -158,7 +167,7 @@ class JointDistributionResults(BaseResults):
         DataFrame or ndarray
             With the variables' names, if the data had labels.
         """
-        return self._matrix(intervals.correlations(self.fitted.cov()))
+        return self._matrix(intervals.correlations(self._law.covs[0]))
 
     def get_corr(self, a: str | int = 0, b: str | int = 1) -> Prediction:
         """One correlation, with its standard error and interval.
@@ -173,7 +182,7 @@ class JointDistributionResults(BaseResults):
         Prediction
             It has one row.
         """
-        return intervals.get_corr(self.fitted, *map(self._sample.position, (a, b)))
+        return intervals.get_corr(self._law, *map(self._sample.position, (a, b)))
 
     def _matrix(self, values: Floats) -> Table:
         values, names = (values + values.T) / 2, list(self.names)
@@ -194,6 +203,6 @@ class JointDistributionResults(BaseResults):
         ndarray
             Draws by variables.
         """
-        fit, size = self.fitted, whole(size, "size", 0, sys.maxsize)
+        size = whole(size, "size", 0, sys.maxsize)
         check_size(size, "size", len(self.names))
-        return fit.units.original(fit.estimate.random(size, np.random.default_rng(rng)))
+        return self._law.random(size, np.random.default_rng(rng))

@@ -14,16 +14,13 @@ from deconvstats._data.frames import as_pandas
 from deconvstats._data.requests import check_size, rows_in
 from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.joint.fit import JointFit
-from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.plausible import PlausibleValues
 from deconvstats._progress import with_progress
 from deconvstats._wording import say
+from deconvstats.results.joint_law import JointLaw
 from deconvstats.results.likelihood import from_draws, wilson
 from deconvstats.results.prediction import Prediction
 from deconvstats.sample.joint import JointSample
-
-# Integration points. Draws need few, since they differ from their modes on the same points.
-_POINTS, _POINTS_PER_DRAW = 4096, 256
 
 
 def corners(sample: JointSample, lower: Any, upper: Any) -> tuple[Floats, Floats]:
@@ -57,45 +54,28 @@ def _corner(sample: JointSample, given: Any, role: str, unbounded: float) -> Flo
     return sample.points(given, role)
 
 
-def _boxes(fit: JointFit, low: Floats, high: Floats) -> Iterable[tuple[Floats, Floats]]:
-    ends = [fit.units.standard(end).reshape(-1, len(fit.unit)) for end in (low, high)]
-    return with_progress(list(zip(ends[0], ends[1], strict=True)), "Boxes")
+def _boxes(low: Floats, high: Floats) -> Iterable[Floats]:
+    return with_progress(list(np.stack([low, high], -2).reshape(-1, 2, low.shape[-1])), "Boxes")
 
 
-def _mass(mixtures: Mixtures, low: Floats, high: Floats, size: int) -> Floats:
-    from deconvstats._likelihood.joint.boxes import box
-
-    unknown, shape = np.isnan([low, high]).any(), mixtures.weights.shape[:-1]
-    if unknown or (low == high).any():
-        return np.full(shape, np.nan if unknown else 0.0)
-    return box(mixtures, low, high, size)
-
-
-def prob(fit: JointFit, low: Floats, high: Floats) -> Floats:
-    masses = [_mass(fit.estimate, *ends, _POINTS) for ends in _boxes(fit, low, high)]
-    return np.reshape(masses, low.shape[:-1])
+def prob(law: JointLaw, low: Floats, high: Floats) -> Floats:
+    return np.reshape([law.mass(box) for box in _boxes(low, high)], low.shape[:-1])
 
 
 def get_prob(
-    fit: JointFit, plausible: PlausibleValues, low: Floats, high: Floats, outside: bool
+    law: JointLaw, plausible: PlausibleValues, low: Floats, high: Floats, outside: bool
 ) -> Prediction:
-    from scipy import special
-
-    def probits(ends: tuple[Floats, Floats]) -> Floats:
-        return fit.draws(
-            lambda each: special.ndtri(_mass(each, *ends, _POINTS_PER_DRAW).clip(1e-12, 1 - 1e-12))
-        )
-
-    check_size(low.size / len(fit.unit), "The box, with its draws,", DRAWS)
-    share = prob(fit, low, high).ravel()
-    draws = np.array([special.ndtr(probits(ends)) for ends in _boxes(fit, low, high)], np.float64)
-    checks = zip(_boxes(fit, low, high), share, strict=True)
-    corrected, rows = np.reshape([plausible.corrected(*ends, p) for ends, p in checks], (-1, 2)).T
+    check_size(low.size / low.shape[-1], "The box, with its draws,", DRAWS)
+    share = prob(law, low, high).ravel()
+    draws = np.array([law.mass_draws(box) for box in _boxes(low, high)], np.float64)
+    boxes = zip(map(law.standard, _boxes(low, high)), share, strict=True)
+    checks = [plausible.corrected(lower, upper, p) for (lower, upper), p in boxes]
+    corrected, rows = np.reshape(checks, (-1, 2)).T
     if outside:
         share, draws, corrected = 1 - share, 1 - draws, 1 - corrected
     certain = (low == high).any(axis=-1) | (np.isinf(low) & np.isinf(high)).all(axis=-1)
     uncertain = np.flatnonzero(~certain.ravel() & ~np.isnan(share))
-    posterior = from_draws(lambda some: draws[uncertain[some]], len(uncertain), fit.identity)
+    posterior = from_draws(lambda some: draws[uncertain[some]], len(uncertain), law.fit.identity)
 
     def limits(critical: float) -> tuple[Floats, Floats]:
         # Whatever the mixtures say, the interval holds that of the corrected share.
@@ -106,21 +86,19 @@ def get_prob(
     return Prediction(share, replace(posterior, limits=limits), uncertain, None)
 
 
-def get_mean(fit: JointFit, names: tuple[str, ...]) -> Prediction:
-    draws = fit.mean_draws().T
-    uncertainty = from_draws(lambda rows: draws[rows], len(names), fit.identity)
-    return Prediction(fit.mean(), uncertainty, np.arange(len(names)), pd.Index(names))
+def get_mean(law: JointLaw, names: tuple[str, ...]) -> Prediction:
+    draws = law.means[1:].T
+    uncertainty = from_draws(lambda rows: draws[rows], len(names), law.fit.identity)
+    return Prediction(law.means[0].copy(), uncertainty, np.arange(len(names)), pd.Index(names))
 
 
-def get_cov(fit: JointFit, a: int, b: int) -> Prediction:
-    unit = fit.units.plain.unit[[a, b]].prod()
-    estimate, draws = fit.cov()[a, b], fit.cov_draws()[:, a, b]
-    return _within(fit, estimate * unit, draws * unit, 0.0 if a == b else -math.inf, math.inf)
+def get_cov(law: JointLaw, a: int, b: int) -> Prediction:
+    values = law.covs[:, a, b] * law.units[[a, b]].prod()
+    return _within(law.fit, values, 0.0 if a == b else -math.inf, math.inf)
 
 
-def get_corr(fit: JointFit, a: int, b: int) -> Prediction:
-    estimate, draws = correlations(fit.cov()), correlations(fit.cov_draws())
-    return _within(fit, estimate[a, b], draws[:, a, b], -1.0, 1.0)
+def get_corr(law: JointLaw, a: int, b: int) -> Prediction:
+    return _within(law.fit, correlations(law.covs)[:, a, b], -1.0, 1.0)
 
 
 def correlations(covs: Floats) -> Floats:
@@ -130,11 +108,12 @@ def correlations(covs: Floats) -> Floats:
     return np.where(np.eye(covs.shape[-1], dtype=bool), 1.0, found)
 
 
-def _within(fit: JointFit, estimate: float, draws: Floats, least: float, most: float) -> Prediction:
-    posterior = from_draws(lambda rows: draws[None][rows], 1, fit.identity)
+def _within(fit: JointFit, values: Floats, least: float, most: float) -> Prediction:
+    """`values` are the estimate and then its draws."""
+    posterior = from_draws(lambda rows: values[None, 1:][rows], 1, fit.identity)
 
     def limits(critical: float) -> tuple[Floats, Floats]:
         lower, upper = np.clip(posterior.limits(critical), least, most)
         return lower, upper
 
-    return Prediction(np.array([estimate]), replace(posterior, limits=limits), np.arange(1), None)
+    return Prediction(values[:1], replace(posterior, limits=limits), np.arange(1), None)

@@ -1,64 +1,123 @@
 """Contours of a joint fit over its data, for one pair of variables or for all."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, even
+from deconvstats._arrays import Floats, Indices, Mask, even
+from deconvstats._data.scale import Log
 from deconvstats._io.chart import ORANGE, Chart, Layer
 from deconvstats._io.withheld import Withheld
-from deconvstats._likelihood.joint.fit import JointFit
+from deconvstats.results import log_axis
+from deconvstats.results.joint_law import JointLaw
 from deconvstats.sample.joint import JointSample
 
 #: The shares of X that the contours hold.
 _LEVELS = (0.25, 0.5, 0.75, 0.95)
-_GRID, _MOST_POINTS, _ELLIPSES = 160, 3000, 7
+_GRID, _MOST_POINTS, _ELLIPSES, _DRAWS = 160, 3000, 7, 4000
 
 
-def log_axes(fit: JointFit) -> list[bool]:
-    """For each variable, whether it was fitted in logs with nothing added."""
-    return list(map(bool, fit.units.logs & np.equal(fit.offset, 0)))
+def log_axes(law: JointLaw) -> Mask:
+    logs = np.zeros(len(law.fit.unit), bool)
+    for k, margin in law.margins.items():
+        logs[k] = log_axis.spans_magnitudes(margin.quantile(log_axis.LEVELS), paired=True)
+    return logs
 
 
-def pair_chart(fit: JointFit, sample: JointSample, a: int, b: int) -> Chart:
-    offsets, logs = np.broadcast_to(fit.offset, len(fit.unit)), log_axes(fit)
+def pair_chart(
+    law: JointLaw, sample: JointSample, scores: JointSample | None, a: int, b: int
+) -> Chart:
+    pair, own = np.array([a, b]), [law.margins.get(a), law.margins.get(b)]
+    logs = log_axes(law)[pair]
+    view = _View.of(law, pair, logs)
+    layers = [view.contours()]
+    if not isinstance(sample.observed, Withheld):
+        points, *errors = view.rows(sample, scores or sample)
+        layers = [points, *layers, *errors]
+    for k, margin in zip(pair, own, strict=True):
+        for place, share in margin.atoms if margin else ():
+            layers.append(Layer.note(f"True {sample.names[k]} is {place:.4g} in {share:.1%}"))
+    return Chart(sample.names[a], sample.names[b], layers, bool(logs[0]), log_y=bool(logs[1]))
 
-    def undone(values: Floats, k: int) -> Floats:
-        return np.exp(values) - offsets[k] if k in fit.logs else values
 
-    layers = _layers(fit, sample, np.array([a, b]))
-    layers = [replace(one, x=undone(one.x, a), y=undone(one.y, b)) for one in layers]
-    return Chart(sample.names[a], sample.names[b], layers, log_x=logs[a], log_y=logs[b])
+@dataclass(frozen=True, eq=False)
+class _View:
+    """A pair of variables in the axes' own coordinates, of which some may be logs."""
+
+    law: JointLaw
+    pair: Indices
+    logs: Mask
+    #: Of the estimate, away from its atoms.
+    draws: Floats
+
+    @classmethod
+    def of(cls, law: JointLaw, pair: Indices, logs: Mask) -> "_View":
+        x = law.random(_DRAWS, np.random.default_rng(0))[:, pair]
+        kept = ~(logs & (x <= 0)).any(axis=1)
+        for values, k in zip(x.T, pair, strict=True):
+            if k in law.margins:
+                kept &= ~np.isin(values, [place for place, _ in law.margins[k].atoms])
+        return cls(law, pair, logs, _logged(x[kept] if kept.any() else x, logs))
+
+    @cached_property
+    def extent(self) -> Floats:
+        return np.quantile(self.draws, [0.002, 0.998], axis=0)
+
+    def contours(self) -> Layer:
+        heights = np.quantile(self._density(self.draws), 1 - np.array(_LEVELS))
+        low, high = self.extent
+        axes = list((low + (high - low) * even(-0.1, 1.1, _GRID)[:, None]).T)
+        density = self._density(np.reshape(np.meshgrid(*axes), (2, -1)).T).reshape(_GRID, _GRID)
+        held = ", ".join(f"{100 * level:g}" for level in _LEVELS)
+        lines = map(self._original, _contours(axes, density, heights))
+        return _path(lines, f"True values: {held}%")
+
+    def rows(self, sample: JointSample, scores: JointSample) -> list[Layer]:
+        """The points but for far outliers, a few error ellipses, and what a log axis hides."""
+        observed, (low, high) = sample.observed[:, self.pair], self.extent
+        rows = np.flatnonzero(~np.isnan(observed).any(axis=1))
+        rows = rows[np.lexsort(observed[rows].T)][:: len(rows) // _MOST_POINTS + 1]
+        points, unit = _logged(observed[rows], self.logs), self.law.fit.unit[self.pair]
+        unit = np.where(np.isin(self.pair, scores.scored), (high - low) / 6, unit)
+        room, hidden = np.maximum(0.7 * (high - low), 3 * unit), np.isinf(points).any()
+        shown = ((points > low - room) & (points < high + room)).all(axis=1)
+        rows, points = rows[shown], points[shown]
+        layers = [Layer("points", observed[rows, 0], observed[rows, 1], "Observed", "#a8a8a8")]
+        covs = scores.error.stack[:, self.pair[:, None], self.pair]
+        if (covs := np.broadcast_to(covs, (len(observed), 2, 2))[rows]).any():
+            chosen = _spread_out(points / unit)
+            sds = np.column_stack([_error_sds(sample, k, rows[chosen]) for k in self.pair])
+            sds = np.where(self.logs, np.log1p(sds / self._size(points[chosen])), sds)
+            ellipses = map(_ellipse, points[chosen], sds, covs[chosen])
+            layers.append(_path(map(self._original, ellipses), "Error, 1 sd", ORANGE))
+        return layers + [log_axis.POINTS_OFF_AXIS] * int(hidden)
+
+    def _size(self, points: Floats) -> Floats:
+        """The slope of each variable in its coordinate."""
+        return np.exp(np.where(self.logs, points, 0.0))
+
+    def _original(self, points: Floats) -> Floats:
+        return np.where(self.logs, self._size(points), points)
+
+    def _density(self, points: Floats) -> Floats:
+        values = self.law.density(self._original(points), self.pair)
+        return np.asarray(values * self._size(points).prod(axis=1))
 
 
-def _layers(fit: JointFit, sample: JointSample, pair: Indices) -> list[Layer]:
-    mixture, centre, unit = fit.estimate.of_variables(pair), fit.centre[pair], fit.unit[pair]
-    draws = mixture.random(4000, np.random.default_rng(0))
-    heights = np.quantile(mixture.density(draws.T), 1 - np.array(_LEVELS))
-    # The view holds the fit, and the rows but for far outliers.
-    low, high = np.quantile(centre + unit * draws, [0.002, 0.998], axis=0)
-    axes = list((low + (high - low) * even(-0.1, 1.1, _GRID)[:, None]).T)
-    grid = (np.reshape(np.meshgrid(*axes), (2, -1)) - centre[:, None]) / unit[:, None]
-    contours = _contours(axes, mixture.density(grid).reshape(_GRID, _GRID), heights)
-    held = ", ".join(f"{100 * level:g}" for level in _LEVELS)
-    true = _path(contours, f"True values: {held}%")
-    if isinstance(sample.observed, Withheld):
-        return [true]
-    rows = np.flatnonzero(~np.isnan(sample.observed[:, pair]).any(axis=1))
-    rows = rows[np.lexsort(sample.observed[rows][:, pair].T)][:: len(rows) // _MOST_POINTS + 1]
-    points, room = sample.values[rows][:, pair], np.maximum(0.7 * (high - low), 3 * unit)
-    shown = ((points > low - room) & (points < high + room)).all(axis=1)
-    rows, points = rows[shown], points[shown]
-    layers = [Layer("points", points[:, 0], points[:, 1], "Observed", "#a8a8a8"), true]
-    covs = sample.error.stack[:, pair[:, None], pair]
-    covs = np.broadcast_to(covs, (len(sample.observed), 2, 2))[rows]
-    if covs.any():
-        chosen = _spread_out((points - centre) / unit)
-        layers.append(_path(map(_ellipse, points[chosen], covs[chosen]), "Error, 1 sd", ORANGE))
-    return layers
+def _logged(x: Floats, logs: Mask) -> Floats:
+    return np.where(logs, Log().forward(x), x)
+
+
+def _error_sds(sample: JointSample, k: int, rows: Indices) -> Floats:
+    """In the user's units, were the true values those that were read."""
+    column = sample.column(k)
+    own = np.flatnonzero(~np.isnan(sample.observed[:, k])).searchsorted(rows)
+    level, sd = column.values[own], np.broadcast_to(column.error.sd, len(column.values))[own]
+    return column.error.sd_at(level.clip(*column.bounds), sd) * column.scale.slope(level)
 
 
 def _contours(axes: list[Floats], density: Floats, heights: Floats) -> list[Any]:
@@ -75,9 +134,10 @@ def _path(pieces: Iterable[Floats], *look: str) -> Layer:
     return Layer("line", x, y, *look)  # type: ignore[arg-type]
 
 
-def _ellipse(centre: Floats, cov: Floats) -> Floats:
-    angle, sds = even(0.0, 2 * np.pi, 49), np.sqrt(cov.diagonal())
-    lag = np.arccos(np.clip(cov[0, 1] / (sds.prod() or 1.0), -1, 1))
+def _ellipse(centre: Floats, sds: Floats, cov: Floats) -> Floats:
+    """It has the correlation of `cov`."""
+    angle = even(0.0, 2 * np.pi, 49)
+    lag = np.arccos(np.clip(cov[0, 1] / (np.sqrt(cov.diagonal()).prod() or 1.0), -1, 1))
     return np.asarray(centre + sds * np.cos(np.column_stack([angle, angle + lag])))
 
 
@@ -92,7 +152,7 @@ def _spread_out(z: Floats) -> list[int]:
     return chosen
 
 
-def pairs_plot(fit: JointFit, sample: JointSample, marginals: list[Chart]) -> Any:
+def pairs_plot(marginals: list[Chart], pair: Callable[[int, int], Chart]) -> Any:
     """Pairs below the diagonal, and each variable's density on it."""
     import matplotlib.pyplot as plt
 
@@ -104,7 +164,7 @@ def pairs_plot(fit: JointFit, sample: JointSample, marginals: list[Chart]) -> An
     for k, chart in enumerate(marginals):
         chart.draw(axes[k, k]).set(yticks=[], ylabel="")
     for a, b in combinations(range(count), 2):
-        pair_chart(fit, sample, a, b).draw(axes[b, a])
+        pair(a, b).draw(axes[b, a])
         axes[a, b].set_axis_off()
     for ax in axes[np.tril_indices(count)]:
         ax.get_legend().remove()

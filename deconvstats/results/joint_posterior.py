@@ -1,6 +1,7 @@
 """Each row's corrected position, with the fitted joint distribution as the prior."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,15 +10,16 @@ import pandas as pd
 from deconvstats._arrays import Floats
 from deconvstats._likelihood.joint.companions import rows_of
 from deconvstats._likelihood.joint.fit import JointFit
+from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.posterior import row_moments
-from deconvstats._likelihood.joint.rows import FARTHEST, stray_odds
+from deconvstats._likelihood.joint.rows import FARTHEST, Rows, stray_odds
 from deconvstats._progress import with_progress
-from deconvstats.errors.multivariate import MultivariateNormal
+from deconvstats.results.joint_margin import MarginRows
 from deconvstats.sample.joint import JointSample
 
 Table: TypeAlias = Floats | pd.DataFrame
-# Each round goes half of the way, in logs, so these leave about a hundredth of it.
-_ROUNDS = 7
+# Of a score. Below it, an exact row has only rounding noise.
+_LEAST_VARIANCE = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,39 +57,44 @@ class JointPosteriors:
         return f"<JointPosteriors: {len(self.cov):,} rows of {', '.join(self.names)}>"
 
 
-def posteriors(fit: JointFit, sample: JointSample) -> JointPosteriors:
-    observed, d, odds = sample.observed, len(sample.names), stray_odds(fit.effective_rows)
-    rows = rows_of(sample, fit.companions, fit.centre, fit.unit)
-    mean, cov = np.empty(observed.shape), np.empty((*observed.shape, d))
-    for part in with_progress(rows.parts(len(fit.prior.weights)), "Posteriors"):
-        means, covs, _ = row_moments(fit.prior, part, odds)
-        mean[part.positions], cov[part.positions] = means[:, :d], covs[:, :d, :d]
+def posteriors(
+    fit: JointFit,
+    sample: JointSample,
+    scores: JointSample,
+    margins: Mapping[int, MarginRows],
+    own: bool,
+) -> JointPosteriors:
+    """`own` says that the fit has seen these rows."""
+    observed, d = sample.observed, len(sample.names)
+    rows = rows_of(scores, fit.companions, fit.centre, fit.unit)
+    mean, cov = _moments(fit, fit.prior, rows, d)
+    sd = np.sqrt(cov.diagonal(axis1=1, axis2=2).clip(0.0))
+    found, factors = fit.centre + fit.unit * mean, np.tile(fit.unit, (len(mean), 1))
     exact = (sample.error.sd == 0) & ~np.isnan(observed)
     beyond = np.abs(rows.values[:d].T) == FARTHEST
-    # A row's posterior is nearly normal, on the scale of its error.
-    (mean, cov), plain = fit.units.moments(mean, cov), fit.units.plain
-    mean = np.where(exact | beyond, observed, plain.original(mean))
-    cov *= np.outer(plain.unit, plain.unit)
-    cov[exact[:, None] | exact[..., None]] = 0.0
-    sd = np.sqrt(cov.diagonal(axis1=1, axis2=2).clip(0.0))
-    return JointPosteriors(_labelled(mean, sample), _labelled(sd, sample), cov, sample.names)
+    for k, margin in margins.items():
+        # The other variables move a row's own posterior as they move its score's normal one.
+        one = np.array([k])
+        given = scores.observed[:, one], scores.error.cov[:, one[:, None], one], rows.weights
+        alone = Rows.of(*given, fit.centre[one], fit.unit[one])
+        centre, variance = (a.ravel() for a in _moments(fit, fit.prior.of_variables(one), alone, 1))
+        unit = np.sqrt(variance.clip(_LEAST_VARIANCE))
+        found[:, k], spread = margin.moved((mean[:, k] - centre) / unit, sd[:, k] / unit, own)
+        factors[:, k] = spread / np.where(sd[:, k] > 0, sd[:, k], np.inf)
+        exact[:, k] &= margin.units.low == margin.units.high
+    found, factors = np.where(exact | beyond, observed, found), factors * ~exact
+    cov *= factors[:, None] * factors[..., None]
+    return JointPosteriors(
+        _labelled(found, sample), _labelled(sd * factors, sample), cov, sample.names
+    )
 
 
-def additive_posteriors(fit: JointFit, sample: JointSample) -> JointPosteriors:
-    """For rows whose error is in their own units, under a fit in logs.
-
-    As in an iterated Kalman filter, the log is taken as straight around each row's last mean.
-    """
-    logs, rows = fit.units.logs, sample.observed + fit.offset
-    size = np.fmax(np.fmax(rows, sample.error.sd), 1e-9 * fit.units.plain.unit)
-    for _ in range(_ROUNDS):
-        slope = np.where(logs, size, 1.0)
-        error = MultivariateNormal(cov=sample.error.stack / slope[:, None] / slope[..., None])
-        error.logs, error.offset = fit.logs, fit.offset
-        read = np.where(logs, slope * np.exp((rows / slope - 1).clip(-20, 20)), rows) - fit.offset
-        found = posteriors(fit, replace(sample, observed=read, error=error))
-        size = np.sqrt(np.abs(size * (np.asarray(found.mean) + fit.offset)))
-    return found
+def _moments(fit: JointFit, prior: Mixtures, rows: Rows, d: int) -> tuple[Floats, Floats]:
+    mean, cov = np.empty((len(rows), d)), np.empty((len(rows), d, d))
+    for part in with_progress(rows.parts(len(prior.weights)), "Posteriors"):
+        means, covs, _ = row_moments(prior, part, stray_odds(fit.effective_rows))
+        mean[part.positions], cov[part.positions] = means[:, :d], covs[:, :d, :d]
+    return mean, cov
 
 
 def _labelled(values: Floats, sample: JointSample) -> Table:

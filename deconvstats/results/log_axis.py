@@ -16,18 +16,22 @@ _MOST_NEGATIVE = 0.01
 _LEAST_SPAN = 10.0
 # The 95th percentile over the median. An exponential has 4.3, and reads well on a linear axis.
 _LEAST_SKEW = 6.0
+# Contours are squeezed along two axes at once, so this share of either ratio is enough.
+_PAIRED = 0.5
 # The axis leaves this share in each tail, and then grows by this part of its length at each end.
 _TAIL, _MARGIN = 0.005, 0.1
 # A smaller share would be printed as 0.0%.
 _LEAST_STATED = 0.0005
+POINTS_OFF_AXIS = Layer.note("Points at or below 0 are off axis", GREY)
 
 
-def spans_magnitudes(values: Floats) -> bool:
+def spans_magnitudes(values: Floats, paired: bool = False) -> bool:
     """Whether a linear axis would squeeze these amounts against zero, apart from any zeros."""
     if not (values > 0).any() or np.mean(values[values != 0] < 0) > _MOST_NEGATIVE:
         return False
     first, median, ninth, high = np.quantile(values[values > 0], [0.1, 0.5, 0.9, 0.95])
-    return bool(ninth >= _LEAST_SPAN * first and high >= _LEAST_SKEW * median)
+    part = _PAIRED if paired else 1.0
+    return bool(ninth >= part * _LEAST_SPAN * first and high >= part * _LEAST_SKEW * median)
 
 
 def grid(quantiles: Floats, bounds: Floats, size: int) -> Floats:
@@ -71,7 +75,7 @@ def rescaled(chart: Chart, log_x: bool | None, log_y: bool = False) -> Chart:
         upper = None if layer.upper is None else layer.upper[kept]
         layers.append(replace(layer, x=layer.x[kept], y=layer.y[kept], upper=upper))
         lost |= layer.kind == "points" and not kept.all()
-    notes = [Layer.note("Points at or below 0 are off axis", GREY)] * lost
+    notes = [POINTS_OFF_AXIS] * lost
     return replace(chart, layers=layers + notes, log_x=True, log_y=log_y)
 
 

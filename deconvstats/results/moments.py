@@ -29,7 +29,7 @@ class Spread(NamedTuple):
 
 def mean(fit: LikelihoodFit, sample: Sample) -> Prediction:
     scale = sample.scale
-    means, sds, _ = _moments(fit, scale)
+    means, sds, _ = all_moments(fit, scale)
     # A transform stretches the far tail of the average of the draws, which few rows cannot fix.
     estimate = _median(means[1:], fit.draw_weights) if scale.name else means[0]
     posterior = from_draws(lambda rows: means[None, 1:][rows], 1, fit.identity)
@@ -57,7 +57,7 @@ def mean(fit: LikelihoodFit, sample: Sample) -> Prediction:
 def std(fit: LikelihoodFit, scale: Scale) -> Prediction:
     """The posterior median. The estimate's own sd also holds the uncertainty of the mean."""
     low, high = scale.inverse(middle_cell(fit.estimate))
-    _, sds, kurtosis = _moments(fit, scale)
+    _, sds, kurtosis = all_moments(fit, scale)
     return std_of(Spread(sds[1:], high - low, kurtosis), fit)
 
 
@@ -94,12 +94,11 @@ def single(estimate: float, uncertainty: Uncertainty) -> Prediction:
     return Prediction(np.array([estimate]), uncertainty, np.zeros(1, np.intp), None)
 
 
-def _moments(fit: LikelihoodFit, scale: Scale) -> tuple[Floats, Floats, float]:
-    masses = fit.masses
-    centres = np.broadcast_to(scale.inverse(masses.centres), masses.cells.shape)
-    x = np.hstack([centres, scale.inverse(masses.places)])
+def all_moments(fit: LikelihoodFit, scale: Scale) -> tuple[Floats, Floats, float]:
+    """As `moments_of`, in the user's units."""
+    x, mass = fit.masses.states()
     median = scale.inverse(fit.estimate.quantile(np.array([0.5])))[0]
-    return moments_of(x, np.hstack([masses.cells, masses.shares]), median)
+    return moments_of(scale.inverse(x), mass, median)
 
 
 def moments_of(x: Floats, mass: Floats, origin: float) -> tuple[Floats, Floats, float]:

@@ -274,11 +274,7 @@ class PopulationResults(Results):
 
     @property
     def _atoms(self) -> list[tuple[float, float]]:
-        """The places and shares of those that hold a row's worth of mass, in the user's units."""
-        estimate = self._fit.estimate
-        held = estimate.shares * self._fit.effective_rows > 1
-        places = self._sample.scale.inverse(estimate.places[held])
-        return sorted(zip(places.tolist(), estimate.shares[held].tolist(), strict=True))
+        return self._fit.atoms(self._sample.scale)
 
     def _banded_chart(
         self, make: Callable[[], Chart], band: str | None, alpha: float, log_x: bool | None

@@ -1,9 +1,10 @@
 """The data of a joint model: rows of several variables, checked and aligned with their errors."""
 
 import numbers
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,12 @@ from deconvstats._arrays import Floats, read_only
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import as_pandas, column_labels
-from deconvstats._data.recording import Recording
 from deconvstats._data.requests import check_size, rows_in, size_of
-from deconvstats._data.scale import Log, Scale, as_scale
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats._wording import position, say, shown
 from deconvstats.errors.families import Normal
+from deconvstats.errors.joint_readings import Occasions
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
 from deconvstats.sample.columns import MIN_ROWS, MISSING, align, check_weights, has_missing
 from deconvstats.sample.design_effect import design_effect
@@ -42,15 +42,12 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     design: SurveyDesign | None = None
     #: What was assumed in reading a long table, for the summary.
     notes: Sequence[str] = ()
-
-    @cached_property
-    def values(self) -> Floats:
-        """The rows on the scale of their errors."""
-        if not (logs := list(self.error.logs)):
-            return self.observed
-        values = self.observed + self.error.offset
-        values[:, logs] = np.log(values[:, logs])
-        return values
+    #: By position, the variables that a normal error would not describe, each as a sample alone.
+    margins: Mapping[int, Sample] = field(default_factory=dict)
+    #: The readings behind the rows, if there are such margins.
+    occasions: Occasions | None = None
+    #: The variables that stand here as normal scores.
+    scored: tuple[int, ...] = ()
 
     @cached_property
     def design_effect(self) -> float:
@@ -80,27 +77,17 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
 
     def column(self, k: int) -> Sample:
         """The rows that have this variable."""
+        if k in self.margins:
+            return self.margins[k]
         seen, sd = ~np.isnan(self.observed[:, k]), self.error.sd[..., k]
-        column = Sample(
+        return Sample(
             read_only(self.observed[seen, k]),
             Normal(sd=sd[seen] if sd.ndim else float(sd)),
             None if self.weights is None else read_only(self.weights[seen]),
             index=None if self.index is None else self.index[seen],
             name=self.names[k],
-            scale=self._scale(k),
             design=None if self.design is None else self.design.select(seen),
         )
-        if k in self.error.logs:  # Ties among such means are no sign of rounding or of limits.
-            extent = float(column.values.min()), float(column.values.max())
-            vars(column)["recording"] = Recording(column.scale, extent=extent)
-        return column
-
-    def _scale(self, k: int) -> Scale:
-        offset = float(np.broadcast_to(self.error.offset, len(self.names))[k])
-        if not offset:
-            return Log() if k in self.error.logs else Scale()
-        pair = partial(_log_above, offset), partial(_exp_below, offset)
-        return as_scale(pair, self.observed[:, k])
 
     def points(self, values: Any, role: str) -> Floats:
         """With the variables along the last axis. Labels are matched to their names."""
@@ -128,22 +115,29 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
         return points
 
 
-def _log_above(offset: float, x: Floats) -> Floats:
-    return np.log(x + offset)
-
-
-def _exp_below(offset: float, z: Floats) -> Floats:
-    return np.exp(z) - offset
-
-
 def checked_joint_rows(
     endog: Any, error: Any, notes: tuple[str, ...] = (), **options: Any
 ) -> JointSample:
     observed, names = named_table(endog)
     sample = aligned(observed, index_of(endog), names, error, **options)
-    for k in range(len(names)):
-        _check_variable(sample, k)
-    return replace(sample, notes=notes)
+    found = {k: _own_margin(sample, k) for k in range(len(names))}
+    return replace(sample, notes=notes, margins={k: own for k, own in found.items() if own})
+
+
+def needs_own_fit(column: Sample) -> bool:
+    """Whether its values are anything but X plus an error that is independent of X."""
+    if column.scale.name or not column.error.additive:
+        return True
+    return bool(np.any(column.error.sd)) and column.recording.material
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Says which variable is at fault."""
+    try:
+        yield
+    except ValueError as fault:
+        raise ValueError(f"In {name!r}: {fault}") from None
 
 
 def named_table(endog: Any) -> tuple[Floats, tuple[str, ...]]:
@@ -219,7 +213,7 @@ def aligned(
     sample = JointSample(read_only(observed), error, weights, index, names, design)
     if scores is None or not isinstance(error, ReadingsError):
         return sample
-    return replace(sample, error=jointly_by_design(error, design, scores, sample.values, weights))
+    return replace(sample, error=jointly_by_design(error, design, scores, sample.observed, weights))
 
 
 def _as_multivariate(
@@ -265,21 +259,23 @@ def _check_places(labels: tuple[str, ...], names: tuple[str, ...], role: str) ->
         )
 
 
-def _check_variable(sample: JointSample, k: int) -> None:
+def _own_margin(sample: JointSample, k: int) -> Sample | None:
+    """Checks a variable, and gives it alone if it needs its own fit under a known error."""
     name, rows = sample.names[k], np.count_nonzero(~np.isnan(sample.observed[:, k]))
     if rows < MIN_ROWS:
         raise ValueError(
             f"Too few observations: {name!r} has {rows} values, and at least {MIN_ROWS} are needed."
         )
     column = sample.column(k)
-    try:
+    with blaming(name):
         if column.weights is not None:
             check_weights(column.weights)
         used = column.observed if column.weights is None else column.observed[column.weights > 0]
         if not (np.ptp(used) or np.median(column.error.sd)):
             raise ValueError("It is constant and exact. Leave it out.")
         # An error that is learnt from the rows cannot be in the wrong unit.
-        if not isinstance(sample.error, ReadingsError):
-            check_signal(column)
-    except ValueError as fault:
-        raise ValueError(f"In {name!r}: {fault}") from None
+        if isinstance(sample.error, ReadingsError):
+            return None
+        column = replace(column, error=column.error.for_values(column.observed, column.scale))
+        check_signal(column)
+        return column if needs_own_fit(column) else None

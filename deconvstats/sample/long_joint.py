@@ -7,12 +7,11 @@ import pandas as pd
 
 from deconvstats._arrays import Floats
 from deconvstats._data.checks import index_of, one_of
-from deconvstats.errors.joint_readings import Lines, subject_means
 from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.sample.columns import MISSING
 from deconvstats.sample.joint import JointSample, aligned, checked_joint_rows, named_table
+from deconvstats.sample.joint_replicates import Lines, from_tables
 from deconvstats.sample.long_table import check_one_row_each, constants, occasion_shifts, usable
-from deconvstats.sample.replicated import subject_weights
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.visits import order_notes, visits_by_order
 
@@ -22,15 +21,14 @@ def checked_joint_sample(
 ) -> JointSample:
     """Check a model's arguments, from a long table or not. `options` are for `aligned`."""
     if subject is not None:
-        endog, error, options = _by_subject(endog, error, subject, occasion, options)
-    else:
-        check_one_row_each(error, occasion)
+        return _by_subject(endog, error, subject, occasion, options)
+    check_one_row_each(error, occasion)
     return checked_joint_rows(endog, error, **options)
 
 
 def _by_subject(
     endog: Any, error: Any, subject: Any, occasion: Any, options: dict[str, Any]
-) -> tuple[pd.DataFrame, MultivariateNormal, dict[str, Any]]:
+) -> JointSample:
     observed, names = named_table(endog)
     drop = one_of(options["missing"], "missing", MISSING) == "drop"
     subjects = Subjects(subject, endog, "endog", drop)
@@ -44,20 +42,18 @@ def _by_subject(
     values = np.where(np.isnan(numbers)[:, None], np.nan, observed[subjects.rows])
     if occasion is None:
         when = visits_by_order(subjects, list(values.T))
-    own = options | constants(subjects, options) | {"missing": "drop"}
+    own: dict[str, Any] = options | constants(subjects, options) | {"missing": "drop"}
     own["notes"] = order_notes(occasion, when)
     if error is None:
-        means, error = _estimated(subjects, values, when, names, own["weights"])
-    else:
-        place = np.asarray(rows.weights).searchsorted(np.nan_to_num(numbers))
-        cov = rows.error.stack.take(place, axis=0, mode="clip")
-        means, error = _averaged(subjects, values, when, cov)
-    return pd.DataFrame(means, subjects.index, list(names)), error, own
+        tables, lines = _tables(subjects, values, when)
+        return from_tables(dict(zip(names, tables, strict=True)), subjects.index, own, lines)
+    place = np.asarray(rows.weights).searchsorted(np.nan_to_num(numbers))
+    cov = rows.error.stack.take(place, axis=0, mode="clip")
+    means, error = _averaged(subjects, values, when, cov)
+    return checked_joint_rows(pd.DataFrame(means, subjects.index, list(names)), error, **own)
 
 
-def _estimated(
-    subjects: Subjects, values: Floats, when: Floats, names: tuple[str, ...], weights: Any
-) -> tuple[Floats, MultivariateNormal]:
+def _tables(subjects: Subjects, values: Floats, when: Floats) -> tuple[list[Floats], Lines]:
     """A row's values stay in one column of the tables, since their errors may be correlated."""
     # Rows go by the rank of their values, so that their order does not matter.
     order = np.lexsort(values.T)
@@ -75,9 +71,7 @@ def _estimated(
         table if varied else np.fmax.reduce(table, axis=1, keepdims=True)
         for table, varied in zip(np.moveaxis(cells, 2, 0), varies, strict=True)
     ]
-    weights = subject_weights(weights, len(subjects.index), None)
-    of_lines = None if weights is None else weights[owner]
-    return subject_means(tables, names, of_lines, Lines(occasions, owner))
+    return tables, Lines(occasions, owner)
 
 
 def _averaged(

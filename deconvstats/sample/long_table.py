@@ -13,6 +13,7 @@ from deconvstats._wording import say
 from deconvstats.errors import ErrorModel, as_error
 from deconvstats.errors.averaged import averaged_error
 from deconvstats.errors.count_base import Counts
+from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.replicates import subject_means
 from deconvstats.errors.unknown import UnknownError
 from deconvstats.sample.columns import MISSING, checked_rows, has_missing
@@ -67,7 +68,7 @@ def by_subject(
     own = options | constants(subjects, options) | {"missing": "drop"}
     own["notes"] = order_notes(occasion, when)
     if error is None or isinstance(error, UnknownError):  # The readings tell more than any guess.
-        means, error, own = _estimated(*subjects.table(readings, when), own)
+        means, error, own = estimated_means(*subjects.table(readings, when), own)
     else:
         readings, error = _aligned(subjects, readings, as_error(error), drop)
         if isinstance(error, Counts):
@@ -153,9 +154,10 @@ def _limits_at(options: dict[str, Any], rows: Indices) -> dict[str, Any]:
     return options | {"censored": [np.asarray(end)[rows] if np.ndim(end) else end for end in ends]}
 
 
-def _estimated(
-    table: Floats, occasions: Indices, owner: Indices, options: dict[str, Any]
-) -> tuple[Floats, ErrorModel, dict[str, Any]]:
+def estimated_means(
+    table: Floats, occasions: Indices | None, owner: Indices, options: dict[str, Any]
+) -> tuple[Floats, MeanError, dict[str, Any]]:
+    """As `subject_means`, for a table in which a subject may own several lines."""
     weights = subject_weights(options.get("weights"), owner[-1] + 1, None)
     of_lines = None if weights is None else weights[owner]
     means, error, options = subject_means(

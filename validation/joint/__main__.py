@@ -1,6 +1,7 @@
 """Print the tables of docs/evidence/joint.md."""
 
 import argparse
+import itertools
 import resource
 import time
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 import deconvstats as ds
 from deconvstats._arrays import Floats
-from validation.joint import coverage, peer, shapes
+from validation.joint import coverage, peer, readings, shapes
 
 
 def timed(w: Floats, cov: Floats) -> tuple[ds.DeconvJointResults, float]:
@@ -46,6 +47,14 @@ def intervals(samples: int, sizes: list[int]) -> None:
             print(f"{name}, n = {n:,}:", (abs(errors) <= 1).mean(axis=0).round(2), flush=True)
 
 
+def recorded(seeds: range, sizes: list[int]) -> None:
+    for n in sizes:
+        cases = itertools.product(readings.KINDS, readings.COPULAS, [n], seeds)
+        scores = pd.concat(itertools.starmap(readings.scored, cases))
+        for by in ("kind", "copula"):
+            print(f"n = {n:,}", readings.table(scores, by).round(3).to_string(), sep="\n")
+
+
 def scaling(sizes: list[int]) -> None:
     for n in sizes:
         seconds = timed(*shapes.sample("two normals", n, 0))[1]
@@ -54,13 +63,16 @@ def scaling(sizes: list[int]) -> None:
 
 
 parser = argparse.ArgumentParser(prog="python -m validation.joint", description=__doc__)
-parser.add_argument("table", choices=["accuracy", "coverage", "scaling"])
-parser.add_argument("--samples", type=int, default=25, help="for coverage, samples per shape")
+parser.add_argument("table", choices=["accuracy", "coverage", "readings", "scaling"])
+parser.add_argument("--samples", type=int, default=25, help="samples per shape")
+parser.add_argument("--first", type=int, default=1000, help="for readings, the first seed")
 parser.add_argument("--sizes", type=int, nargs="+", help="numbers of rows")
 options = parser.parse_args()
 if options.table == "accuracy":
     accuracy()
 elif options.table == "coverage":
     intervals(options.samples, options.sizes or [100, 1000])
+elif options.table == "readings":
+    recorded(range(options.first, options.first + options.samples), options.sizes or [1000])
 else:
     scaling(options.sizes or [100_000, 1_000_000])

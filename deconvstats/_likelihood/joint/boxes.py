@@ -10,21 +10,21 @@ from deconvstats._likelihood.joint.mixtures import Mixtures
 
 
 def box(mixtures: Mixtures, lower: Floats, upper: Floats, size: int) -> Floats:
-    """For each mixture, from `size` points: a power of two."""
-    bounded = np.flatnonzero(np.isfinite(lower) | np.isfinite(upper))
+    """For each mixture, which may have its own corners. `size` points are a power of two."""
+    bounded = np.flatnonzero(np.atleast_2d(np.isfinite(lower) | np.isfinite(upper)).any(axis=0))
     if not len(bounded):
         return np.ones(mixtures.weights.shape[:-1])
     own, used = mixtures.of_variables(bounded), mixtures.weights > 0
-    covs, means = own.covs[used], own.means[used]
-    low, high = lower[bounded] - means, upper[bounded] - means
+    covs = own.covs[used]
+    low, high = ((end[..., None, bounded] - own.means)[used] for end in (lower, upper))
     # A lower tail is computed more exactly than an upper one.
     sign = np.where(low > -high, -1.0, 1.0)
     low, high = np.sort([low * sign, high * sign], axis=0)
     roots = np.asarray(np.linalg.cholesky(covs + 1e-14 * covs * np.eye(len(bounded))), np.float64)
     roots *= sign[:, None] * sign[..., None]
     points, weights = _points(len(bounded) - 1, size)
-    each, inside = np.zeros(used.shape), np.empty(len(means))
-    for part in chunks(len(means), len(weights)):
+    each, inside = np.zeros(used.shape), np.empty(len(covs))
+    for part in chunks(len(covs), len(weights)):
         inside[part] = _integrand(roots[part], low[part], high[part], points) @ weights
     each[used] = inside
     return np.asarray((each * mixtures.weights).sum(axis=-1).clip(0.0, 1.0))

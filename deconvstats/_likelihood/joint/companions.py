@@ -46,7 +46,8 @@ class Companion(Savable, saved_as="Companion"):
 def companions_of(sample: JointSample) -> tuple[Companion, ...]:
     found: list[Companion] = []
     for k in range(len(sample.names) if sample.error.cov.ndim == 3 else 0):
-        if len(found) < MOST_COMPANIONS and (column := sample.column(k)).dependent:
+        free = len(found) < MOST_COMPANIONS and k not in sample.scored
+        if free and (column := sample.column(k)).dependent:
             new = Companion.of(k, np.asarray(column.error.sd))
             # For normal scores, the mean squared difference is twice one less the correlation.
             apart = [np.nan_to_num(new(sample) - old(sample), nan=1.0) for old in found]
@@ -57,10 +58,10 @@ def companions_of(sample: JointSample) -> tuple[Companion, ...]:
 def extended(sample: JointSample, companions: tuple[Companion, ...]) -> tuple[Floats, Floats]:
     """The rows and their stack of error covariances, with the companions last."""
     if not (more := len(companions)):
-        return sample.values, sample.error.stack
+        return sample.observed, sample.error.stack
     cov = np.pad(sample.error.stack, ((0, 0), (0, more), (0, more)))
     cov[:, -more:, -more:] = COMPANION_SD**2 * np.eye(more)
-    return np.column_stack([sample.values, *(each(sample) for each in companions)]), cov
+    return np.column_stack([sample.observed, *(each(sample) for each in companions)]), cov
 
 
 def with_noise(rows: Rows, companions: tuple[Companion, ...]) -> Rows:

@@ -93,3 +93,10 @@ LEAST_RELIABILITY = 0.15
 #: A corrected share counts its rows by their reliability to this power. With the first power
 #: intervals fell short beside sharp edges, where the shape is in doubt too.
 CAUTION = 1.5
+
+# Copulas
+
+#: A score's density counts as at least this, as a stray row's does.
+LEAST_DENSITY = 1e-9
+#: The rest of Mehler's series is under 0.002 of a correlation, even beside an atom.
+HERMITE_TERMS = 24

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,11 +19,11 @@ from deconvstats._likelihood.joint.companions import (
     rows_of,
     with_noise,
 )
+from deconvstats._likelihood.joint.copula import marginal_llf
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.normals import packed, triangle
 from deconvstats._likelihood.joint.objective import Objective
-from deconvstats._likelihood.joint.posterior import pooled
 from deconvstats._likelihood.joint.rows import Rows, location_and_scale, stray_odds
 from deconvstats._likelihood.joint.search import Candidate, Search
 from deconvstats._likelihood.joint.survey import design_excess
@@ -37,12 +37,13 @@ _PAIRS = DRAWS // 2
 def fit_joint(sample: JointSample) -> JointFit:
     companions, own = companions_of(sample), np.arange(len(sample.names))
     weights = row_weights(sample)
-    centre, unit = location_and_scale(sample.values, sample.error.stack, weights)
+    centre, unit = location_and_scale(sample.observed, sample.error.stack, weights)
     rows = rows_of(sample, companions, centre, unit).in_order().dithered()
     effective_rows = rows.counted(math.inf).total / sample.design_effect
-    search = _searched(with_noise(rows, companions), min(effective_rows, tuned.MOST_ROWS))
-    fits = [fit for fit in search.fits if fit.score > search.best - REACH]
-    scores = np.array([fit.score for fit in fits])
+    worth = min(effective_rows, tuned.MOST_ROWS)
+    search = _searched(with_noise(rows, companions), worth, sample.scored)
+    fits = search.leaders(REACH)
+    scores = np.array([fit.merit for fit in fits])
     costs = tuned.SPLIT_COST * np.array([fit.family.splits for fit in fits])
     shares = model_weights((scores - costs) / tuned.FLATTENING)[0]
     draw_shares = model_weights(scores)[1]
@@ -63,16 +64,15 @@ def fit_joint(sample: JointSample) -> JointFit:
             for mode, *both in zip((fit.mode for fit in fits), shares, draw_shares, strict=True)
         ]
     )
-    numbers[:, 4:6] -= mean_llf * search.rows.total
+    credit = marginal_llf(prior, search.rows, sample.scored)
+    numbers[:, 4:6] -= mean_llf * search.rows.total + np.array([[f.credit - credit] for f in fits])
     if companions:  # The likelihood is that of the readings given their sds.
         rest, (values, cov) = len(own) + np.arange(len(companions)), extended(sample, companions)
         as_they_are = np.zeros(len(rest)), np.ones(len(rest))
         alone = Rows.of(values[:, rest], cov[:, rest[:, None], rest], weights, *as_they_are)
         mean_llf = _explained(prior, rows.counted(search.rows.total))[0]
         mean_llf -= _explained(prior.of_variables(rest), alone)[0]
-    # The density is that of the readings, not of their logs.
-    mean_llf -= np.average(np.nansum(sample.values[:, list(sample.error.logs)], 1), weights=weights)
-    found = JointFit(
+    return JointFit(
         centre=centre,
         unit=unit,
         modes=modes.of_variables(own),
@@ -82,23 +82,14 @@ def fit_joint(sample: JointSample) -> JointFit:
         companions=companions,
         prior=prior,
         effective_rows=search.rows.total,
-        llf=mean_llf * effective_rows,
+        llf=(mean_llf - credit / search.rows.total) * effective_rows,
         strays=strays,
         model_names=tuple(fit.family.name for fit in fits),
         model_numbers=numbers,
-        logs=sample.error.logs,
-        offset=sample.error.offset,
-        tops=tuple(float(np.sort(rows.values[k])[-2:].mean()) for k in sample.error.logs),
     )
-    if not found.logs:
-        return found
-    # Moments then hang on the upper tail, which the rows show better than a mixture of logs does.
-    seen, units = pooled(prior, rows, stray_odds(search.rows.total), found.units), found.units
-    mean, cov = units.mean(found.estimate), units.cov(found.estimate)
-    return replace(found, mean_shift=seen.mean() - mean, cov_shift=seen.cov() - cov)
 
 
-def _searched(rows: Rows, worth: float) -> Search:
+def _searched(rows: Rows, worth: float, scored: Sequence[int]) -> Search:
     """Shapes are sought on a few rows, and carried to ever more. They count as at most `worth`."""
     sizes = [tuned.FIRST_ROWS]
     while sizes[-1] * tuned.STAGE_FACTOR <= tuned.MOST_ROWS:
@@ -108,7 +99,7 @@ def _searched(rows: Rows, worth: float) -> Search:
     earlier, progress = None, iter(with_progress(itertools.count(), "Mixtures fitted"))
     for size in sizes:
         some = rows.thinned(size) if size < len(rows) else rows
-        search = Search(some.counted(worth), progress)
+        search = Search(some.counted(worth), progress, scored)
         if earlier is None:
             search.explore()
         else:

@@ -6,8 +6,10 @@ import numpy as np
 from scipy import special
 
 from deconvstats._arrays import Floats, even
+from deconvstats._likelihood.averaging import LEVELS
+from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.fit import LikelihoodFit
-from deconvstats._likelihood.joint.fit import JointFit, correction_factors
+from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.plausible import PlausibleValues
 from deconvstats._likelihood.masses import Masses
@@ -16,8 +18,6 @@ from deconvstats._likelihood.masses import Masses
 _CELLS = 256
 # Cells reach this many sds past every component and every draw.
 _REACH = 6.0
-# Past the largest row, the square of X grows only as fast as the mixture's log of it would.
-_TAIL_RATE = 2.0
 # The rows check the CDF at these levels, which are as close as errors let them resolve.
 _CHECKED = special.ndtr(even(-2.0, 2.0, 9))
 
@@ -35,9 +35,6 @@ def marginal_fit(fit: JointFit, plausible: PlausibleValues, k: int) -> Likelihoo
     shapes *= _tilts(own, edges, plausible, k)
     cells = np.array([own, *map(partial(_placed, edges), shapes, means, sds)])
     cells /= cells.sum(axis=1, keepdims=True)
-    if k in fit.logs:  # Past the rows, a wide component's tail would rule the moments of X.
-        top, rate = fit.tops[fit.logs.index(k)], _TAIL_RATE * fit.unit[k]
-        edges = np.minimum(edges, top) + np.log1p(rate * (edges - top).clip(0.0)) / rate
     edges = fit.centre[k] + fit.unit[k] * edges
     no_atoms = np.empty((len(cells), 0))
     masses = Masses(edges, np.zeros(_CELLS, bool), cells, no_atoms, no_atoms)
@@ -94,7 +91,9 @@ def _tilts(cells: Floats, edges: Floats, plausible: PlausibleValues, k: int) -> 
     levels = np.concatenate([[0.0], _CHECKED, [1.0]])
     ratios = (np.diff([0.0, *moved, 1.0]) / np.diff(levels)).clip(0.5, 2.0)
     tilt = np.interp(below[:-1] + cells / 2, (levels[1:] + levels[:-1]) / 2, np.log(ratios))
-    return np.asarray(np.exp(np.outer(correction_factors(), tilt)))
+    # A correction that the rows suggest is as uncertain as it is large.
+    factors = 1 + special.ndtri(LEVELS[np.arange(DRAWS) * 99 % DRAWS])
+    return np.asarray(np.exp(np.outer(factors, tilt)))
 
 
 def _placed(edges: Floats, cells: Floats, mean: float, sd: float) -> Floats:

@@ -1,4 +1,4 @@
-"""Each row's X given its readings, and the moments of X that all the rows then show."""
+"""Each row's X given its readings."""
 
 import numpy as np
 
@@ -7,7 +7,6 @@ from deconvstats._likelihood.joint.constants import UNKNOWN
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.normals import square
 from deconvstats._likelihood.joint.rows import Rows
-from deconvstats._likelihood.joint.units import Units
 
 
 def row_moments(prior: Mixtures, rows: Rows, odds: float) -> tuple[Floats, Floats, Floats]:
@@ -26,17 +25,3 @@ def row_moments(prior: Mixtures, rows: Rows, odds: float) -> tuple[Floats, Float
     missing = rows.variances.T == UNKNOWN
     error = np.where(missing[:, None] | missing[..., None], np.eye(d), rows.errors.T[:, square(d)])
     return mean.T, cov + stray[:, None, None] * (error + np.einsum("in,jn->nij", own, own)), stray
-
-
-def pooled(prior: Mixtures, rows: Rows, odds: float, units: Units) -> Mixtures:
-    """It has the moments of all the rows' posteriors but the strays', in plain units."""
-    d, weights, means, covs = len(units.unit), [], [], []
-    for part in rows.parts(len(prior.weights)):
-        mean, cov, stray = row_moments(prior, part, odds)
-        weight = part.weights * (stray < 0.5)
-        if weight.any():
-            own = Mixtures(weight / weight.sum(), *units.moments(mean[:, :d], cov[:, :d, :d]))
-            weights.append(weight.sum())
-            means.append(own.mean())
-            covs.append(own.cov())
-    return Mixtures(np.array(weights) / sum(weights), np.array(means), np.array(covs))

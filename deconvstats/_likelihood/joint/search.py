@@ -1,7 +1,7 @@
 """Which mixtures are fitted: each family in turn, grown while the evidence rises."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from deconvstats._arrays import Floats
 from deconvstats._likelihood.candidate import REACH
 from deconvstats._likelihood.joint import constants as tuned
 from deconvstats._likelihood.joint import proposals
+from deconvstats._likelihood.joint.copula import marginal_llf
 from deconvstats._likelihood.joint.families import Chain, Clusters, Family, Frame, Shells, Single
 from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.objective import Objective
@@ -22,10 +23,17 @@ from deconvstats._optimiser import Mode, maximise
 class Candidate:
     family: Family
     mode: Mode
+    #: The part of its log likelihood that it owes to the marginals of any normal scores.
+    credit: float
 
     @property
     def score(self) -> float:
         return self.mode.log_evidence + self.family.log_weight
+
+    @property
+    def merit(self) -> float:
+        """What it is averaged by. Shapes are sought by `score`, since a marginal may come first."""
+        return self.score - self.credit
 
     @cached_property
     def mixture(self) -> Mixtures:
@@ -35,15 +43,16 @@ class Candidate:
 class Search:
     """The fits to one set of rows."""
 
-    def __init__(self, rows: Rows, progress: Iterator[int]) -> None:
-        self.rows, self.progress, self.best = rows, progress, -math.inf
+    def __init__(self, rows: Rows, progress: Iterator[int], scored: Sequence[int] = ()) -> None:
+        self.rows, self.progress, self.scored, self.best = rows, progress, scored, -math.inf
         self.fits: list[Candidate] = []
 
     def fit(self, family: Family, start: Floats) -> Candidate:
-        hopeless = self.best - REACH - family.log_weight
+        hopeless = -math.inf if self.scored else self.best - REACH - family.log_weight
         tolerance = tuned.TOLERANCE * len(start)
         mode = maximise(Objective(family, self.rows), start, hopeless, tolerance)
-        found = Candidate(family, mode)
+        credit = marginal_llf(family.mixtures(mode.theta[None])[0], self.rows, self.scored)
+        found = Candidate(family, mode, credit)
         next(self.progress)
         self.fits.append(found)
         self.best = max(self.best, found.score)
@@ -87,8 +96,7 @@ class Search:
 
     def go_on_from(self, earlier: "Search", growing: bool) -> None:
         """Refit to more rows what may still win, the closest fit first."""
-        hope = earlier.best - max(tuned.HOPE_PER_ROW * earlier.rows.total * growing, REACH)
-        kept = [fit for fit in earlier.fits if fit.score > hope]
+        kept = earlier.leaders(max(tuned.HOPE_PER_ROW * earlier.rows.total * growing, REACH))
         # Only free covariances can follow any shape, so their best always goes on.
         if growing and (free := earlier.clusters(equal=False)):
             kept = list(dict.fromkeys([*kept, max(free, key=lambda fit: fit.score)]))
@@ -98,6 +106,10 @@ class Search:
             own = self.clusters(equal)
             if any(not equal or fit.score > self.best - REACH for fit in own):
                 self.grow(max(own, key=lambda fit: fit.family.components), equal)
+
+    def leaders(self, reach: float) -> list[Candidate]:
+        best = max(fit.merit for fit in self.fits)
+        return [fit for fit in self.fits if fit.merit > best - reach]
 
     def clusters(self, equal: bool) -> list[Candidate]:
         return [f for f in self.fits if isinstance(f.family, Clusters) and f.family.equal == equal]
