@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
+from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats.errors.multivariate import ReadingsError
@@ -16,6 +17,8 @@ class Occasions(PerRow, Savable, saved_as="Occasions"):
     values: Floats
     #: Lines by variables: what each counts towards the error.
     weights: Floats
+    #: Each line's subject, in rising order.
+    owner: Indices
 
     def pooled(self, gains: Floats | None = None) -> tuple[Floats, Floats]:
         """The covariance of one reading's errors, and each line's part in its lower triangle's.
@@ -36,21 +39,33 @@ class Occasions(PerRow, Savable, saved_as="Occasions"):
         cov = products.sum(axis=0) / total
         return cov, ((products - freedom * cov) / total)[:, *np.tril_indices(len(cov))]
 
-    def error(self, means: Floats, owner: Indices, notes: tuple[str, ...]) -> ReadingsError:
-        """That of the subjects' means. `owner` has each line's subject, in rising order."""
-        (cov, influence), together = self.pooled(), self._together()
+    def means(self, k: int, scale: Scale) -> Floats:
+        """Each subject's mean reading of a variable, taken on this scale."""
+        values = scale.forward(self.values[k])
+        sums, counts = np.nansum(values, axis=1), (~np.isnan(values)).sum(axis=1)
+        counts = self._by_subject(counts)
+        return scale.inverse(self._by_subject(sums) / np.where(counts > 0, counts, np.nan))
+
+    def shares(self) -> Floats:
+        """For each subject, the shares of one reading's covariance in that of the means."""
+        return _shares(self._by_subject(self._together()))
+
+    def error(self, means: Floats, notes: tuple[str, ...]) -> ReadingsError:
+        """That of the subjects' means."""
+        cov, influence = self.pooled()
         cov, doubt = definite(cov), influence.T @ influence
-        scores = influence[:, np.equal(*np.tril_indices(len(cov)))]
-        scores = scores / np.where(cov.diagonal() > 0, cov.diagonal(), 1.0)
-        if len(owner) > len(means):
-            starts = np.flatnonzero(np.diff(owner, prepend=-1))
-            together, scores = np.add.reduceat(together, starts), np.add.reduceat(scores, starts)
-        shares, unread = _shares(together), np.isnan(means)
+        scores = self._by_subject(influence[:, np.equal(*np.tril_indices(len(cov)))])
+        shares, unread = self.shares(), np.isnan(means)
         of_means = np.where(unread[:, None] | unread[..., None], np.nan, shares * cov)
         state = {"reading_cov": cov, "shares": shares, "doubt": doubt, "notes": notes}
         error = ReadingsError.restored(state | {"cov": of_means, "names": None})
-        error.scores = scores
+        error.scores = scores / np.where(cov.diagonal() > 0, cov.diagonal(), 1.0)
         return error
+
+    def _by_subject(self, of_lines: Floats) -> Floats:
+        if len(self.owner) == self.owner[-1] + 1:
+            return of_lines
+        return np.add.reduceat(of_lines, np.flatnonzero(np.diff(self.owner, prepend=-1)))
 
     def _together(self) -> Floats:
         """For each line, the number of occasions that have both of two variables."""

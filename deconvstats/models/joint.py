@@ -13,14 +13,16 @@ from deconvstats._data.formula import formula_columns, formula_data
 from deconvstats._data.frames import column_labels
 from deconvstats._data.parsing import has_operator, parsed_sides
 from deconvstats._data.variables import callers_names
+from deconvstats._likelihood.joint.plausible import PlausibleValues
 from deconvstats._wording import say, shown
 from deconvstats.errors.families import Normal
 from deconvstats.errors.multivariate import MultivariateNormal, check_variables
 from deconvstats.models.base import Model, with_columns
 from deconvstats.models.mle import DeconvMLE
 from deconvstats.results.joint import DeconvJointResults
+from deconvstats.results.joint_law import JointLaw
 from deconvstats.results.joint_margin import Margin
-from deconvstats.results.joint_scores import as_scores
+from deconvstats.results.joint_scores import Scores
 from deconvstats.sample import Replicated
 from deconvstats.sample.columns import align
 from deconvstats.sample.joint import JointSample, default_names
@@ -245,10 +247,14 @@ class DeconvJoint:
             k: Margin(fit_distribution(column, for_shares=True), column)
             for k, column in sample.margins.items()
         }
-        scores = as_scores(sample, {k: own.own_rows(seen[:, k]) for k, own in alone.items()})
+        scores = Scores(sample, {k: own.own_rows(seen[:, k]) for k, own in alone.items()}).to_fit
         fit = fit_joint(scores)
+        if not alone:
+            return DeconvJointResults(self, fit)
         margins = {k: coupled(own.fit, fit, scores, k) for k, own in alone.items()}
-        return DeconvJointResults(self, fit, margins, scores if margins else None)
+        law = JointLaw(fit, {k: Margin(own, sample.margins[k]) for k, own in margins.items()})
+        shift = law.shift_by(PlausibleValues.of(fit, scores))
+        return DeconvJointResults(self, fit, margins, scores, shift)
 
     def rowless_state(self) -> dict[str, Any]:
         return {}  # Only its sample holds rows.

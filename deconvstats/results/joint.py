@@ -18,7 +18,7 @@ from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.results import joint_plots, joint_summary
 from deconvstats.results.joint_distribution import JointDistributionResults
 from deconvstats.results.joint_posterior import JointPosteriors, posteriors
-from deconvstats.results.joint_scores import as_scores
+from deconvstats.results.joint_scores import Scores
 from deconvstats.results.likelihood import fitted_distribution
 from deconvstats.results.mle import DeconvMLEResults
 from deconvstats.sample.joint import aligned
@@ -39,6 +39,8 @@ class DeconvJointResults(JointDistributionResults):
         By position, the fits of the variables that have their own.
     scores : JointSample or None
         If there are any, the rows with those variables as normal scores.
+    shift : float or ndarray
+        What those rows add to the correlations of the mixtures.
     """
 
     title = "Joint deconvolution estimate by likelihood"
@@ -108,7 +110,7 @@ class DeconvJointResults(JointDistributionResults):
         if w is None:
             seen = ~np.isnan(sample.observed)
             own = {k: margin.own_rows(seen[:, k]) for k, margin in margins.items()}
-            return posteriors(self.fitted, sample, self.scores or sample, own, True)
+            return posteriors(self.fitted, Scores(sample, own), True)
         if error is None and sample.error.cov.ndim == 3:
             raise ValueError("Each row has its own error, so pass that of w as error=.")
         check_size(rows_in(w), "w", len(self.names) * (len(self.names) + 2))
@@ -118,7 +120,7 @@ class DeconvJointResults(JointDistributionResults):
         sample = aligned(rows, index, self.names, sample.error if error is None else error)
         sds = np.broadcast_to(sample.error.sd, rows.shape)
         new = {k: margin.new_rows(rows[:, k], sds[:, k]) for k, margin in margins.items()}
-        return posteriors(self.fitted, sample, as_scores(sample, new), new, False)
+        return posteriors(self.fitted, Scores(sample, new), False)
 
     def chart(self, a: str | int = 0, b: str | int = 1) -> Chart:
         """What `plot` draws for a pair, as plain data for any other plotting system.
@@ -138,7 +140,7 @@ class DeconvJointResults(JointDistributionResults):
             raise ValueError(
                 f"Choose two different variables. For one, use {say('marginal(name).plot()')}."
             )
-        return joint_plots.pair_chart(self._law, self._sample, self.scores, first, second)
+        return joint_plots.pair_chart(self._law, self._sample, first, second)
 
     def plot(
         self, ax: "Axes | None" = None, pair: tuple[str | int, str | int] | None = None

@@ -37,11 +37,14 @@ class JointDistributionResults(BaseResults):
         By position, the fits of the variables that have their own.
     scores : JointSample or None
         If there are any, the rows with those variables as normal scores.
+    shift : float or ndarray
+        What those rows add to the correlations of the mixtures.
     """
 
     fitted: JointFit
     margins: Mapping[int, LikelihoodFit] = field(default_factory=dict)
     scores: JointSample | None = None
+    shift: float | Floats = 0.0
 
     @property
     def _sample(self) -> JointSample:
@@ -51,11 +54,11 @@ class JointDistributionResults(BaseResults):
     @cached_property
     def _law(self) -> JointLaw:
         own = {k: Margin(fit, self._sample.margins[k]) for k, fit in self.margins.items()}
-        return JointLaw(self.fitted, own)
+        return JointLaw(self.fitted, own, self.shift)
 
     @cached_property
     def _plausible(self) -> PlausibleValues:
-        return PlausibleValues.of(self.fitted, self.scores or self._sample)
+        return self._law.matched(PlausibleValues.of(self.fitted, self.scores or self._sample))
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A joint distribution in the user's units: the mixtures, and any marginals of their own."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from deconvstats._arrays import Floats, Indices, chunks, even
 from deconvstats._likelihood.joint.copula import probits, stepped_cov
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
+from deconvstats._likelihood.joint.plausible import PlausibleValues, correction_factors
 from deconvstats._likelihood.joint.rows import FARTHEST
 from deconvstats.results import moments
 from deconvstats.results.joint_margin import Margin
@@ -31,6 +32,8 @@ class JointLaw:
 
     fit: JointFit
     margins: Mapping[int, Margin]
+    #: What the rows add to the mixtures' `covs`.
+    shift: float | Floats = 0.0
     _tables: dict[tuple[Mixtures, int], Floats] = field(default_factory=dict, init=False)
 
     def standard(self, x: Floats, which: Indices | None = None) -> Floats:
@@ -95,6 +98,27 @@ class JointLaw:
             draws += moved[1:] - moved[0]
         return np.asarray(ndtr(draws))
 
+    def matched(self, plausible: PlausibleValues) -> PlausibleValues:
+        """With the margins' own distributions, so that only the dependence is left to check."""
+        values = plausible.values.copy()
+        for k in self.margins:
+            values[k] = self._places(self.fit.estimate, k, _ndtri(plausible.levels(k)))
+        return replace(plausible, values=values)
+
+    def shift_by(self, plausible: PlausibleValues) -> Floats:
+        """Skewed amounts' correlations hang on their tails, which the rows show best."""
+        values = plausible.values.copy()
+        for k, rises in self._rises.items():
+            steps = np.append(0.0, rises[0].cumsum())
+            values[k] = steps[_CUTS.searchsorted(_ndtri(plausible.levels(k)))]
+        weights = plausible.weights.repeat(values.shape[2])
+        seen, own = (
+            np.cov(values.reshape(len(values), -1), aweights=weights),
+            self._cov(self.fit.estimate),
+        )
+        factors = np.sqrt(own.diagonal() / seen.diagonal().clip(1e-300))
+        return np.asarray(seen * np.outer(factors, factors) - own)
+
     @cached_property
     def means(self) -> Floats:
         """Here and below: the estimate, followed by the draws."""
@@ -119,21 +143,13 @@ class JointLaw:
 
     @cached_property
     def covs(self) -> Floats:
-        from scipy.special import ndtr
-
-        levels = np.concatenate([[0.0], ndtr(_CUTS), [1.0]])
-        slices = {k: margin.slices(levels) for k, margin in self.margins.items()}
-        # The average of the draws would have the tail of the wildest.
-        rises = {k: np.diff([np.median(x, axis=0), *x]) / np.ptp(x) for k, x in slices.items()}
-
-        def cov(mixtures: Mixtures, rows: int | slice = 0, like: Mixtures | None = None) -> Floats:
-            steps = {k: (self._places(like or mixtures, k, _CUTS), rises[k][rows]) for k in rises}
-            return self._rescaled(stepped_cov(mixtures, steps)) if steps else mixtures.cov()
-
-        covs = np.array([cov(self.fit.estimate), *self.fit.draws(cov)])
+        covs = np.array([self._cov(self.fit.estimate), *self.fit.draws(self._cov)])
         if self.margins:
-            moved = cov(self._leader[None][np.zeros(len(covs), np.intp)], slice(None), self._leader)
-            covs += moved - moved[0]
+            copies = self._leader[None][np.zeros(len(covs), np.intp)]
+            moved = self._cov(copies, slice(None), self._leader)
+            covs += (
+                moved - moved[0] + np.append(1.0, correction_factors())[:, None, None] * self.shift
+            )
         for k, margin in self.margins.items():
             sds = moments.all_moments(margin.fit, margin.sample.scale)[1][1:]
             factors = np.append(1.0, sds / (self.units[k] or np.inf))[:, None]
@@ -141,8 +157,26 @@ class JointLaw:
             covs[:, :, k] *= factors
         return covs
 
-    def _rescaled(self, covs: Floats) -> Floats:
-        """With a variance of one for each margin."""
+    @cached_property
+    def _rises(self) -> dict[int, Floats]:
+        """From each slice of a margin to the next, in some unit: typically, and in each draw."""
+        from scipy.special import ndtr
+
+        levels = np.concatenate([[0.0], ndtr(_CUTS), [1.0]])
+        slices = {k: margin.slices(levels) for k, margin in self.margins.items()}
+        # The average of the draws would have the tail of the wildest.
+        return {k: np.diff([np.median(x, axis=0), *x]) / np.ptp(x) for k, x in slices.items()}
+
+    def _cov(
+        self, mixtures: Mixtures, rows: int | slice = 0, like: Mixtures | None = None
+    ) -> Floats:
+        """With these `rows` of the `_rises`, and a variance of one for each margin."""
+        if not self.margins:
+            return mixtures.cov()
+        steps = {
+            k: (self._places(like or mixtures, k, _CUTS), x[rows]) for k, x in self._rises.items()
+        }
+        covs = stepped_cov(mixtures, steps)
         own = np.isin(np.arange(len(self.fit.unit)), list(self.margins))
         sds = np.where(own, np.sqrt(covs.diagonal(axis1=-2, axis2=-1).clip(1e-300)), 1.0)
         return np.asarray(covs / sds[..., None] / sds[..., None, :])

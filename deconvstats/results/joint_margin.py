@@ -22,6 +22,8 @@ from deconvstats.sample import Sample
 _LEAST_MASS = 1e-7
 # A row's posterior is tabulated at these normal scores, and is moved on these nodes.
 _TABLE, _NODES = even(-4.5, 4.5, 19), even(-3.0, 3.0, 15)
+# The median, and one sd to either side.
+_ONE_SD = (0.159, 0.5, 0.841)
 # A row that narrows its score by less than this share says nothing.
 _LEAST_NARROWING = 1e-6
 
@@ -51,7 +53,7 @@ class Margin:
             self.fit,
             masses=replace(old, edges=inverse(old.edges), places=inverse(old.places)),
             bulk=tuple(inverse(np.array(self.fit.bulk))),
-            scale=float(np.ptp(self.quantile(np.array([0.16, 0.84])))) / 2 or self.fit.scale,
+            scale=float(np.ptp(self.quantile(np.array(_ONE_SD)))) / 2 or self.fit.scale,
             sd_cuts=np.empty(0),
             selection=np.ones_like(self.fit.selection[:1]),
         )
@@ -138,10 +140,10 @@ class MarginRows:
         for atom in count + np.flatnonzero(self.margin.fit.estimate.shares[0]):
             values[:, (cells.centres == x[atom]) & (cells.widths == 0)] = table[:, atom, None]
         mean, square = map(cells.total, values)
-        variance, (level, spread) = (square - mean**2).clip(0.0), cells.mean_and_sd(np.asarray)
+        variance, (low, level, high) = (square - mean**2).clip(0.0), cells.quantiles(_ONE_SD)
         sd = self.rule.error.sd_at(level, np.where(units.blank, 0.0, units.sd))
-        # The ratio of the score's sd to that of X is the slope from one to the other.
-        ratio = sd / np.maximum(spread, 1e-6 * sd + 1e-300)
+        # The ratio of the score's spread to that of X is the slope from one to the other.
+        ratio = sd / np.maximum((high - low) / 2, 1e-6 * sd + 1e-300)
         return np.column_stack([mean, variance, variance * ratio**2])
 
     def moved(self, shift: Floats, stretch: Floats, own: bool) -> tuple[Floats, Floats]:

@@ -28,15 +28,13 @@ def log_axes(law: JointLaw) -> Mask:
     return logs
 
 
-def pair_chart(
-    law: JointLaw, sample: JointSample, scores: JointSample | None, a: int, b: int
-) -> Chart:
+def pair_chart(law: JointLaw, sample: JointSample, a: int, b: int) -> Chart:
     pair, own = np.array([a, b]), [law.margins.get(a), law.margins.get(b)]
     logs = log_axes(law)[pair]
     view = _View.of(law, pair, logs)
     layers = [view.contours()]
     if not isinstance(sample.observed, Withheld):
-        points, *errors = view.rows(sample, scores or sample)
+        points, *errors = view.rows(sample)
         layers = [points, *layers, *errors]
     for k, margin in zip(pair, own, strict=True):
         for place, share in margin.atoms if margin else ():
@@ -76,18 +74,18 @@ class _View:
         lines = map(self._original, _contours(axes, density, heights))
         return _path(lines, f"True values: {held}%")
 
-    def rows(self, sample: JointSample, scores: JointSample) -> list[Layer]:
+    def rows(self, sample: JointSample) -> list[Layer]:
         """The points but for far outliers, a few error ellipses, and what a log axis hides."""
         observed, (low, high) = sample.observed[:, self.pair], self.extent
         rows = np.flatnonzero(~np.isnan(observed).any(axis=1))
         rows = rows[np.lexsort(observed[rows].T)][:: len(rows) // _MOST_POINTS + 1]
         points, unit = _logged(observed[rows], self.logs), self.law.fit.unit[self.pair]
-        unit = np.where(np.isin(self.pair, scores.scored), (high - low) / 6, unit)
+        unit = np.where(np.isin(self.pair, list(sample.margins)), (high - low) / 6, unit)
         room, hidden = np.maximum(0.7 * (high - low), 3 * unit), np.isinf(points).any()
         shown = ((points > low - room) & (points < high + room)).all(axis=1)
         rows, points = rows[shown], points[shown]
         layers = [Layer("points", observed[rows, 0], observed[rows, 1], "Observed", "#a8a8a8")]
-        covs = scores.error.stack[:, self.pair[:, None], self.pair]
+        covs = sample.error.stack[:, self.pair[:, None], self.pair]
         if (covs := np.broadcast_to(covs, (len(observed), 2, 2))[rows]).any():
             chosen = _spread_out(points / unit)
             sds = np.column_stack([_error_sds(sample, k, rows[chosen]) for k in self.pair])

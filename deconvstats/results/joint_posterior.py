@@ -1,6 +1,5 @@
 """Each row's corrected position, with the fitted joint distribution as the prior."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,7 +13,7 @@ from deconvstats._likelihood.joint.mixtures import Mixtures
 from deconvstats._likelihood.joint.posterior import row_moments
 from deconvstats._likelihood.joint.rows import FARTHEST, Rows, stray_odds
 from deconvstats._progress import with_progress
-from deconvstats.results.joint_margin import MarginRows
+from deconvstats.results.joint_scores import Scores
 from deconvstats.sample.joint import JointSample
 
 Table: TypeAlias = Floats | pd.DataFrame
@@ -57,14 +56,9 @@ class JointPosteriors:
         return f"<JointPosteriors: {len(self.cov):,} rows of {', '.join(self.names)}>"
 
 
-def posteriors(
-    fit: JointFit,
-    sample: JointSample,
-    scores: JointSample,
-    margins: Mapping[int, MarginRows],
-    own: bool,
-) -> JointPosteriors:
+def posteriors(fit: JointFit, read: Scores, own: bool) -> JointPosteriors:
     """`own` says that the fit has seen these rows."""
+    sample, scores = read.sample, read.whole
     observed, d = sample.observed, len(sample.names)
     rows = rows_of(scores, fit.companions, fit.centre, fit.unit)
     mean, cov = _moments(fit, fit.prior, rows, d)
@@ -72,7 +66,7 @@ def posteriors(
     found, factors = fit.centre + fit.unit * mean, np.tile(fit.unit, (len(mean), 1))
     exact = (sample.error.sd == 0) & ~np.isnan(observed)
     beyond = np.abs(rows.values[:d].T) == FARTHEST
-    for k, margin in margins.items():
+    for k, margin in read.rows.items():
         # The other variables move a row's own posterior as they move its score's normal one.
         one = np.array([k])
         given = scores.observed[:, one], scores.error.cov[:, one[:, None], one], rows.weights

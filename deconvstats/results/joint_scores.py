@@ -1,68 +1,166 @@
 """A joint sample as the mixtures see it: a variable with its own fit becomes a normal score."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from deconvstats._arrays import Floats, even
+from deconvstats._arrays import Floats, Mask, even
+from deconvstats._likelihood.joint.normals import square
 from deconvstats.errors.joint_readings import Occasions, definite
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError
-from deconvstats.results.joint_margin import Margin, MarginRows
+from deconvstats.errors.parted_readings import parted
+from deconvstats.results.joint_margin import MarginRows
 from deconvstats.sample.joint import JointSample
 
 # Single readings are scored at these quantiles, and interpolated between them.
 _LEVELS = even(0.0, 1.0, 201)
+# With this share of zeros among the readings of subjects who have others, an error is lumpy.
+_LUMPY = 0.02
+# With this share of its means at a limit, a variable's means hang on readings that were filled in.
+_CENSORED = 0.05
+# Errors that correlate less, or by fewer standard errors, move a true correlation by under 0.02.
+_NOTICEABLE, _CLEAR = 0.15, 2.0
 
 
-def as_scores(sample: JointSample, rows: Mapping[int, MarginRows]) -> JointSample:
-    if not rows:
-        return sample
-    observed, error = sample.observed.copy(), sample.error
-    given = np.nan_to_num(np.broadcast_to(error.sd, observed.shape))
-    # Each row's whole variance, and the sd of the part that may be correlated.
-    variances, sds = given**2, given.copy()
-    for k, own in rows.items():
-        observed[:, k], variances[:, k], sds[:, k] = own.as_scores()
-    state = {}
-    if isinstance(error, ReadingsError) and sample.occasions:
-        margins = {k: own.margin for k, own in rows.items()}
-        corr, influence = _correlations(sample.occasions, margins, error.reading_cov)
-        shares = _with_sds(error.shares, sds)
-        state = {"reading_cov": corr, "shares": shares, "notes": ()}
-        state["doubt"], cov = influence.T @ influence * max(sample.design_effect, 1), shares * corr
-    else:
-        cov = _with_sds(np.nan_to_num(error.stack), sds)
-    np.einsum("nii->ni", cov)[:] = variances
-    kind = ReadingsError if state else MultivariateNormal
-    error = kind.restored(state | {"cov": cov, "names": None})
-    return replace(
-        sample, observed=observed, error=error, margins={}, occasions=None, scored=tuple(rows)
-    )
+@dataclass(frozen=True, eq=False)
+class Scores:
+    sample: JointSample
+    #: The sample's rows of each variable that has its own fit.
+    rows: Mapping[int, MarginRows]
 
+    @cached_property
+    def whole(self) -> JointSample:
+        """Each row, with all of its readings."""
+        if not self.rows:
+            return self.sample
+        error = self.sample.error
+        if isinstance(error, ReadingsError) and self.sample.occasions:
+            return self._sample(self._columns, error.shares)
+        return self._sample(self._columns, np.nan_to_num(error.stack))
 
-def _with_sds(stack: Floats, sds: Floats) -> Floats:
-    own = np.sqrt(stack.diagonal(axis1=1, axis2=2))
-    factors = sds / np.where(own > 0, own, np.inf)
-    return np.asarray(stack * factors[:, None] * factors[..., None])
+    @cached_property
+    def to_fit(self) -> JointSample:
+        """The same, unless lumpy errors are correlated, as a day with no visit has no bill.
 
-
-def _correlations(
-    occasions: Occasions, margins: Mapping[int, Margin], cov: Floats
-) -> tuple[Floats, Floats]:
-    """Those that give single readings' scores the covariance that they show within subjects."""
-    values = occasions.values.copy()
-    gains = np.sqrt(cov.diagonal())[:, None, None] * np.ones(values.shape)
-    for k, margin in margins.items():
-        error = margin.sample.error
-        assert isinstance(error, MeanError)
-        knots = np.unique(np.nanquantile(values[k], _LEVELS, method="lower"))
-        rows = margin.read(knots, np.full(len(knots), error.reading_sd))
-        readings, variances, sds = rows.as_scores()
-        values[k], gains[k] = (
-            np.interp(values[k], knots, each / (1 + variances)) for each in (readings, sds)
+        No normal describes those together. So such variables take their readings from different
+        occasions, whose errors are independent, and each row stands several times, split anew.
+        """
+        sample = self.sample
+        if not (self.rows and sample.occasions and (links := self._links).any()):
+            return self.whole
+        copies = parted(sample.occasions, links)
+        kept = slice(None) if sample.kept is None else sample.kept
+        rows = np.tile(np.arange(len(sample.observed)), len(copies))
+        columns = self._columns[:, rows]
+        shares = np.concatenate([copy.shares()[kept] for copy in copies])
+        for k in np.flatnonzero(links.any(axis=0)).tolist():
+            scale = sample.column(k).scale
+            means = np.concatenate([copy.means(k, scale)[kept] for copy in copies])
+            sds = self._reading_sd(k) * np.sqrt(shares[:, k, k])
+            own = self.rows[k].margin.read(means, sds).as_scores() if k in self.rows else None
+            columns[:, :, k] = own or (means, sds**2, sds)
+        return replace(
+            self._sample(columns, shares),
+            weights=None if sample.weights is None else sample.weights[rows],
+            design=sample.design and sample.design.select(rows),
+            index=None,
+            given_effect=sample.design_effect * len(copies),
         )
-    corr, influence = replace(occasions, values=values).pooled(gains)
-    np.fill_diagonal(corr, 1.0)
-    return definite(corr), influence
+
+    @cached_property
+    def _columns(self) -> Floats:
+        """Rows by variables: values, variances, and the sds of the part that may be correlated."""
+        observed = self.sample.observed
+        sds = np.nan_to_num(np.broadcast_to(self.sample.error.sd, observed.shape))
+        columns = np.array([observed, sds**2, sds])
+        for k, own in self.rows.items():
+            columns[:, :, k] = own.as_scores()
+        return columns
+
+    def _sample(self, columns: Floats, overlap: Floats) -> JointSample:
+        """`overlap` has the errors' correlations, or the share of those that the readings leave."""
+        (values, variances, sds), sample = columns, self.sample
+        own = np.sqrt(overlap.diagonal(axis1=1, axis2=2))
+        factors = sds / np.where(own > 0, own, np.inf)
+        cov, state = overlap * factors[:, None] * factors[..., None], {}
+        if sample.occasions:
+            corr, doubt = self._correlations
+            state, cov = (
+                {"reading_cov": corr, "shares": cov, "doubt": doubt, "notes": ()},
+                cov * corr,
+            )
+        np.einsum("nii->ni", cov)[:] = variances
+        kind = ReadingsError if state else MultivariateNormal
+        error, scored = kind.restored(state | {"cov": cov, "names": None}), tuple(self.rows)
+        return replace(
+            sample,
+            observed=values,
+            error=error,
+            margins={},
+            occasions=None,
+            kept=None,
+            scored=scored,
+        )
+
+    @property
+    def _occasions(self) -> Occasions:
+        assert self.sample.occasions is not None
+        return self.sample.occasions
+
+    def _reading_sd(self, k: int) -> float:
+        if isinstance(own := self.sample.column(k).error, MeanError):
+            return own.reading_sd
+        assert isinstance(self.sample.error, ReadingsError)
+        return float(self.sample.error.reading_cov[k, k] ** 0.5)
+
+    @cached_property
+    def _correlations(self) -> tuple[Floats, Floats]:
+        """Those that give single readings' scores the covariance that they show within subjects.
+
+        Then the sampling covariance of their lower triangle.
+        """
+        values = self._occasions.values.copy()
+        gains = np.array(
+            [np.full(table.shape, self._reading_sd(k)) for k, table in enumerate(values)]
+        )
+        for k, own in self.rows.items():
+            knots = np.unique(np.nanquantile(values[k], _LEVELS, method="lower"))
+            single = own.margin.read(knots, np.full(len(knots), self._reading_sd(k)))
+            readings, variances, sds = single.as_scores()
+            values[k], gains[k] = (
+                np.interp(values[k], knots, each / (1 + variances)) for each in (readings, sds)
+            )
+        corr, influence = replace(self._occasions, values=values).pooled(gains)
+        # A lumpy reading's score varies more than a normal says, but a mean's soon does not.
+        excess = np.sqrt(np.where(self._lumpy, corr.diagonal().clip(1.0), 1.0))
+        corr /= np.outer(excess, excess)
+        np.fill_diagonal(corr, 1.0)
+        return definite(corr), influence.T @ influence * max(self.sample.design_effect, 1)
+
+    @cached_property
+    def _divisible(self) -> Mask:
+        """The variables for which some of a subject's readings can stand alone."""
+        found = np.ones(len(self.sample.names), bool)
+        for k, column in self.sample.margins.items():
+            found[k] = sum(column.recording.censored) < _CENSORED
+        return found
+
+    @cached_property
+    def _lumpy(self) -> Mask:
+        values = self._occasions.values
+        zeros = (values == 0) & (values > 0).any(axis=2, keepdims=True)
+        many = zeros.sum(axis=(1, 2)) > _LUMPY * (~np.isnan(values)).sum(axis=(1, 2))
+        return np.asarray(many & self._divisible & np.isin(np.arange(len(many)), list(self.rows)))
+
+    @property
+    def _links(self) -> Floats:
+        """How strongly each two variables need different occasions."""
+        corr, doubt = self._correlations
+        clear = np.abs(corr) > np.maximum(
+            _NOTICEABLE, _CLEAR * np.sqrt(doubt.diagonal()[square(len(corr))])
+        )
+        needed = (self._lumpy | self._lumpy[:, None]) & self._divisible & self._divisible[:, None]
+        return np.asarray(np.abs(corr) * (clear & needed) * (1 - np.eye(len(corr))))

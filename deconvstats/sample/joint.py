@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deconvstats._arrays import Floats, read_only
+from deconvstats._arrays import Floats, Indices, read_only
 from deconvstats._data.alignment import as_frame
 from deconvstats._data.checks import as_column, as_floats, index_of, one_of
 from deconvstats._data.frames import as_pandas, column_labels
@@ -48,12 +48,16 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     occasions: Occasions | None = None
     #: The variables that stand here as normal scores.
     scored: tuple[int, ...] = ()
+    #: Each row's number among those given, if some were dropped.
+    kept: Indices | None = None
+    #: The design effect, where the rows are copies of other rows.
+    given_effect: float | None = None
 
     @cached_property
     def design_effect(self) -> float:
         """The mean of the variables' own."""
-        if self.design is None:
-            return 1.0
+        if self.given_effect or self.design is None:
+            return self.given_effect or 1.0
         columns = map(self.column, range(len(self.names)))
         return float(
             np.mean([design_effect(c.design, c.values, c.weights) for c in columns if c.design])
@@ -211,6 +215,8 @@ def aligned(
     # Too few rows are refused by their variable's name.
     design = survey.design(columns, kept) if len(observed) >= MIN_ROWS else None
     sample = JointSample(read_only(observed), error, weights, index, names, design)
+    if not keep.all():
+        sample = replace(sample, kept=np.flatnonzero(keep))
     if scores is None or not isinstance(error, ReadingsError):
         return sample
     return replace(sample, error=jointly_by_design(error, design, scores, sample.observed, weights))

@@ -39,7 +39,7 @@ def from_tables(
     when, owner = lines or Lines(None, np.arange(shape[1]))
     means = np.full((owner[-1] + 1, len(tables)), np.nan)
     weights = subject_weights(options.get("weights"), len(means), index)
-    occasions = Occasions(np.full(shape, np.nan), np.zeros((len(owner), len(tables))))
+    occasions = Occasions(np.full(shape, np.nan), np.zeros((len(owner), len(tables))), owner)
     errors: dict[int, tuple[MeanError, dict[str, Any]]] = {}
     notes = []
     for k, (name, table) in enumerate(tables.items()):
@@ -56,7 +56,7 @@ def from_tables(
         notes += [f"{name}: {note}" for note in error.repairs]
     names = list(tables)
     endog = means if index is None else pd.DataFrame(means, index, names)
-    sample = checked_joint_rows(endog, occasions.error(means, owner, tuple(notes)), **options)
+    sample = checked_joint_rows(endog, occasions.error(means, tuple(notes)), **options)
     margins = {}
     for k, (error, own) in errors.items():
         values = means[:, k] if index is None else pd.Series(means[:, k], index)

@@ -6,12 +6,10 @@ import numpy as np
 from scipy import special
 
 from deconvstats._arrays import Floats, even
-from deconvstats._likelihood.averaging import LEVELS
-from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.fit import LikelihoodFit
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
-from deconvstats._likelihood.joint.plausible import PlausibleValues
+from deconvstats._likelihood.joint.plausible import PlausibleValues, correction_factors
 from deconvstats._likelihood.masses import Masses
 
 # With these the density is within 0.1% of the mixture's.
@@ -91,9 +89,7 @@ def _tilts(cells: Floats, edges: Floats, plausible: PlausibleValues, k: int) -> 
     levels = np.concatenate([[0.0], _CHECKED, [1.0]])
     ratios = (np.diff([0.0, *moved, 1.0]) / np.diff(levels)).clip(0.5, 2.0)
     tilt = np.interp(below[:-1] + cells / 2, (levels[1:] + levels[:-1]) / 2, np.log(ratios))
-    # A correction that the rows suggest is as uncertain as it is large.
-    factors = 1 + special.ndtri(LEVELS[np.arange(DRAWS) * 99 % DRAWS])
-    return np.asarray(np.exp(np.outer(factors, tilt)))
+    return np.asarray(np.exp(np.outer(correction_factors(), tilt)))
 
 
 def _placed(edges: Floats, cells: Floats, mean: float, sd: float) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from deconvstats._arrays import Floats
+from deconvstats._likelihood.constants import DRAWS
 from deconvstats._likelihood.joint.companions import rows_of
 from deconvstats._likelihood.joint.constants import (
     CAUTION,
@@ -39,6 +40,14 @@ class PlausibleValues:
         values = np.ascontiguousarray(np.moveaxis(values, -1, 0)[: len(fit.unit)])
         return cls(values, weights, float(1 / (weights @ weights)) / sample.design_effect)
 
+    def levels(self, k: int) -> Floats:
+        """Rows by draws: the share of a variable's values that lie below each."""
+        values = self.values[k]
+        order, levels = np.argsort(values, axis=None, kind="stable"), np.empty(values.size)
+        mass = self.weights[order // values.shape[1]] / values.shape[1]
+        levels[order] = mass.cumsum() - mass / 2
+        return levels.reshape(values.shape).clip(0.0, 1.0)
+
     def corrected(self, lower: Floats, upper: Floats, share: float) -> tuple[float, float]:
         """A box's share once it is a parameter of its own, and the exact rows that tell as much.
 
@@ -55,6 +64,15 @@ class PlausibleValues:
         reliability = max(float(reliability), LEAST_RELIABILITY)
         moved = min(max(share + (seen - share) / reliability, 0.0), 1.0)
         return moved, self.size * reliability**CAUTION
+
+
+def correction_factors() -> Floats:
+    """One for each draw. A correction that the rows suggest is as uncertain as it is large."""
+    from scipy.special import ndtri
+
+    from deconvstats._likelihood.averaging import LEVELS
+
+    return np.asarray(1 + ndtri(LEVELS[np.arange(DRAWS) * 99 % DRAWS]))
 
 
 def _drawn(
