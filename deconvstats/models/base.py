@@ -1,5 +1,6 @@
 """What every model holds: checked rows, and the ways to supply them."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import pandas as pd
@@ -85,10 +86,6 @@ class Model:
             data = filled_by_subject(formula, data, cls._formula_sides - 1, options["subject"])
         columns = cls._formula_columns(formula, data, namespace, options)
         columns.append(error.for_frame(data) if isinstance(error, ErrorModel) else error)
-        if isinstance(limits := options.get("censored"), tuple | list):
-            options["censored"] = [
-                column_of(data, end, "censored") if isinstance(end, str) else end for end in limits
-            ]
         return cls(*columns, **options)
 
     @classmethod
@@ -139,4 +136,14 @@ def with_columns(options: dict[str, Any], data: pd.DataFrame) -> dict[str, Any]:
     if isinstance(table, list | tuple | pd.Index) and all(isinstance(k, str) for k in table):
         named = pd.DataFrame({k: column_of(data, k, "replicate_weights") for k in table})
         options["replicate_weights"] = named, scale
+    if "censored" in options:
+        options["censored"] = _with_limits(options["censored"], data)
     return options
+
+
+def _with_limits(limits: Any, data: pd.DataFrame) -> Any:
+    if isinstance(limits, Mapping):
+        return {name: _with_limits(pair, data) for name, pair in limits.items()}
+    if not isinstance(limits, tuple | list):
+        return limits
+    return [column_of(data, end, "censored") if isinstance(end, str) else end for end in limits]

@@ -12,6 +12,7 @@ from deconvstats._data.checks import as_floats, index_of
 from deconvstats._data.formula import formula_columns, formula_data
 from deconvstats._data.frames import column_labels
 from deconvstats._data.parsing import has_operator, parsed_sides
+from deconvstats._data.scale import Bounds
 from deconvstats._data.variables import callers_names
 from deconvstats._likelihood.joint.plausible import PlausibleValues
 from deconvstats._wording import say, shown
@@ -27,6 +28,7 @@ from deconvstats.sample import Replicated
 from deconvstats.sample.columns import align
 from deconvstats.sample.joint import JointSample, default_names
 from deconvstats.sample.joint_replicates import from_tables
+from deconvstats.sample.limits import Censored
 from deconvstats.sample.long_joint import checked_joint_sample
 from deconvstats.sample.stray_columns import check_columns
 
@@ -35,7 +37,8 @@ class DeconvJoint:
     """The joint distribution of 2 to 10 variables, from rows W = X + U. It needs no tuning.
 
     Normal mixtures of several kinds and sizes are each fitted under a prior, and averaged by
-    tempered marginal likelihoods.
+    tempered marginal likelihoods. A variable with limits, zeros, coarse rounding or an error that
+    changes with the level is fitted as `DeconvMLE` would, and takes only its ranks from them.
 
     Parameters
     ----------
@@ -56,6 +59,11 @@ class DeconvJoint:
     replicate_weights : array-like or (array-like, scale), optional
         Instead of those, a column of weights for each replicate: of a jackknife, half samples or
         a bootstrap. The scale of their variance is read off the weights, unless it is given.
+    bounds : dict, optional
+        For some variables by name, a pair (lower, upper) of known limits of the true values.
+    censored : dict, optional
+        Likewise for detection limits, which may have a value for each row. Piles at a limit are
+        recognised without it.
     missing : {"raise", "drop"}
         What to do with rows that lack their weight or a label, or the error of a value that they
         have. "drop" also leaves out rows that have no values.
@@ -91,6 +99,8 @@ class DeconvJoint:
         strata: ArrayLike | None = None,
         clusters: ArrayLike | None = None,
         replicate_weights: Replicated = None,
+        bounds: Mapping[str, Bounds] | None = None,
+        censored: Mapping[str, Censored] | None = None,
         missing: str = "raise",
     ) -> None:
         self.sample: JointSample = checked_joint_sample(
@@ -102,6 +112,8 @@ class DeconvJoint:
             strata=strata,
             clusters=clusters,
             replicate_weights=replicate_weights,
+            bounds=bounds,
+            censored=censored,
             missing=missing,
         )
 

@@ -118,15 +118,14 @@ class Scores:
 
     @cached_property
     def _correlations(self) -> tuple[Floats, Floats]:
-        """Those that give single readings' scores the covariance that they show within subjects.
-
-        Then the sampling covariance of their lower triangle.
-        """
+        """Of single readings' scores within subjects, and the covariance of its lower triangle."""
         values = self._occasions.values.copy()
         gains = np.array(
             [np.full(table.shape, self._reading_sd(k)) for k, table in enumerate(values)]
         )
         for k, own in self.rows.items():
+            if not self._reading_sd(k):
+                continue
             knots = np.unique(np.nanquantile(values[k], _LEVELS, method="lower"))
             single = own.margin.read(knots, np.full(len(knots), self._reading_sd(k)))
             readings, variances, sds = single.as_scores()
@@ -134,8 +133,7 @@ class Scores:
                 np.interp(values[k], knots, each / (1 + variances)) for each in (readings, sds)
             )
         corr, influence = replace(self._occasions, values=values).pooled(gains)
-        # A lumpy reading's score varies more than a normal says, but a mean's soon does not.
-        excess = np.sqrt(np.where(self._lumpy, corr.diagonal().clip(1.0), 1.0))
+        excess = np.sqrt(np.where(corr.diagonal() > 0, corr.diagonal(), 1.0))
         corr /= np.outer(excess, excess)
         np.fill_diagonal(corr, 1.0)
         return definite(corr), influence.T @ influence * max(self.sample.design_effect, 1)

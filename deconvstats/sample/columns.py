@@ -128,7 +128,7 @@ def checked_rows(
     )
     check_signal(sample)
     if bounds is not None:
-        _check_bounds(sample)
+        check_bounds(sample)
     return sample
 
 
@@ -194,7 +194,7 @@ def check_weights(weights: Floats) -> None:
         )
 
 
-def _check_bounds(sample: Sample) -> None:
+def check_bounds(sample: Sample) -> None:
     data, (lower, upper) = sample.observations, sample.bounds
     points = data.rows.points()
     x, sd = points.position + data.origin, data.levels.sd[points.stratum, -1]

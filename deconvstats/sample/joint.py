@@ -1,8 +1,7 @@
 """The data of a joint model: rows of several variables, checked and aligned with their errors."""
 
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -21,11 +20,10 @@ from deconvstats._wording import position, say, shown
 from deconvstats.errors.families import Normal
 from deconvstats.errors.joint_readings import Occasions
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError, check_variables
-from deconvstats.sample.columns import MIN_ROWS, MISSING, align, check_weights, has_missing
+from deconvstats.sample.columns import MIN_ROWS, MISSING, align, has_missing
 from deconvstats.sample.design_effect import design_effect
 from deconvstats.sample.learnt_by_design import jointly_by_design
 from deconvstats.sample.sample import Sample
-from deconvstats.sample.signal import check_signal
 from deconvstats.sample.survey import SurveyDesign
 from deconvstats.sample.survey_input import SurveyInput
 
@@ -117,31 +115,6 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
                 f"has shape {shown(points.shape)}."
             )
         return points
-
-
-def checked_joint_rows(
-    endog: Any, error: Any, notes: tuple[str, ...] = (), **options: Any
-) -> JointSample:
-    observed, names = named_table(endog)
-    sample = aligned(observed, index_of(endog), names, error, **options)
-    found = {k: _own_margin(sample, k) for k in range(len(names))}
-    return replace(sample, notes=notes, margins={k: own for k, own in found.items() if own})
-
-
-def needs_own_fit(column: Sample) -> bool:
-    """Whether its values are anything but X plus an error that is independent of X."""
-    if column.scale.name or not column.error.additive:
-        return True
-    return bool(np.any(column.error.sd)) and column.recording.material
-
-
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Says which variable is at fault."""
-    try:
-        yield
-    except ValueError as fault:
-        raise ValueError(f"In {name!r}: {fault}") from None
 
 
 def named_table(endog: Any) -> tuple[Floats, tuple[str, ...]]:
@@ -263,25 +236,3 @@ def _check_places(labels: tuple[str, ...], names: tuple[str, ...], role: str) ->
             f"The labels of {role} are {list(labels)}, but the variables are {list(names)}. Use "
             "those names, or pass .to_numpy() to match them by position."
         )
-
-
-def _own_margin(sample: JointSample, k: int) -> Sample | None:
-    """Checks a variable, and gives it alone if it needs its own fit under a known error."""
-    name, rows = sample.names[k], np.count_nonzero(~np.isnan(sample.observed[:, k]))
-    if rows < MIN_ROWS:
-        raise ValueError(
-            f"Too few observations: {name!r} has {rows} values, and at least {MIN_ROWS} are needed."
-        )
-    column = sample.column(k)
-    with blaming(name):
-        if column.weights is not None:
-            check_weights(column.weights)
-        used = column.observed if column.weights is None else column.observed[column.weights > 0]
-        if not (np.ptp(used) or np.median(column.error.sd)):
-            raise ValueError("It is constant and exact. Leave it out.")
-        # An error that is learnt from the rows cannot be in the wrong unit.
-        if isinstance(sample.error, ReadingsError):
-            return None
-        column = replace(column, error=column.error.for_values(column.observed, column.scale))
-        check_signal(column)
-        return column if needs_own_fit(column) else None

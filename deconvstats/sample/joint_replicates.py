@@ -14,9 +14,15 @@ from deconvstats._data.scale import as_scale
 from deconvstats.errors.joint_readings import Occasions
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.sample.columns import checked_rows
-from deconvstats.sample.joint import JointSample, blaming, checked_joint_rows, needs_own_fit
+from deconvstats.sample.joint import JointSample
+from deconvstats.sample.joint_variables import (
+    blaming,
+    by_variable,
+    checked_joint_rows,
+    needs_own_fit,
+)
 from deconvstats.sample.long_table import estimated_means
-from deconvstats.sample.replicated import subject_weights
+from deconvstats.sample.replicated import aligned_limits, subject_weights
 
 
 class Lines(NamedTuple):
@@ -41,28 +47,35 @@ def from_tables(
     weights = subject_weights(options.get("weights"), len(means), index)
     occasions = Occasions(np.full(shape, np.nan), np.zeros((len(owner), len(tables))), owner)
     errors: dict[int, tuple[MeanError, dict[str, Any]]] = {}
-    notes = []
+    names, notes = tuple(tables), []
+    bounds, censored = (by_variable(options.get(key), key, names) for key in ("bounds", "censored"))
     for k, (name, table) in enumerate(tables.items()):
         if table.shape[1] == 1:
             np.fmax.at(means[:, k], owner, table[:, 0])
             notes.append(f"{name} has one value for each subject, and is taken as exact.")
             continue
         with blaming(name):
-            means[:, k], error, own = estimated_means(table, when, owner, {"weights": weights})
+            own = {
+                "weights": weights,
+                "censored": aligned_limits(censored.get(name), len(means), index),
+            }
+            means[:, k], error, own = estimated_means(table, when, owner, own)
         readings, scale = error.readings, as_scale(own.get("transform"), table)
         occasions.values[k, :, : table.shape[1]] = scale.inverse(readings.table)
         occasions.weights[readings.repeated, k] = readings.weights
         errors[k] = error, own
         notes += [f"{name}: {note}" for note in error.repairs]
-    names = list(tables)
-    endog = means if index is None else pd.DataFrame(means, index, names)
+    endog = means if index is None else pd.DataFrame(means, index, list(names))
     sample = checked_joint_rows(endog, occasions.error(means, tuple(notes)), **options)
-    margins = {}
+    margins = dict(sample.margins)
     for k, (error, own) in errors.items():
         values = means[:, k] if index is None else pd.Series(means[:, k], index)
         given: dict[str, Any] = own | options | {"missing": "drop", "notes": ()}
+        given |= {"bounds": bounds.get(names[k]), "censored": own["censored"]}
         with blaming(names[k]):
             column = replace(checked_rows(values, error, **given), name=names[k])
             if needs_own_fit(column):
                 margins[k] = column
-    return replace(sample, margins=margins, occasions=occasions if margins else None)
+    return replace(
+        sample, margins=dict(sorted(margins.items())), occasions=occasions if margins else None
+    )

@@ -9,9 +9,17 @@ from deconvstats._arrays import Floats
 from deconvstats._data.checks import index_of, one_of
 from deconvstats.errors.multivariate import MultivariateNormal
 from deconvstats.sample.columns import MISSING
-from deconvstats.sample.joint import JointSample, aligned, checked_joint_rows, named_table
+from deconvstats.sample.joint import JointSample, aligned, named_table
 from deconvstats.sample.joint_replicates import Lines, from_tables
-from deconvstats.sample.long_table import check_one_row_each, constants, occasion_shifts, usable
+from deconvstats.sample.joint_variables import blaming, by_variable, checked_joint_rows
+from deconvstats.sample.long_table import (
+    check_limits,
+    check_one_row_each,
+    constants,
+    occasion_shifts,
+    subject_limits,
+    usable,
+)
 from deconvstats.sample.subjects import Subjects
 from deconvstats.sample.visits import order_notes, visits_by_order
 
@@ -42,7 +50,13 @@ def _by_subject(
     values = np.where(np.isnan(numbers)[:, None], np.nan, observed[subjects.rows])
     if occasion is None:
         when = visits_by_order(subjects, list(values.T))
-    own: dict[str, Any] = options | constants(subjects, options) | {"missing": "drop"}
+    own: dict[str, Any] = options | constants(subjects, options | {"censored": None})
+    own |= {"missing": "drop", "censored": {}}
+    for name, pair in by_variable(options["censored"], "censored", names).items():
+        with blaming(name):
+            own["censored"][name] = subject_limits(subjects, pair)
+            if error is not None:
+                check_limits(subjects, values[:, names.index(name)], pair)
     own["notes"] = order_notes(occasion, when)
     if error is None:
         tables, lines = _tables(subjects, values, when)

@@ -202,7 +202,7 @@ def _averaged(
 ) -> tuple[Floats, ErrorModel]:
     """`error` is that of one reading. Each subject's readings are weighted by their precision."""
     seen = ~np.isnan(readings)
-    _check_limits(subjects, readings, options.get("censored"))
+    check_limits(subjects, readings, options.get("censored"))
     scale = as_scale(options.get("transform"), readings[seen])
     error = error.for_values(readings[seen], scale)
     values, sd = scale.checked_forward(readings, "endog"), np.full(len(seen), np.nan)
@@ -225,7 +225,7 @@ def occasion_shifts(subjects: Subjects, values: Floats, when: Floats) -> Floats 
     return 0.0 if offsets is None else offsets.take(np.nan_to_num(when).astype(int), mode="clip")
 
 
-def _check_limits(subjects: Subjects, readings: Floats, censored: Any) -> None:
+def check_limits(subjects: Subjects, readings: Floats, censored: Any) -> None:
     limits = {
         name: subjects.aligned(limit, name) if np.ndim(limit) else limit
         for name, limit in named_limits(censored).items()

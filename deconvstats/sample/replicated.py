@@ -23,12 +23,7 @@ def from_table(
     table = as_table(readings)
     check_columns(table, column_labels(readings), "the readings")
     weights = subject_weights(options.get("weights"), len(table), index_of(readings))
-    if options.get("censored") is not None:
-        limits = named_limits(options["censored"]).items()
-        ends = [
-            _by_subject(end, name, len(table), index_of(readings)) if np.ndim(end) else end
-            for name, end in limits
-        ]
+    if ends := aligned_limits(options.get("censored"), len(table), index_of(readings)):
         options = options | {"censored": ends}
     means, error, options = subject_means(table, family, options, weights, index=index_of(readings))
     if (index := index_of(readings)) is None:
@@ -45,6 +40,15 @@ def subject_weights(given: Any, subjects: int, index: Any) -> Floats | None:
     weights: Floats = np.nan_to_num(column).astype(np.float64)
     check_weights(weights)
     return weights
+
+
+def aligned_limits(censored: Any, subjects: int, index: Any) -> list[Any] | None:
+    """The two ends, each as it was given or in the order of the subjects."""
+    limits = named_limits(censored).items()
+    ends = [
+        _by_subject(end, name, subjects, index) if np.ndim(end) else end for name, end in limits
+    ]
+    return ends or None
 
 
 def _by_subject(given: Any, name: str, subjects: int, index: Any) -> Floats:

@@ -83,10 +83,38 @@ def test_released_models_open_whole(path, name, tmp_path):
     assert res.summary().rows
 
 
+@pytest.mark.parametrize("name", ["whole", "bare"])
+def test_a_joint_fit_in_logs_keeps_its_distribution(name, tmp_path):
+    with zipfile.ZipFile(SAVED / "0.5.0" / "logs.zip") as archive:
+        ds.load(archive.extract(name, tmp_path)).save(tmp_path / "again")
+    res = ds.load(tmp_path / "again")
+    expected = json.loads((SAVED / "0.5.0" / "logs.json").read_text())[name]
+    same = {
+        "shares": res.prob(lower=[[2, 2, 0], [5, 4, 1]]),
+        "density": res.evaluate([[3, 3, 1], [6, 2, 2]]),
+        "llf": res.llf,
+        "marginal": res.marginal("count").get_prob(lower=4).summary_frame(),
+    }
+    # These are now read from the marginals.
+    close = {"mean": res.mean(), "corr": res.corr()}
+    close["new"] = res.get_posterior([[4, 5, 1]], ds.Normal(sd=1)).mean
+    if name == "whole":
+        close["interval"] = res.get_prob(lower=[2, 2, 0]).conf_int()
+        close["own"] = res.get_posterior().mean[:5]
+    for found, tolerance in ((same, 1e-3), (close, 0.1)):
+        for key, values in found.items():
+            np.testing.assert_allclose(np.ravel(values), expected[key], rtol=tolerance)
+
+
 def test_there_are_files_of_every_kind():
     counts = {path.name: len(list(path.glob("*.npz"))) for path in SAVED.glob("*.*.*")}
-    assert counts == {"0.1.0": 6, "0.2.0": 6, "0.3.0": 3, "0.4.0": 0}
-    assert Counter(path.parent.name for path, _ in CASES) == {"0.2.0": 9, "0.3.0": 5, "0.4.0": 4}
+    assert counts == {"0.1.0": 6, "0.2.0": 6, "0.3.0": 3, "0.4.0": 0, "0.5.0": 0}
+    assert Counter(path.parent.name for path, _ in CASES) == {
+        "0.2.0": 9,
+        "0.3.0": 5,
+        "0.4.0": 4,
+        "0.5.0": 2,
+    }
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Pairs of variables as they are really recorded, against their truth and against naive answers."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -118,11 +119,15 @@ def answers(x: Floats, corners: Floats) -> Floats:
     return np.append((x[:, None] > corners).all(axis=2).mean(axis=0), stats.pearsonr(*x.T)[0])
 
 
+def corners_of(x: Floats) -> Floats:
+    return np.column_stack([np.quantile(x[:, k], LEVELS[:, k]) for k in range(2)])
+
+
+@cache
 def population(kind: str, copula: str) -> tuple[Floats, Floats]:
     """The boxes' corners, and the true answers."""
     x = KINDS[kind].truth(COPULAS[copula](np.random.default_rng(0), 1_000_000))
-    corners = np.column_stack([np.quantile(x[:, k], LEVELS[:, k]) for k in range(2)])
-    return corners, answers(x, corners)
+    return corners_of(x), answers(x, corners_of(x))
 
 
 def scored(kind: str, copula: str, n: int, seed: int) -> pd.DataFrame:

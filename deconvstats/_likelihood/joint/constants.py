@@ -12,6 +12,9 @@ RIDGE = 1e-9
 #: Tied values get at least their share of the rows as an error sd, up to this. That costs a
 #: binary variable 2% of its information.
 DITHER = 0.15
+#: Scores that tie in this share of the rows get this share more error variance. Without any
+#: scatter, their gradients would not show the optimiser the curvature.
+PILE, PILE_DITHER = 0.1, 0.1
 #: Stray rows fall as a Cauchy of this many sds. One at 7 sds then moves no normal.
 STRAY_SCALE = 3.0
 #: With this many stray rows, a component is tried for them.

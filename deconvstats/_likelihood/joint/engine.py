@@ -38,7 +38,7 @@ def fit_joint(sample: JointSample) -> JointFit:
     companions, own = companions_of(sample), np.arange(len(sample.names))
     weights = row_weights(sample)
     centre, unit = location_and_scale(sample.observed, sample.error.stack, weights)
-    rows = rows_of(sample, companions, centre, unit).in_order().dithered()
+    rows = rows_of(sample, companions, centre, unit).in_order().dithered(sample.scored)
     effective_rows = rows.counted(math.inf).total / sample.design_effect
     worth = min(effective_rows, tuned.MOST_ROWS)
     search = _searched(with_noise(rows, companions), worth, sample.scored)

@@ -1,6 +1,7 @@
 """Rows as the joint likelihood reads them: standardised, with missing values made unknown."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,15 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, chunks
 from deconvstats._likelihood.constants import STRAY_ROWS
-from deconvstats._likelihood.joint.constants import DITHER, FAR_RANGES, RIDGE, STRAY_SCALE, UNKNOWN
+from deconvstats._likelihood.joint.constants import (
+    DITHER,
+    FAR_RANGES,
+    PILE,
+    PILE_DITHER,
+    RIDGE,
+    STRAY_SCALE,
+    UNKNOWN,
+)
 from deconvstats._likelihood.joint.normals import square, triangle
 
 # Further out, in sds, squares would overflow.
@@ -82,17 +91,23 @@ class Rows:
             order = np.lexsort([self.weights, *own, *self.values[::-1]])
         return self[order[self.weights[order] > 0]]
 
-    def dithered(self) -> "Rows":
+    def dithered(self, scored: Sequence[int] = ()) -> "Rows":
         """With a little more error, and fixed noise to match, where values are all but exact.
 
-        Otherwise components would collapse without end, on tied values or on a line.
+        Otherwise components would collapse without end, on tied values or on a line. The same goes
+        for the piles that a limit or an atom leaves in `scored` variables.
         """
         wanted = np.full((len(self.values), 1), RIDGE)
         for k, (values, variances) in enumerate(zip(self.values, self.variances, strict=True)):
             if len(precise := values[variances < DITHER**2]):
                 pile = np.unique(precise, return_counts=True)[1].max() - 1
                 wanted[k] += min(pile / len(self), DITHER) ** 2
-        if not (added := (wanted - self.variances).clip(0.0)).any():
+        added = (wanted - self.variances).clip(0.0)
+        for k in scored:
+            _, tie, counts = np.unique(self.values[k], return_inverse=True, return_counts=True)
+            piled = (counts[tie] > PILE * len(self)) & (self.variances[k] < UNKNOWN)
+            added[k] += PILE_DITHER * self.variances[k] * piled
+        if not added.any():
             return self
         noise = np.random.default_rng(0).standard_normal(added.shape)
         errors = np.broadcast_to(self.errors, (len(self.errors), len(self))).copy()

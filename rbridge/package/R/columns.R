@@ -68,6 +68,12 @@ in_unit <- function(value, unit, name) {
   bare(value)
 }
 
+# For a list with an entry for some of the variables.
+in_named_units <- function(values, units, name) {
+  if (!is.list(values) || is.null(names(values))) return(values)
+  Map(function(value, variable) in_unit(value, units[[variable]], name), values, names(values))
+}
+
 # As the fit's formula saw the variable.
 with_unit <- function(value, unit, name) {
   if (is.null(unit) && is.null(unit_of(value))) return(value)

@@ -133,7 +133,7 @@ row_option <- function(value, name, data) {
   if (name == "replicate_weights") columns_of(value, data) else column_of(value, data)
 }
 
-# A pair, whose ends may be columns. A GLM may have a pair for each variable, by its name.
+# A pair, whose ends may be columns. With several variables, each may have a pair, by its name.
 limits_in <- function(value, data) {
   if (setequal(names(value), c("lower", "upper"))) value <- unname(value[c("lower", "upper")])
   if (!is.list(value) && !is.character(value)) return(value)

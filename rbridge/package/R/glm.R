@@ -55,7 +55,7 @@ fit_glm <- function(input, formula, family) {
   }, input$errors, names)
   limits <- input$options[["censored"]]
   input$options$censored <- if (is.list(limits) && !is.null(names(limits))) {
-    Map(function(pair, name) in_unit(pair, design$units[[name]], "censored"), limits, names(limits))
+    in_named_units(limits, design$units, "censored")
   } else {
     in_unit(limits, design$units[[names[1]]], "censored")
   }

@@ -10,6 +10,9 @@ deconv_joint <- function(endog, error = NULL, ..., formula = NULL, data = NULL, 
   input <- read_rows(asked, frame, list(error_in(asked$own[["error"]], asked$data)))
   columns <- input$columns
   units <- list(joint = lapply(columns, unit_of), variables = units_of(input$variables))
+  for (name in only(c("bounds", "censored"), names(input$options))) {
+    input$options[[name]] <- in_named_units(input$options[[name]], units$joint, name)
+  }
   error <- input$errors[[1]]
   model <- if (is_error_model(error) || is.null(error) && !is.null(input$rows$by_subject)) {
     if (any(vapply(columns, NCOL, 0) > 1)) refuse("For replicates, leave out error=.")

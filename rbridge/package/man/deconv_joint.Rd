@@ -53,7 +53,8 @@ marginal(object, name)
   \item{seed}{A seed, in place of \code{set.seed}.}
   \item{...}{For \code{deconv_joint}, a long table's \code{subject} and \code{occasion}, and a
     survey's \code{strata}, \code{clusters} or \code{replicate_weights}, as in
-    \code{\link{deconv_mle}}. For estimates, \code{interval}, \code{level} and \code{se.fit}, as in
+    \code{\link{deconv_mle}}. Also \code{bounds} and \code{censored}, each a list of pairs of limits
+    named by variable. For estimates, \code{interval}, \code{level} and \code{se.fit}, as in
     \code{\link{prob}}. For plots, graphical parameters.}
 }
 \details{
