@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deconvstats._arrays import Floats
-from deconvstats._data.recording import Recording
 from deconvstats._data.scale import Log, as_scale
 from deconvstats._io.withheld import Withheld
 from deconvstats._likelihood.fit import LikelihoodFit
@@ -58,16 +57,14 @@ def _results(model: Any, fitted: _Fit, **state: Any) -> DeconvJointResults:
     fit, model.sample = replace(fit, centre=centre, unit=unit), replace(sample, margins=columns)
     margins = {k: replace(own, origin=fit.identity) for k, own in margins.items()}
     whole = DeconvJointResults(model, fit, margins, scores, **state)
-    return replace(whole, fitted=replace(fit, llf=2 * fit.llf - whole.llf))
+    # The results add the margins' log likelihoods, which the old figure already holds.
+    return replace(whole, fitted=replace(fit, llf=fit.llf - (whole.llf - fit.llf)))
 
 
 def _column(sample: JointSample, k: int, offset: float) -> Sample:
     column, pair = sample.column(k), (partial(_log_above, offset), partial(_exp_below, offset))
-    column = replace(column, scale=as_scale(pair, column.observed) if offset else Log())
-    # Ties among such means are no sign of rounding or of limits.
-    extent = float(column.values.min()), float(column.values.max())
-    vars(column)["recording"] = Recording(column.scale, extent=extent)
-    return column
+    scale = as_scale(pair, column.observed) if offset else Log()
+    return replace(column, scale=scale).taken_as_given()
 
 
 def _margin(fit: JointFit, logged: JointSample, k: int, top: float) -> LikelihoodFit:

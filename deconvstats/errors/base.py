@@ -13,7 +13,7 @@ from deconvstats._arrays import Floats, Numbers, read_only
 from deconvstats._data.parsing import columns_offered
 from deconvstats._data.scale import Scale
 from deconvstats._io.storage import Savable
-from deconvstats._io.withheld import withheld
+from deconvstats._io.withheld import is_column, withheld
 from deconvstats._wording import say
 from deconvstats.errors.law import ErrorLaw
 from deconvstats.errors.parameters import withheld_parameter
@@ -219,7 +219,7 @@ class ErrorModel(ErrorLaw, Savable):
             By their names. By default they are the labels, `sd`, and any array of its shape.
         """
         shape = np.shape(self._sd)
-        own = {k: v for k, v in vars(self).items() if shape and getattr(v, "shape", ()) == shape}
+        own = {k: v for k, v in vars(self).items() if is_column(v) and v.shape == shape}
         numeric = {k: v for k, v in own.items() if not isinstance(v, pd.Index | pd.Series)}
         gone = {name: withheld(value) for name, value in own.items()} | {"index": None}
         return gone | {name: withheld_parameter(value) for name, value in numeric.items()}

@@ -81,6 +81,21 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         limits = (0.0 if nonnegative else -math.inf, math.inf)
         return self._replaced(repairs=notes, limits=limits, averaged=averaged)
 
+    def within(self, limits: tuple[float, float]) -> Self:
+        """The same error, for an X that has these limits.
+
+        Parameters
+        ----------
+        limits : (float, float)
+            In the readings' units.
+
+        Returns
+        -------
+        MeanError
+            A copy.
+        """
+        return self._replaced(limits=limits)
+
     def biased(self, mean: float, se: float) -> Self:
         """The same error with an estimated mean.
 

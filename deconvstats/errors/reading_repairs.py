@@ -6,7 +6,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
-from deconvstats.errors.readings import Readings, some_subjects, some_values
+from deconvstats.errors.readings import Readings, distinct, some_subjects, some_values
 
 #: Steps are coarse above this many error sds. Readings that left them would pass for many piles.
 _COARSE = 0.75
@@ -16,6 +16,30 @@ _PILE = 3
 _NOTICEABLE = 0.02
 #: With more occasions than this, the noise in their offsets is allowed for.
 _MANY_OCCASIONS = 20
+#: Zeros are shifted only if a factor leaves this many times the variance, as it does in ages.
+_FAR_BETTER = 4.0
+#: Negative readings among amounts are refunds if they come to less than this share of the rest.
+_REFUNDS = 0.02
+_FLOAT_NOISE = 1e-7
+
+
+def without_refunds(table: Floats) -> tuple[Floats, list[str]]:
+    """Amounts that are often zero, with their few negative readings set to zero."""
+    if not ((negative := table < 0).any() and has_idle_days(table)):
+        return table, []
+    if -table[negative].sum() > _REFUNDS * table[table > 0].sum():
+        return table, []
+    note = f"{negative.sum()} slightly negative readings among the amounts are taken as zero."
+    return np.where(negative, 0.0, table), [note]
+
+
+def has_idle_days(table: Floats) -> bool:
+    """Whether subjects who read zero at times do so far more often than rounding would."""
+    if not (zero := table == 0).any():
+        return False
+    idle = np.count_nonzero(zero & (np.abs(table) > 0).any(axis=1, keepdims=True))
+    values, counts = distinct(table)
+    return bool(idle > _PILE * max(counts[values != 0].max(initial=0), 0.01 * counts.sum()))
 
 
 def levelled(
@@ -34,7 +58,11 @@ def levelled(
         "brought to their common mean."
     )
     table = _without_offsets(readings, offsets[occasions], scale, bool(step))
-    return table, readings.with_table(scale.checked_forward(table, "readings")), [note]
+    moved = readings.with_table(scale.checked_forward(table, "readings"))
+    if moved.sd < _FLOAT_NOISE * readings.sd:  # The offsets were all, as they are in ages.
+        table = 0 * table + scale.inverse(moved.mean)[:, None]
+        moved = readings.with_table(scale.checked_forward(table, "readings"))
+    return table, moved, [note]
 
 
 def zeros_are_exact(table: Floats) -> bool:
@@ -110,8 +138,9 @@ def _without_offsets(readings: Readings, offsets: Floats, scale: Scale, coarse: 
     # Readings that cannot be negative may differ by a factor instead, which keeps their zeros.
     zeros = not readings.exact_zeros and np.nanmin(table) == 0
     scaled = table / factors
-    better = not coarse and _within(scaled[rows]) < _within(moved[rows])
-    return scaled if zeros or better else moved
+    by_factor, by_shift = _within(scaled[rows]), _within(moved[rows])
+    better = by_factor < _FAR_BETTER * by_shift if zeros else not coarse and by_factor < by_shift
+    return scaled if better else moved
 
 
 def _within(table: Floats) -> float:

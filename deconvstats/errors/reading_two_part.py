@@ -8,10 +8,12 @@ lies from the usual one at that X. So X itself may have any distribution.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
+from deconvstats._io.storage import State
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_shapes import LEAST_POWER, Amounts, Counts, by_count
 
@@ -19,6 +21,8 @@ from deconvstats.errors.reading_shapes import LEAST_POWER, Amounts, Counts, by_c
 _KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))
 #: A mean of this many positive readings, or fewer, has its own lump. More blend into one.
 _LUMPS = 2
+#: Lognormal amounts are common. A shape with a shorter tail would put some of their spread in X.
+_NEARLY_LOGNORMAL = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +36,13 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
 
     #: If given, the law is that of the subjects with this score of the scatter.
     score: float | None = None
+    #: The amounts' power is above this.
+    least_power: float = _NEARLY_LOGNORMAL
+
+    @classmethod
+    def restored(cls, state: State) -> Self:
+        # Formats before the sixth had the hurdle's.
+        return super().restored({"least_power": LEAST_POWER} | state)
 
     @property
     def kinds(self) -> list[tuple[float, ReadingLaw]]:
@@ -53,7 +64,7 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
     @property
     def _power(self) -> Floats:
         """The form of the amounts' shape."""
-        return np.log(LEAST_POWER + np.exp(self.form[:1]))
+        return np.log(self.least_power + np.exp(self.form[:1]))
 
     def log_density(self, offset: Floats, levels: Floats, which: Indices) -> Floats:
         [(_, chance)] = self._chances(levels)

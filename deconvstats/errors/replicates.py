@@ -21,6 +21,7 @@ from deconvstats.errors.precision import UnequalMean, own_errors
 from deconvstats.errors.reading_bias import bias, bias_varies
 from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_fit import Subjects, fit_law
+from deconvstats.errors.reading_forms import IdleLaw, MirroredLaw, YesNoLaw
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_levels import spread_over_levels
 from deconvstats.errors.reading_likelihood import Limits
@@ -36,7 +37,7 @@ from deconvstats.errors.reading_limits import (
 from deconvstats.errors.reading_power import power_law
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.reading_series import Series, series_means
-from deconvstats.errors.readings import Readings
+from deconvstats.errors.readings import Readings, some_values
 
 #: Positive readings are near zero if the least is below this share of the middle subject's mean.
 _NEAR_ZERO = 0.25
@@ -64,6 +65,14 @@ def subject_means(
     options = {"missing": "drop"} | options
     table, notes = without_codes(table, options.get("censored"))
     scale = as_scale(options.get("transform"), table)
+    if not (scale.name or family or options.get("censored") is not None):
+        table, refunds = repairs.without_refunds(table)
+        notes += refunds
+        found = _yes_or_no(table, weights) or _debits(table, weights, occasions)
+        if found := found or _gains_and_losses(table, weights):
+            readings, known, ends, said = found
+            error = mean_error(readings, None, index).described((*notes, *said), False)
+            return readings.mean, LevelMean.of(error.within(ends), known, scale), options
     if series := Series.of(table):
         given = options.get("censored"), family, weights, occasions, index, notes
         means, error, censored = series_means(series, table, own_units, *given)
@@ -113,6 +122,50 @@ def subject_means(
     nonnegative = least == 0 or 0 < least < _NEAR_ZERO * np.nanmedian(means)
     error = mean_error(checked, family, index).described((*notes, *more), bool(nonnegative))
     return means, LevelMean.of(error, law, scale), options
+
+
+class _Known(NamedTuple):
+    """Readings whose form gives their law, with the limits of X and any notes."""
+
+    readings: Readings
+    law: ReadingLaw
+    limits: tuple[float, float]
+    notes: tuple[str, ...]
+
+
+def _yes_or_no(table: Floats, weights: Floats | None) -> _Known | None:
+    if len(values := some_values(table)) != 2 or not np.isin(table[~np.isnan(table)], values).all():
+        return None
+    readings, (low, high) = Readings(table, False, weights), values.tolist()
+    return _Known(readings, YesNoLaw.between(low, high), (low, high), ()) if readings.sd else None
+
+
+def _debits(table: Floats, weights: Floats | None, occasions: Indices | None) -> _Known | None:
+    """Amounts with a minus sign, if they need a law that only positive ones have."""
+    if (table > 0).any() or not (table < 0).any():
+        return None
+    _, error, options = subject_means(0 - table, None, {}, weights, occasions)
+    if not (isinstance(error, LevelMean) and error.multiplies) or options.get("censored"):
+        return None
+    readings = Readings(0 - error.readings.table, error.readings.exact_zeros, weights)
+    return _Known(readings, MirroredLaw.of(error.law), (-math.inf, -error.limits[0]), error.repairs)
+
+
+def _gains_and_losses(table: Floats, weights: Floats | None) -> _Known | None:
+    """Amounts of either sign that are often zero."""
+    if not ((table < 0).any() and repairs.has_idle_days(table)) or repairs.zeros_are_exact(table):
+        return None
+    readings, active = Readings(table, False, weights), np.where(table == 0, np.nan, table)
+    given = np.ones(len(table)) if readings.sampling_weights is None else readings.sampling_weights
+    days = np.count_nonzero(~np.isnan(active), axis=1)
+    rows, limits = (days > 1) & (given > 0), np.full((2, len(table), 1), [[[-np.inf]], [[np.inf]]])
+    if not rows.any() or not (
+        fit := fit_law(active[rows], given[rows], limits[:, rows], None, None, False)
+    ):
+        return None
+    # From the other days of active subjects, so that those who never are leave it alone.
+    chance = (given * days) @ (days - 1) / ((given * days) @ (readings.count - 1))
+    return _Known(readings, IdleLaw.of(fit[0], float(chance)), (-math.inf, math.inf), ())
 
 
 class _Modelled(NamedTuple):

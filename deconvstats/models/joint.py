@@ -259,14 +259,15 @@ class DeconvJoint:
             k: Margin(fit_distribution(column, for_shares=True), column)
             for k, column in sample.margins.items()
         }
-        scores = Scores(sample, {k: own.own_rows(seen[:, k]) for k, own in alone.items()}).to_fit
-        fit = fit_joint(scores)
+        rows = {k: own.own_rows(seen[:, k]) for k, own in alone.items() if k not in sample.exact}
+        scores = Scores(sample, rows)
+        fit = fit_joint(scores.to_fit)
         if not alone:
             return DeconvJointResults(self, fit)
-        margins = {k: coupled(own.fit, fit, scores, k) for k, own in alone.items()}
+        margins = {k: coupled(own.fit, fit, scores.whole, k) for k, own in alone.items()}
         law = JointLaw(fit, {k: Margin(own, sample.margins[k]) for k, own in margins.items()})
-        shift = law.shift_by(PlausibleValues.of(fit, scores))
-        return DeconvJointResults(self, fit, margins, scores, shift)
+        shift = law.shift_by(PlausibleValues.of(fit, scores.to_fit))
+        return DeconvJointResults(self, fit, margins, scores.to_fit if rows else None, shift)
 
     def rowless_state(self) -> dict[str, Any]:
         return {}  # Only its sample holds rows.

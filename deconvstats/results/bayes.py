@@ -72,7 +72,7 @@ class BayesRule:
             yield rows, route(units.select(rows))
 
     def _sd(self, units: Units) -> Floats:
-        sd = self.error.sd_at(units.middle.clip(*self.bounds), units.sd)
+        sd = self.error.sd_at(units.middle.clip(*self.bounds), np.where(units.blank, 0.0, units.sd))
         return np.where(units.blank, self._scale, sd)
 
     def _shares_cells(self, units: Units) -> np.ndarray:

@@ -48,7 +48,7 @@ class DeconvJointResults(JointDistributionResults):
     @cached_property
     def llf(self) -> float:
         """The estimate's log likelihood. Weights are scaled to the effective sample size."""
-        return self.fitted.llf + sum(self.marginal(k).llf for k in self.margins)
+        return self.fitted.llf + sum(self.marginal(k).llf for k in self._smooth_law.margins)
 
     @property
     def converged(self) -> bool:
@@ -95,7 +95,8 @@ class DeconvJointResults(JointDistributionResults):
         Parameters
         ----------
         w : array-like or DataFrame, optional
-            New rows, which may lack values. The default is the model's own.
+            New rows, which may lack values. The default is the model's own. Where those had their
+            own detection limits, new rows have the loosest.
         error : MultivariateNormal or Normal, optional
             The error of `w`. It is needed when each of the model's rows has its own.
 
@@ -104,7 +105,7 @@ class DeconvJointResults(JointDistributionResults):
         JointPosteriors
             One row per observation, with their index if they had one.
         """
-        sample, margins = self._sample, self._law.margins
+        sample, margins = self._sample, self._smooth_law.margins
         if w is None and error is not None:
             raise ValueError("error is for new observations. Pass them as w, or leave error out.")
         if w is None:
@@ -112,7 +113,10 @@ class DeconvJointResults(JointDistributionResults):
             own = {k: margin.own_rows(seen[:, k]) for k, margin in margins.items()}
             return posteriors(self.fitted, Scores(sample, own), True)
         if error is None and sample.error.cov.ndim == 3:
-            raise ValueError("Each row has its own error, so pass that of w as error=.")
+            raise ValueError(
+                "Each row has its own error, so pass that of w as error=. For subjects' mean "
+                f"readings, that is {say('ds.Normal(sd=...)')} with their standard errors."
+            )
         check_size(rows_in(w), "w", len(self.names) * (len(self.names) + 2))
         rows = sample.points(w, "w")
         index = index_of(w) if rows.ndim == 2 else None
@@ -140,7 +144,7 @@ class DeconvJointResults(JointDistributionResults):
             raise ValueError(
                 f"Choose two different variables. For one, use {say('marginal(name).plot()')}."
             )
-        return joint_plots.pair_chart(self._law, self._sample, first, second)
+        return joint_plots.pair_chart(self._smooth_law, self._sample, first, second)
 
     def plot(
         self, ax: "Axes | None" = None, pair: tuple[str | int, str | int] | None = None
@@ -161,7 +165,7 @@ class DeconvJointResults(JointDistributionResults):
         """
         if ax is not None or pair is not None or len(self.names) == 2:
             return self.chart(*pair or self.names[:2]).draw(ax)
-        logs = joint_plots.log_axes(self._law).tolist()
+        logs = joint_plots.log_axes(self._smooth_law).tolist()
         marginals = [
             self.marginal(k).chart(log_x=log) for k, log in zip(self.names, logs, strict=True)
         ]

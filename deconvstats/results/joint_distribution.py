@@ -57,6 +57,12 @@ class JointDistributionResults(BaseResults):
         return JointLaw(self.fitted, own, self.shift)
 
     @cached_property
+    def _smooth_law(self) -> JointLaw:
+        """With exact variables as the mixtures have them, so that their ties have a density."""
+        scored = {k: own for k, own in self._law.margins.items() if k not in self._sample.exact}
+        return JointLaw(self.fitted, scored)
+
+    @cached_property
     def _plausible(self) -> PlausibleValues:
         return self._law.matched(PlausibleValues.of(self.fitted, self.scores or self._sample))
 
@@ -66,7 +72,7 @@ class JointDistributionResults(BaseResults):
         return self._sample.names
 
     def evaluate(self, points: ArrayLike) -> Floats:
-        """The joint density. It leaves out any atoms, such as exact zeros.
+        """The joint density. It leaves out true zeros, and spreads the ties of exact variables.
 
         Parameters
         ----------
@@ -79,7 +85,7 @@ class JointDistributionResults(BaseResults):
             One value per point.
         """
         x, d = self._sample.points(points, "points"), len(self.names)
-        return self._law.density(x.reshape(-1, d), np.arange(d)).reshape(x.shape[:-1])[()]
+        return self._smooth_law.density(x.reshape(-1, d), np.arange(d)).reshape(x.shape[:-1])[()]
 
     def prob(self, lower: Any = None, upper: Any = None, outside: bool = False) -> Floats:
         """The probability of a box: that lower < X <= upper in every variable.

@@ -44,11 +44,16 @@ class Margin:
         return MarginRows(self._rule, _with_blanks(units, seen), self)
 
     def new_rows(self, w: Floats, sd: Floats) -> "MarginRows":
-        """Rows with a normal error in their own units."""
-        error, inverse = self.sample.error, self.sample.scale.inverse
-        if error.additive and not isinstance(error, MeanError):
+        """Rows with a normal error in their own units, and the sample's limits."""
+        if not isinstance(self.sample.error, MeanError):
             return self.read(w, sd)
-        old, seen = self.fit.masses, ~np.isnan(w)
+        old, seen, inverse = self.fit.masses, ~np.isnan(w), self.sample.scale.inverse
+        at = self.sample.to_working(w[seen])
+        ends = np.array(self.sample.recording.of_class(0).intervals(np.nan_to_num(at)))
+        ends = np.where(np.isinf(ends), ends, inverse(ends))
+        low, high = np.where(
+            np.isinf(ends).any(axis=0) & bool(self.sample.censoring), ends, w[seen]
+        )
         fit = replace(
             self.fit,
             masses=replace(old, edges=inverse(old.edges), places=inverse(old.places)),
@@ -60,7 +65,7 @@ class Margin:
         bounds = tuple(inverse(np.array(self.sample.bounds)))
         margin = Margin(fit, Sample(w[seen], Normal(sd=1.0), given_bounds=bounds))
         rule = Posterior(LikelihoodDensity(fit), margin.sample.error, bounds, fit)
-        return MarginRows(rule, _with_blanks(Units(w[seen], w[seen], sd[seen]), seen), margin)
+        return MarginRows(rule, _with_blanks(Units(low, high, sd[seen]), seen), margin)
 
     def cdf(self, x: Floats, draws: bool = False) -> Floats:
         """Points by the estimate, and then by any draws."""

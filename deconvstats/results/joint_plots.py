@@ -80,7 +80,7 @@ class _View:
         rows = np.flatnonzero(~np.isnan(observed).any(axis=1))
         rows = rows[np.lexsort(observed[rows].T)][:: len(rows) // _MOST_POINTS + 1]
         points, unit = _logged(observed[rows], self.logs), self.law.fit.unit[self.pair]
-        unit = np.where(np.isin(self.pair, list(sample.margins)), (high - low) / 6, unit)
+        unit = np.where(np.isin(self.pair, list(self.law.margins)), (high - low) / 6, unit)
         room, hidden = np.maximum(0.7 * (high - low), 3 * unit), np.isinf(points).any()
         shown = ((points > low - room) & (points < high + room)).all(axis=1)
         rows, points = rows[shown], points[shown]

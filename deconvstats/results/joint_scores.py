@@ -14,10 +14,11 @@ from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError
 from deconvstats.errors.parted_readings import parted
 from deconvstats.results.joint_margin import MarginRows
 from deconvstats.sample.joint import JointSample
+from deconvstats.sample.survey import Clusters
 
 # Single readings are scored at these quantiles, and interpolated between them.
 _LEVELS = even(0.0, 1.0, 201)
-# With this share of zeros among the readings of subjects who have others, an error is lumpy.
+# An error is lumpy if this share of the readings are at an end, as zeros are, beside others.
 _LUMPY = 0.02
 # With this share of its means at a limit, a variable's means hang on readings that were filled in.
 _CENSORED = 0.05
@@ -28,7 +29,7 @@ _NOTICEABLE, _CLEAR = 0.15, 2.0
 @dataclass(frozen=True, eq=False)
 class Scores:
     sample: JointSample
-    #: The sample's rows of each variable that has its own fit.
+    #: The sample's rows of each variable that is to be scored.
     rows: Mapping[int, MarginRows]
 
     @cached_property
@@ -62,12 +63,18 @@ class Scores:
             sds = self._reading_sd(k) * np.sqrt(shares[:, k, k])
             own = self.rows[k].margin.read(means, sds).as_scores() if k in self.rows else None
             columns[:, :, k] = own or (means, sds**2, sds)
+        # The copies count for as many as hold a linked pair. Whatever they hold more often is
+        # counted too often, so the intervals are told that a subject's copies belong together.
+        read = ~np.isnan(columns[0]) * 1.0
+        whole = ~np.isnan(sample.observed) * 1.0
+        held = np.mean((read.T @ read)[links] / np.maximum(whole.T @ whole, 1)[links])
+        subjects = np.arange(len(sample.observed))
         return replace(
             self._sample(columns, shares),
             weights=None if sample.weights is None else sample.weights[rows],
-            design=sample.design and sample.design.select(rows),
+            design=(sample.design or Clusters(subjects, 0 * subjects)).select(rows),
             index=None,
-            given_effect=sample.design_effect * len(copies),
+            given_effect=sample.design_effect * max(float(held), 1.0),
         )
 
     @cached_property
@@ -85,16 +92,15 @@ class Scores:
         (values, variances, sds), sample = columns, self.sample
         own = np.sqrt(overlap.diagonal(axis1=1, axis2=2))
         factors = sds / np.where(own > 0, own, np.inf)
-        cov, state = overlap * factors[:, None] * factors[..., None], {}
+        shares = overlap * factors[:, None] * factors[..., None]
+        cov = shares * (self._correlations[0] if sample.occasions else 1.0)
+        np.einsum("nii->ni", cov)[:] = variances
+        # These matrices need none of the checks that a user's get.
+        error = MultivariateNormal.restored({"cov": cov, "names": None})
         if sample.occasions:
             corr, doubt = self._correlations
-            state, cov = (
-                {"reading_cov": corr, "shares": cov, "doubt": doubt, "notes": ()},
-                cov * corr,
-            )
-        np.einsum("nii->ni", cov)[:] = variances
-        kind = ReadingsError if state else MultivariateNormal
-        error, scored = kind.restored(state | {"cov": cov, "names": None}), tuple(self.rows)
+            learnt = {"reading_cov": corr, "shares": shares, "doubt": doubt, "notes": ()}
+            error = ReadingsError.restored(error.saved_state() | learnt)
         return replace(
             sample,
             observed=values,
@@ -102,7 +108,8 @@ class Scores:
             margins={},
             occasions=None,
             kept=None,
-            scored=scored,
+            exact=(),
+            scored=tuple(self.rows),
         )
 
     @property
@@ -149,16 +156,18 @@ class Scores:
     @cached_property
     def _lumpy(self) -> Mask:
         values = self._occasions.values
-        zeros = (values == 0) & (values > 0).any(axis=2, keepdims=True)
-        many = zeros.sum(axis=(1, 2)) > _LUMPY * (~np.isnan(values)).sum(axis=(1, 2))
+        least, most = (f.reduce(values, axis=(1, 2), keepdims=True) for f in (np.fmin, np.fmax))
+        varied = np.fmin.reduce(values, axis=2) < np.fmax.reduce(values, axis=2)
+        ends = ((values == least) | (values == most)) & varied[..., None]
+        many = ends.sum(axis=(1, 2)) > _LUMPY * (~np.isnan(values)).sum(axis=(1, 2))
         return np.asarray(many & self._divisible & np.isin(np.arange(len(many)), list(self.rows)))
 
     @property
-    def _links(self) -> Floats:
-        """How strongly each two variables need different occasions."""
+    def _links(self) -> Mask:
+        """The pairs of variables that need different occasions."""
         corr, doubt = self._correlations
         clear = np.abs(corr) > np.maximum(
             _NOTICEABLE, _CLEAR * np.sqrt(doubt.diagonal()[square(len(corr))])
         )
         needed = (self._lumpy | self._lumpy[:, None]) & self._divisible & self._divisible[:, None]
-        return np.asarray(np.abs(corr) * (clear & needed) * (1 - np.eye(len(corr))))
+        return np.asarray(clear & needed & ~np.eye(len(corr), dtype=bool))

@@ -29,9 +29,10 @@ def rows(law: JointLaw, sample: JointSample, llf: float) -> dict[str, str]:
         weights = sample.weights
         rows = len(sample.observed) if weights is None else effective_size(weights / weights.max())
         found["Effective observations"] = f"{rows / sample.design_effect:.1f}"
-    if law.margins:
+    if len(law.margins) > len(sample.exact):
         for k, name in enumerate(names):
-            found[f"Error of {name}"] = repr(sample.column(k).error)
+            own = sample.column(k).error
+            found[f"Error of {name}"] = repr(own) if np.any(own.sd) else "none"
     else:
         found["Error"] = repr(error)
     if fit.companions:
@@ -61,11 +62,10 @@ def notes(law: JointLaw, sample: JointSample) -> list[str]:
     found = list(sample.error.notes) if isinstance(sample.error, ReadingsError) else []
     found += sample.notes
     found += sample.design.notes() if sample.design else []
-    if own := ", ".join(sample.names[k] for k in law.margins):
+    if own := [sample.names[k] for k in law.margins if k not in sample.exact]:
         found.append(
-            f"A normal error would not describe the readings of {own}. Each such variable is "
-            f"fitted alone, as {say('marginal(name).summary()')} tells, and joined to the others "
-            "by its ranks."
+            f"For its limits, its ties or its error, each of {', '.join(own)} is fitted alone and "
+            f"joined to the others by its ranks. See {say('marginal(name).summary()')}."
         )
     if strays := law.fit.strays:
         found.append(f"Far outliers ({strays} of the rows) are left out of the estimate.")

@@ -42,6 +42,8 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
     notes: Sequence[str] = ()
     #: By position, the variables that a normal error would not describe, each as a sample alone.
     margins: Mapping[int, Sample] = field(default_factory=dict)
+    #: Those among them that are exact and tied. The mixtures take these as they are.
+    exact: tuple[int, ...] = ()
     #: The readings behind the rows, if there are such margins.
     occasions: Occasions | None = None
     #: The variables that stand here as normal scores.
@@ -71,11 +73,7 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
 
     def position(self, name: str | int) -> int:
         """Of a variable, given by its name or else by its position."""
-        if str(name) in self.names:
-            return self.names.index(str(name))
-        if isinstance(name, numbers.Integral) and 0 <= name < len(self.names):
-            return int(name)
-        raise ValueError(f"There is no variable {name!r}. Choose from {list(self.names)}.")
+        return position_of(name, self.names)
 
     def column(self, k: int) -> Sample:
         """The rows that have this variable."""
@@ -115,6 +113,14 @@ class JointSample(PerRow, Savable, saved_as="JointSample"):
                 f"has shape {shown(points.shape)}."
             )
         return points
+
+
+def position_of(name: str | int, names: tuple[str, ...]) -> int:
+    if str(name) in names:
+        return names.index(str(name))
+    if isinstance(name, numbers.Integral) and 0 <= name < len(names):
+        return int(name)
+    raise ValueError(f"There is no variable {name!r}. Choose from {list(names)}.")
 
 
 def named_table(endog: Any) -> tuple[Floats, tuple[str, ...]]:

@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from deconvstats._arrays import Floats
 from deconvstats._data.checks import index_of
 from deconvstats._data.scale import as_bounds
 from deconvstats._wording import say
 from deconvstats.errors.multivariate import ReadingsError
 from deconvstats.sample.columns import MIN_ROWS, check_bounds, check_weights
-from deconvstats.sample.joint import JointSample, aligned, named_table
+from deconvstats.sample.joint import JointSample, aligned, named_table, position_of
 from deconvstats.sample.limits import checked_limits, named_limits
 from deconvstats.sample.replicated import aligned_limits
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.signal import check_signal
+
+# A limit that falls on a smaller pile of exact values moves a share by under 0.02.
+_PILE, _FEWEST_TIED = 0.04, 10
 
 
 def checked_joint_rows(
@@ -33,6 +37,7 @@ def checked_joint_rows(
         by_variable(censored, "censored", names),
     )
     sample, margins = aligned(observed, index_of(endog), names, error, **options), {}
+    exact: tuple[int, ...] = ()
     for k, name in enumerate(names):
         column = _checked_column(sample, k)
         if isinstance(sample.error, ReadingsError) and np.any(column.error.sd):
@@ -51,9 +56,11 @@ def checked_joint_rows(
             check_signal(column)
             if name in bounds:
                 check_bounds(column)
-            if needs_own_fit(column):
-                margins[k] = column
-    return replace(sample, notes=notes, margins=margins)
+            if np.any(column.error.sd) or (column.censoring and column.recording.material):
+                margins |= {k: column} if needs_own_fit(column) else {}
+            elif name in bounds or _has_pile(column.observed):
+                margins[k], exact = column.taken_as_given(), (*exact, k)
+    return replace(sample, notes=notes, margins=margins, exact=exact)
 
 
 def by_variable(given: Any, role: str, names: tuple[str, ...]) -> dict[str, Any]:
@@ -64,16 +71,15 @@ def by_variable(given: Any, role: str, names: tuple[str, ...]) -> dict[str, Any]
         raise TypeError(
             f"{role} must name the variables that have limits: {say('{name: (lower, upper)}')}."
         )
-    if unknown := [name for name in given if str(name) not in names]:
-        raise ValueError(f"{role} names {unknown[0]!r}, but the variables are {list(names)}.")
-    return {str(name): pair for name, pair in given.items() if pair is not None}
+    with blaming(role):
+        return {names[position_of(key, names)]: v for key, v in given.items() if v is not None}
 
 
 def needs_own_fit(column: Sample) -> bool:
     """Whether its values are anything but an unbounded X plus an error independent of X."""
     if column.scale.name or not column.error.additive or np.isfinite(column.given_bounds).any():
         return True
-    return bool(column.censoring or np.any(column.error.sd)) and column.recording.material
+    return column.recording.material
 
 
 @contextmanager
@@ -83,6 +89,11 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except ValueError as fault:
         raise ValueError(f"In {name!r}: {fault}") from None
+
+
+def _has_pile(values: Floats) -> bool:
+    counts = np.unique(values, return_counts=True)[1]
+    return bool(counts.max() > max(_PILE * len(values), _FEWEST_TIED))
 
 
 def _checked_column(sample: JointSample, k: int) -> Sample:

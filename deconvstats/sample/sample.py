@@ -194,6 +194,17 @@ class Sample(PerRow):
         vars(other)["recording"] = self.recording
         return other
 
+    def taken_as_given(self) -> "Sample":
+        """The same rows, whose ties are not to be read as rounding or as limits.
+
+        Returns
+        -------
+        Sample
+        """
+        other, extent = replace(self), (float(self.values.min()), float(self.values.max()))
+        vars(other)["recording"] = Recording(self.scale, extent=extent)
+        return other
+
     def with_rows(self, observed: Floats, sd: float | Floats) -> "Sample":
         """Other rows, which were recorded in the same way.
 

@@ -212,7 +212,7 @@ def test_a_bound_holds():
     ("options", "message"),
     [
         ({"bounds": (0, None)}, "must name the variables"),
-        ({"censored": {"c": (0, None)}}, "names 'c', but the variables are"),
+        ({"censored": {"c": (0, None)}}, "In 'censored': There is no variable 'c'"),
         ({"bounds": {"a": (50, None)}}, "In 'a': The bounds"),
     ],
 )

@@ -35,6 +35,7 @@ def _folded(rng: Rng, n: int) -> Floats:
 #: Each gives pairs of standard normal scores.
 COPULAS: dict[str, Callable[[Rng, int], Floats]] = {
     "normal": lambda rng, n: _normal(rng, (n,), 0.6),
+    "close": lambda rng, n: _normal(rng, (n,), 0.9),
     "none": lambda rng, n: _normal(rng, (n,), 0.0),
     "lower tail": _clayton,
     "folded": _folded,
@@ -83,6 +84,11 @@ KINDS = {
     "Subjects of zero": Kind(lambda z: _amount(z) * (z > -0.5), _times),
     "Counts": Kind(lambda z: _amount(z) / 2, _counts),
     "Visits and their cost": Kind(lambda z: _amount(z) * [40, 0.6], _visits),
+    "Sums of amounts": Kind(
+        lambda z: np.exp(0.4 + 0.6 * z),
+        lambda x, e, u: stats.poisson.ppf(special.ndtr(u), x) * _times(1 + 0 * x, e, u),
+    ),
+    "Yes or no": Kind(special.ndtr, lambda x, e, _: 1.0 * (special.ndtr(e) < x)),
     "Titres": Kind(
         lambda z: 20 * _amount(z),
         lambda x, e, u: 10 * 2 ** np.round(np.log2(_times(x, e, u) / 10) - 0.029),

@@ -32,9 +32,10 @@ def coupled(own: LikelihoodFit, fit: JointFit, scores: JointSample, k: int) -> L
 
 
 def _read_and_all(fit: JointFit, scores: JointSample, k: int) -> tuple[Floats, Floats]:
-    """A score's CDF among the rows that have it, and among all. Their other values tell."""
+    """A variable's CDF among the rows that have it, and among all. Their other values tell."""
     rows = rows_of(scores, fit.companions, fit.centre, fit.unit).in_order()
-    z, sums = (_SCORES - fit.centre[k]) / fit.unit[k], np.zeros((2, len(_SCORES) + 2))
+    z = fit.estimate.mean()[k] + _SCORES * fit.estimate.cov()[k, k] ** 0.5
+    sums = np.zeros((2, len(_SCORES) + 2))
     for part in rows.thinned(min(len(rows), MOST_ROWS)).parts(len(fit.prior.weights)):
         mean, cov, _ = row_moments(fit.prior, part, stray_odds(fit.effective_rows))
         apart = (z - mean[:, k, None]) / np.sqrt(cov[:, k, k, None].clip(1e-12))
