@@ -21,7 +21,7 @@ def parted(occasions: Occasions, links: Mask) -> list[Occasions]:
 
     Where a subject has too few occasions for that, the variables take turns to be left out.
     """
-    values, linked = occasions.values, links.any(axis=0)
+    values, linked = occasions.values, links.sum(axis=0) > 0
     seen = np.count_nonzero(~np.isnan(values[linked]), axis=0) > 0
     counts = seen.sum(axis=1)
     turns = {most: _turns(links, most) for most in range(1, _MOST_PARTS + 1)}

@@ -126,18 +126,20 @@ class MarginRows:
     units: Units
     margin: Margin
 
-    def as_scores(self) -> tuple[Floats, Floats, Floats]:
+    def as_scores(self, overstatement: float = 0.0) -> tuple[Floats, Floats, Floats]:
         """Normal readings that would leave each row's score with the same mean and variance.
 
         Then their variances, and the sds of the part that is measurement error. The rest is what
-        a limit or an atom hides, which no other variable's error shares.
+        a limit or an atom hides, which no other variable's error shares. See
+        `ScoredOccasions` for the `overstatement`.
         """
         mean, variance, of_error = self.rule.summarise(self._moments, self.units).T
         # Under an error with long tails a reading may move its score and yet not narrow it.
         narrowing = np.maximum(1 - variance, (mean**2 / 4).clip(_LEAST_NARROWING, 0.5))
-        noise = (1 / narrowing - 1).clip(0.0)
-        readings = np.where(self.units.blank, np.nan, mean / narrowing)
-        return readings, noise, np.sqrt(np.minimum(of_error, noise))
+        real = 1 - overstatement * (1 - narrowing)
+        noise = (1 / (narrowing * real) - 1).clip(0.0)
+        readings = np.where(self.units.blank, np.nan, mean / narrowing / np.sqrt(real))
+        return readings, noise, np.sqrt(np.minimum(of_error / real, noise))
 
     def _moments(self, cells: Cells, units: Units) -> Floats:
         (x, table), count = self.margin.scores, len(self.margin.fit.masses.widths)

@@ -38,7 +38,7 @@ def pair_chart(law: JointLaw, sample: JointSample, a: int, b: int) -> Chart:
         layers = [points, *layers, *errors]
     for k, margin in zip(pair, own, strict=True):
         for place, share in margin.atoms if margin else ():
-            layers.append(Layer.note(f"True {sample.names[k]} is {place:.4g} in {share:.1%}"))
+            layers.append(Layer.note(f"True {sample.names[k]}: {share:.1%} at {place:.4g}"))
     return Chart(sample.names[a], sample.names[b], layers, bool(logs[0]), log_y=bool(logs[1]))
 
 

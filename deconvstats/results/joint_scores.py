@@ -6,24 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Mask, even
-from deconvstats._likelihood.joint.normals import square
-from deconvstats.errors.joint_readings import Occasions, definite
-from deconvstats.errors.mean_error import MeanError
+from deconvstats._arrays import Floats
 from deconvstats.errors.multivariate import MultivariateNormal, ReadingsError
 from deconvstats.errors.parted_readings import parted
 from deconvstats.results.joint_margin import MarginRows
+from deconvstats.results.joint_occasions import ScoredOccasions
 from deconvstats.sample.joint import JointSample
 from deconvstats.sample.survey import Clusters
-
-# Single readings are scored at these quantiles, and interpolated between them.
-_LEVELS = even(0.0, 1.0, 201)
-# An error is lumpy if this share of the readings are at an end, as zeros are, beside others.
-_LUMPY = 0.02
-# With this share of its means at a limit, a variable's means hang on readings that were filled in.
-_CENSORED = 0.05
-# Errors that correlate less, or by fewer standard errors, move a true correlation by under 0.02.
-_NOTICEABLE, _CLEAR = 0.15, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +38,10 @@ class Scores:
         No normal describes those together. So such variables take their readings from different
         occasions, whose errors are independent, and each row stands several times, split anew.
         """
-        sample = self.sample
-        if not (self.rows and sample.occasions and (links := self._links).any()):
+        sample, learnt = self.sample, self._learnt
+        if not (self.rows and learnt and (links := learnt.links).any()):
             return self.whole
-        copies = parted(sample.occasions, links)
+        copies = parted(learnt.occasions, links)
         kept = slice(None) if sample.kept is None else sample.kept
         rows = np.tile(np.arange(len(sample.observed)), len(copies))
         columns = self._columns[:, rows]
@@ -60,8 +49,8 @@ class Scores:
         for k in np.flatnonzero(links.any(axis=0)).tolist():
             scale = sample.column(k).scale
             means = np.concatenate([copy.means(k, scale)[kept] for copy in copies])
-            sds = self._reading_sd(k) * np.sqrt(shares[:, k, k])
-            own = self.rows[k].margin.read(means, sds).as_scores() if k in self.rows else None
+            sds = learnt.reading_sd(k) * np.sqrt(shares[:, k, k])
+            own = self._scored(k, self.rows[k].margin.read(means, sds)) if k in self.rows else None
             columns[:, :, k] = own or (means, sds**2, sds)
         # The copies count for as many as hold a linked pair. Whatever they hold more often is
         # counted too often, so the intervals are told that a subject's copies belong together.
@@ -84,7 +73,7 @@ class Scores:
         sds = np.nan_to_num(np.broadcast_to(self.sample.error.sd, observed.shape))
         columns = np.array([observed, sds**2, sds])
         for k, own in self.rows.items():
-            columns[:, :, k] = own.as_scores()
+            columns[:, :, k] = self._scored(k, own)
         return columns
 
     def _sample(self, columns: Floats, overlap: Floats) -> JointSample:
@@ -93,12 +82,12 @@ class Scores:
         own = np.sqrt(overlap.diagonal(axis1=1, axis2=2))
         factors = sds / np.where(own > 0, own, np.inf)
         shares = overlap * factors[:, None] * factors[..., None]
-        cov = shares * (self._correlations[0] if sample.occasions else 1.0)
+        cov = shares * (self._learnt.correlations[0] if self._learnt else 1.0)
         np.einsum("nii->ni", cov)[:] = variances
         # These matrices need none of the checks that a user's get.
         error = MultivariateNormal.restored({"cov": cov, "names": None})
-        if sample.occasions:
-            corr, doubt = self._correlations
+        if self._learnt:
+            corr, doubt = self._learnt.correlations
             learnt = {"reading_cov": corr, "shares": shares, "doubt": doubt, "notes": ()}
             error = ReadingsError.restored(error.saved_state() | learnt)
         return replace(
@@ -112,62 +101,10 @@ class Scores:
             scored=tuple(self.rows),
         )
 
-    @property
-    def _occasions(self) -> Occasions:
-        assert self.sample.occasions is not None
-        return self.sample.occasions
-
-    def _reading_sd(self, k: int) -> float:
-        if isinstance(own := self.sample.column(k).error, MeanError):
-            return own.reading_sd
-        assert isinstance(self.sample.error, ReadingsError)
-        return float(self.sample.error.reading_cov[k, k] ** 0.5)
-
     @cached_property
-    def _correlations(self) -> tuple[Floats, Floats]:
-        """Of single readings' scores within subjects, and the covariance of its lower triangle."""
-        values = self._occasions.values.copy()
-        gains = np.array(
-            [np.full(table.shape, self._reading_sd(k)) for k, table in enumerate(values)]
-        )
-        for k, own in self.rows.items():
-            if not self._reading_sd(k):
-                continue
-            knots = np.unique(np.nanquantile(values[k], _LEVELS, method="lower"))
-            single = own.margin.read(knots, np.full(len(knots), self._reading_sd(k)))
-            readings, variances, sds = single.as_scores()
-            values[k], gains[k] = (
-                np.interp(values[k], knots, each / (1 + variances)) for each in (readings, sds)
-            )
-        corr, influence = replace(self._occasions, values=values).pooled(gains)
-        excess = np.sqrt(np.where(corr.diagonal() > 0, corr.diagonal(), 1.0))
-        corr /= np.outer(excess, excess)
-        np.fill_diagonal(corr, 1.0)
-        return definite(corr), influence.T @ influence * max(self.sample.design_effect, 1)
+    def _learnt(self) -> ScoredOccasions | None:
+        margins, occasions = {k: own.margin for k, own in self.rows.items()}, self.sample.occasions
+        return occasions and ScoredOccasions(self.sample, occasions, margins)
 
-    @cached_property
-    def _divisible(self) -> Mask:
-        """The variables for which some of a subject's readings can stand alone."""
-        found = np.ones(len(self.sample.names), bool)
-        for k, column in self.sample.margins.items():
-            found[k] = sum(column.recording.censored) < _CENSORED
-        return found
-
-    @cached_property
-    def _lumpy(self) -> Mask:
-        values = self._occasions.values
-        least, most = (f.reduce(values, axis=(1, 2), keepdims=True) for f in (np.fmin, np.fmax))
-        varied = np.fmin.reduce(values, axis=2) < np.fmax.reduce(values, axis=2)
-        ends = ((values == least) | (values == most)) & varied[..., None]
-        many = ends.sum(axis=(1, 2)) > _LUMPY * (~np.isnan(values)).sum(axis=(1, 2))
-        return np.asarray(many & self._divisible & np.isin(np.arange(len(many)), list(self.rows)))
-
-    @property
-    def _links(self) -> Mask:
-        """The pairs of variables that need different occasions."""
-        corr, doubt = self._correlations
-        clear = np.abs(corr) > np.maximum(
-            _NOTICEABLE, _CLEAR * np.sqrt(doubt.diagonal()[square(len(corr))])
-        )
-        needed = (self._lumpy | self._lumpy[:, None]) & self._divisible & self._divisible[:, None]
-        return np.asarray(clear & needed & ~np.eye(len(corr), dtype=bool))
+    def _scored(self, k: int, rows: MarginRows) -> tuple[Floats, Floats, Floats]:
+        return rows.as_scores(self._learnt.overstatement[k] if self._learnt else 0.0)

@@ -36,7 +36,8 @@ def checked_joint_rows(
         by_variable(bounds, "bounds", names),
         by_variable(censored, "censored", names),
     )
-    sample, margins = aligned(observed, index_of(endog), names, error, **options), {}
+    sample = aligned(observed, index_of(endog), names, error, **options)
+    margins: dict[int, Sample] = {}
     exact: tuple[int, ...] = ()
     for k, name in enumerate(names):
         column = _checked_column(sample, k)

@@ -158,13 +158,18 @@ def test_exact_zeros_stay_in_the_answers(tmp_path):
     assert res.prob(upper=0) == pytest.approx(np.mean((x == 0).all(axis=1)), abs=0.025)
     assert np.mean(res.rvs(20_000, 0) == 0) == pytest.approx(np.mean(x == 0), abs=0.01)
     assert res.get_posterior().mean[x == 0].mean() < x[x > 0].min() / 20
-    assert any("is 0 in" in layer.label for layer in res.chart().layers)
+    assert any(layer.label.endswith("% at 0") for layer in res.chart().layers)
     res.without_data().save(tmp_path / "fit")
     bare = ds.load(tmp_path / "fit")
     assert bare.prob(lower=2) == pytest.approx(res.prob(lower=2))
     assert bare.get_corr().conf_int() == pytest.approx(res.get_corr().conf_int())
-    assert len(pickle.dumps(bare)) < len(pickle.dumps(res))
-    assert model.sample.occasions.values.tobytes()[-800:] not in pickle.dumps(bare)
+    whole, left = pickle.dumps(res), pickle.dumps(bare)
+    for rows in (model.sample.occasions.values, model.endog, res.scores.observed):
+        held = [
+            [value.tobytes() in text for value in np.unique(rows)[50::50]] for text in (whole, left)
+        ]
+        assert all(held[0])
+        assert sum(held[1]) <= 1
 
 
 def levels(n, seed=0):
@@ -235,3 +240,52 @@ def test_a_margins_mean_is_paired_with_the_others():
     res = ds.DeconvJoint(data, ds.Normal(sd=1.5), bounds={"a": (-5, None)}).fit()
     difference = res.marginal("a").get_mean() - res.marginal("b").get_mean()
     assert difference.se_mean[0] == pytest.approx((data.a - data.b).sem(), rel=0.2)
+
+
+def test_three_foods_on_two_days():
+    """No two may share a day, so each pair in turn has the two to itself."""
+    rng, n = np.random.default_rng(0), 4000
+    x = np.exp(1.2 + 0.7 * rng.multivariate_normal([0, 0, 0], 0.5 + 0.5 * np.eye(3), (n, 1)))
+    hunger, chance = (
+        rng.multivariate_normal([0, 0, 0], 0.6 + 0.4 * np.eye(3), (n, 2)),
+        -np.expm1(-x / 4),
+    )
+    w = x / chance * (stats.norm.cdf(hunger) < chance) * rng.gamma(5, 0.2, hunger.shape)
+    res = ds.DeconvJoint.from_replicates(list(np.moveaxis(w, 2, 0))).fit()
+    assert res.corr() == pytest.approx(np.corrcoef(x[:, 0].T), abs=0.09)
+
+
+def test_a_close_relation_of_sums_of_amounts_is_not_lost():
+    x, naive, model = readings.sample("Sums of amounts", "close", 3000, 7)
+    low, high = model.fit().get_corr().conf_int()[0]
+    assert np.corrcoef(naive.T)[0, 1] + 0.2 < low < np.corrcoef(x.T)[0, 1] < high
+
+
+@pytest.mark.parametrize("bounds", [None, {1: (0, None)}])
+@pytest.mark.parametrize("kind", ["binary", "count", "amount"])
+def test_an_exact_variable_keeps_its_ties(kind, bounds):
+    x, data, _ = levels(2000)
+    above = (x[:, 1] - 10).clip(0)
+    data["b"] = x[:, 1] = {"binary": above > 0, "count": np.ceil(above / 2), "amount": above}[kind]
+    res = ds.DeconvJoint(data, ds.Normal(sd=[1.5, 0]), bounds=bounds).fit()
+    assert res.prob(upper=[9, 0]) == pytest.approx(np.mean((x <= [9, 0]).all(axis=1)), abs=0.03)
+    assert res.corr().iloc[0, 1] == pytest.approx(np.corrcoef(x.T)[0, 1], abs=0.04)
+    assert np.mean(res.rvs(5000, 0)[:, 1] == 0) == pytest.approx(0.5, abs=0.04)
+    assert (res.get_posterior().mean["b"] == data["b"]).all()
+
+
+def test_new_rows_are_read_as_the_samples_were():
+    _, w, model = readings.sample("Sds from the readings", "normal", 500, 1)
+    res = model.fit()
+    again = res.get_posterior(w, ds.Normal(sd=abs(w) / 4))
+    assert again.mean == pytest.approx(res.get_posterior().mean, rel=0.03)
+    res = readings.sample("A floor, repeated", "normal", 500, 1)[2].fit()
+    at_limit = res.get_posterior([[8, np.nan], [8.01, np.nan]], ds.Normal(sd=2.5)).mean[:, 0]
+    assert at_limit[0] < at_limit[1] - 0.7
+
+
+def test_a_subject_may_lack_a_variable():
+    x, tables = visits(400, 3)
+    tables["cost"][:40] = np.nan
+    found = ds.DeconvJoint.from_replicates(tables).fit().get_posterior().mean["cost"][:40]
+    assert np.corrcoef(found, x[:40, 1])[0, 1] > 0.3

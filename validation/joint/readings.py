@@ -88,7 +88,7 @@ KINDS = {
         lambda z: np.exp(0.4 + 0.6 * z),
         lambda x, e, u: stats.poisson.ppf(special.ndtr(u), x) * _times(1 + 0 * x, e, u),
     ),
-    "Yes or no": Kind(special.ndtr, lambda x, e, _: 1.0 * (special.ndtr(e) < x)),
+    "Yes or no": Kind(special.ndtr, lambda x, e, _: np.where(special.ndtr(e) < x, 1.0, 0.0)),
     "Titres": Kind(
         lambda z: 20 * _amount(z),
         lambda x, e, u: 10 * 2 ** np.round(np.log2(_times(x, e, u) / 10) - 0.029),

@@ -1,0 +1,87 @@
+"""Repeated readings that are yes or no, debits, refunds, or gains and losses."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import deconvstats as ds
+
+LEVELS = np.array([0.25, 0.5, 0.75])
+
+
+def amounts(rng, n=2000):
+    x = 30 * rng.lognormal(0, 0.7, (n, 1))
+    chance = -np.expm1(-x / 35)
+    return x[:, 0], x / chance * (rng.random((n, 3)) < chance) * rng.lognormal(-0.125, 0.5, (n, 3))
+
+
+def yes_or_no(rng):
+    x = rng.beta(2, 3, 2000)
+    return x, rng.random((2000, 3)) < x[:, None]
+
+
+def coded_one_and_two(rng):
+    x, w = yes_or_no(rng)
+    return 1 + x, np.where(np.arange(3) > rng.integers(0, 3, (2000, 1)), np.nan, 1.0 + w)
+
+
+def debits(rng):
+    x, w = amounts(rng)
+    return -x, -w
+
+
+def negative_counts(rng):
+    x = rng.gamma(4, 0.6, 2000)
+    return -x, -rng.poisson(x[:, None], (2000, 4))
+
+
+def refunds(rng):
+    x, w = amounts(rng)
+    w[:80, 0] = -rng.uniform(1, 10, 80)
+    return x, w
+
+
+def gains_and_losses(rng):
+    x = rng.normal(3, 6, 2000)
+    return x, rng.normal(x[:, None] / 0.6, 5, (2000, 3)) * (rng.random((2000, 3)) < 0.6)
+
+
+@pytest.mark.parametrize(
+    "kind", [yes_or_no, coded_one_and_two, debits, negative_counts, refunds, gains_and_losses]
+)
+def test_the_long_run_mean_is_recovered(kind, tmp_path):
+    x, w = kind(np.random.default_rng(4))
+    ds.DeconvMLE.from_replicates(w).fit().save(tmp_path / "fit")
+    res = ds.load(tmp_path / "fit")
+    assert res.prob(upper=np.quantile(x, LEVELS)) == pytest.approx(LEVELS, abs=0.04)
+    assert res.mean() == pytest.approx(x.mean(), abs=0.06 * x.std())
+    assert res.std() == pytest.approx(x.std(), rel=0.1)
+    assert np.std(res.posterior_mean() - x) < np.std(np.nanmean(w, axis=1) - x)
+    assert res.without_data().quantile(0.5) == pytest.approx(res.quantile(0.5))
+
+
+def test_yes_or_no_agrees_with_a_binomial_count():
+    w = yes_or_no(np.random.default_rng(1))[1]
+    res = ds.DeconvMLE.from_replicates(w).fit()
+    counted = ds.DeconvMLE(w.sum(axis=1), ds.Binomial(trials=3)).fit()
+    assert res.posterior_mean() == pytest.approx(counted.posterior_mean(), abs=0.01)
+    assert res.prob(0, 1) == pytest.approx(1, abs=0.01)
+
+
+def test_amounts_with_a_wide_lognormal_error_keep_their_lower_shares():
+    rng = np.random.default_rng(2)
+    x = rng.lognormal(0, 1, (4000, 1))
+    chance = -np.expm1(-1.5 * np.sqrt(x))
+    w = x / chance * (rng.random((4000, 3)) < chance) * rng.lognormal(-0.72, 1.2, (4000, 3))
+    levels = np.array([0.1, 0.3, 0.5])
+    found = ds.DeconvMLE.from_replicates(w).fit().prob(upper=np.quantile(x, levels))
+    assert found == pytest.approx(levels, abs=0.025)
+
+
+def test_an_age_that_rises_with_the_occasion_has_no_error():
+    born = np.random.default_rng(0).integers(0, 60, 300)
+    data = pd.DataFrame({"id": np.arange(900) // 3, "year": np.arange(900) % 3})
+    data["age"] = born[data.id] + data.year
+    model = ds.DeconvMLE.from_formula("age", data, subject="id", occasion="year")
+    assert model.error.reading_sd == 0
+    assert model.endog == pytest.approx(born + 1)
