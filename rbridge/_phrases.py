@@ -43,6 +43,7 @@ PHRASES = {
     "fit()": "the default",
     "fit(bw='simex')": 'bw = "simex"',
     "marginal(name).plot()": "plot(marginal(fit, name))",
+    "marginal(name).summary()": "summary(marginal(fit, name))",
     "plot(kind='criterion')": 'plot(fit, "criterion")',
     "plot(kind='error')": 'plot(fit, "error")',
     "prob(upper=...)": "prob(fit, upper = ...)",

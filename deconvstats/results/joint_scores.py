@@ -104,7 +104,7 @@ class Scores:
     @cached_property
     def _learnt(self) -> ScoredOccasions | None:
         margins, occasions = {k: own.margin for k, own in self.rows.items()}, self.sample.occasions
-        return occasions and ScoredOccasions(self.sample, occasions, margins)
+        return ScoredOccasions(self.sample, occasions, margins) if occasions else None
 
     def _scored(self, k: int, rows: MarginRows) -> tuple[Floats, Floats, Floats]:
         return rows.as_scores(self._learnt.overstatement[k] if self._learnt else 0.0)

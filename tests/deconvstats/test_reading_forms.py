@@ -17,7 +17,7 @@ def amounts(rng, n=2000):
 
 def yes_or_no(rng):
     x = rng.beta(2, 3, 2000)
-    return x, rng.random((2000, 3)) < x[:, None]
+    return x, rng.binomial(1, x[:, None], (2000, 3))
 
 
 def coded_one_and_two(rng):
