@@ -62,6 +62,11 @@ def lay_out(segment: Segment) -> Grid:
     peak = float(np.clip(segment.deciles[densest + 1] + gaps[densest] / 2, *segment.limits))
     cell = np.interp(peak, grid.edges[1:], np.diff(grid.edges))
     detail = max(gaps[densest] / 3, segment.sd_at(peak) / 2, segment.rounding, segment.finest)
+    # Most of X lies within a few times its mean's distance from a bound that no value passes.
+    x = segment.sketch.values
+    room = np.abs(np.average(x, weights=segment.sketch.weights) - np.array(segment.bounds)).min()
+    if room > segment.finest and segment.bounds[0] <= x[0] and x[-1] <= segment.bounds[1]:
+        detail = min(detail, room / 2)
     if cell <= detail:
         return grid
     scale = np.clip(detail / tuned.BIN_WIDTH, standard.scale / 1000, standard.scale)

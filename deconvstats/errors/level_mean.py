@@ -14,6 +14,7 @@ from deconvstats._io.chart import ORANGE, Layer
 from deconvstats._io.withheld import Withheld
 from deconvstats._wording import say
 from deconvstats.errors.mean_error import MeanError
+from deconvstats.errors.reading_forms import MirroredLaw, YesNoLaw
 from deconvstats.errors.reading_law import ReadingLaw
 
 #: A pooled sd more than this many times that of the middle subject is not typical of the subjects.
@@ -103,7 +104,13 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         -------
         Recording
         """
-        law, zeros = self._law, found.zeros
+        law = self._law
+        if isinstance(law, MirroredLaw) and (
+            top := [c for c in found.ceilings if not c.pile.value]
+        ):
+            others = tuple(ceiling for ceiling in found.ceilings if ceiling.pile.value)
+            found = replace(found, zeros=top[0].pile, ceilings=others)
+        zeros = found.zeros
         many = np.array(found.censored) * len(self.readings.count) > _MANY_CENSORED
         if many.any() and found.classes is None:
             ends = np.where(many, found.declared[0], found.extent)
@@ -169,6 +176,8 @@ class LevelMean(MeanError, saved_as="LevelMean"):
 
     def summary_rows(self) -> dict[str, str]:
         r = self.readings
+        if isinstance(self._law, YesNoLaw):  # Its error has no size of its own.
+            return {k: v for k, v in super().summary_rows().items() if "Error sd" not in k}
         levels = np.quantile(r.mean[r.repeated], [0.1, 0.9])
         (low, high), (first, last) = self._reading_sd_at(levels), self._scale.inverse(levels)
         rows = super().summary_rows() | {
@@ -180,6 +189,13 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         return rows if self.power is None else rows | {"Box-Cox power": f"{self.power[0]:.2f}"}
 
     def notes(self) -> list[str]:
+        if isinstance(self._law, YesNoLaw):
+            low, high = self._law.knots
+            return [
+                *self.repairs,
+                f"The readings are {low:g} or {high:g}. X is a subject's long-run mean of them, "
+                "and not any finer quantity that was rounded to them.",
+            ]
         rounded = self._law.grain and self._law.constant
         cause = "rounding is coarse" if rounded else "error is skewed or changes with the level"
         return [

@@ -53,7 +53,9 @@ def _turns(links: Mask, most: int) -> Indices:
     linked, found = np.flatnonzero(links.any(axis=0)).tolist(), dict[bytes, Indices]()
     for pair in permutations(linked, 2):
         parts = np.full(len(links), -1)
-        for k in dict.fromkeys([*pair, *linked]):
+        # Spare parts go to those that have been left out most.
+        rest = sorted(linked, key=lambda k: sum(each[k] >= 0 for each in found.values()))
+        for k in dict.fromkeys([*pair, *rest]):
             parts[k] = min(set(range(most)).difference(parts[links[k]].tolist()), default=-1)
         found.setdefault((parts < 0).tobytes(), parts)
         if (parts[linked] >= 0).all():

@@ -64,6 +64,10 @@ class MirroredLaw(_Shapeless, saved_as="MirroredLaw"):
         )
         return cls(law.name, law.knots, law.theta, law.changes, grain=grain, original=law)
 
+    @property
+    def gives_zeros(self) -> bool:
+        return self.original.gives_zeros
+
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         return 1 - self.original.cdf(-w, -x, count)
 

@@ -20,6 +20,8 @@ _MANY_OCCASIONS = 20
 _FAR_BETTER = 4.0
 #: Negative readings among amounts are refunds if they come to less than this share of the rest.
 _REFUNDS = 0.02
+#: If one value has this share of the other readings, the zeros may be those that fell short of it.
+_ONE_STEP = 0.2
 _FLOAT_NOISE = 1e-7
 
 
@@ -29,7 +31,7 @@ def without_refunds(table: Floats) -> tuple[Floats, list[str]]:
         return table, []
     if -table[negative].sum() > _REFUNDS * table[table > 0].sum():
         return table, []
-    note = f"{negative.sum()} slightly negative readings among the amounts are taken as zero."
+    note = f"{negative.sum()} refunds, whose sign is not that of the amounts, are taken as zero."
     return np.where(negative, 0.0, table), [note]
 
 
@@ -39,7 +41,9 @@ def has_idle_days(table: Floats) -> bool:
         return False
     idle = np.count_nonzero(zero & (np.abs(table) > 0).any(axis=1, keepdims=True))
     values, counts = distinct(table)
-    return bool(idle > _PILE * max(counts[values != 0].max(initial=0), 0.01 * counts.sum()))
+    others = counts[values != 0]
+    rounded = others.max(initial=0) > _ONE_STEP * others.sum()
+    return bool(not rounded and idle > _PILE * max(others.max(initial=0), 0.01 * counts.sum()))
 
 
 def levelled(

@@ -65,7 +65,7 @@ def subject_means(
     options = {"missing": "drop"} | options
     table, notes = without_codes(table, options.get("censored"))
     scale = as_scale(options.get("transform"), table)
-    if not (scale.name or family or options.get("censored") is not None):
+    if not (scale.name or family or _declares_limits(options.get("censored"))):
         table, refunds = repairs.without_refunds(table)
         notes += refunds
         found = _yes_or_no(table, weights) or _debits(table, weights, occasions)
@@ -124,6 +124,11 @@ def subject_means(
     return means, LevelMean.of(error, law, scale), options
 
 
+def _declares_limits(censored: Any) -> bool:
+    ends = censored if isinstance(censored, tuple | list) else [censored]
+    return any(end is not None for end in ends)
+
+
 class _Known(NamedTuple):
     """Readings whose form gives their law, with the limits of X and any notes."""
 
@@ -134,15 +139,18 @@ class _Known(NamedTuple):
 
 
 def _yes_or_no(table: Floats, weights: Floats | None) -> _Known | None:
-    if len(values := some_values(table)) != 2 or not np.isin(table[~np.isnan(table)], values).all():
+    if len(some_values(table)) > 2:  # Spares most tables a whole pass.
         return None
-    readings, (low, high) = Readings(table, False, weights), values.tolist()
+    low, high = (float(f.reduce(table, axis=None, initial=np.nan)) for f in (np.fmin, np.fmax))
+    if not low < high or ((table > low) & (table < high)).any():
+        return None
+    readings = Readings(table, False, weights)
     return _Known(readings, YesNoLaw.between(low, high), (low, high), ()) if readings.sd else None
 
 
 def _debits(table: Floats, weights: Floats | None, occasions: Indices | None) -> _Known | None:
     """Amounts with a minus sign, if they need a law that only positive ones have."""
-    if (table > 0).any() or not (table < 0).any():
+    if np.nansum(table) >= 0 or (repairs.without_refunds(0 - table)[0] < 0).any():
         return None
     _, error, options = subject_means(0 - table, None, {}, weights, occasions)
     if not (isinstance(error, LevelMean) and error.multiplies) or options.get("censored"):

@@ -100,7 +100,9 @@ class Margin:
     def _rule(self) -> Posterior:
         fit, sample = self.fit, self.sample
         prior, exact = LikelihoodDensity(fit), sample.recording.exact
-        return Posterior(prior, sample.error, sample.bounds, fit, exact)
+        rule = Posterior(prior, sample.error, sample.bounds, fit, exact)
+        rule.rough = True  # A score is approximate anyway, and this is most of a small fit's time.
+        return rule
 
     @cached_property
     def scores(self) -> tuple[Floats, Floats]:

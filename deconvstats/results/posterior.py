@@ -28,6 +28,9 @@ Kept = Sequence[tuple[Indices, Cells]]
 class Posterior(BayesRule):
     """What results ask for. `BayesRule` gives each unit's cells."""
 
+    #: Whether even a few units are interpolated.
+    rough = False
+
     def mean(self, value: Function, units: Units, own: bool = False) -> Floats:
         """E[value(X)] for each unit."""
         return self.summarise(lambda cells, _: cells.mean(value)[:, None], units, own)[:, 0]
@@ -67,7 +70,7 @@ class Posterior(BayesRule):
             width = np.minimum(width, np.abs(units.middle - self.exact))
         if isinstance(self.error, Counts):  # No stand-in may lie on a limit, or past it.
             width = np.minimum(width, self.error.room(units.middle))
-        return units.stand_ins(width, closer)
+        return units.stand_ins(width, closer, self.rough)
 
     def each(self, statistic: Statistic, units: Units, own: bool, kept: Kept = ()) -> Floats:
         """The statistic, with no interpolation."""

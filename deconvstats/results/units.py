@@ -45,12 +45,12 @@ class Units:
         high = np.where(np.isinf(self.high), low, self.high)
         return np.where(np.isinf(low), 0.0, low / 2 + high / 2)
 
-    def stand_ins(self, width: Floats, closer: float = 1.0) -> "StandIns":
+    def stand_ins(self, width: Floats, closer: float = 1.0, always: bool = False) -> "StandIns":
         """For any function that is smooth in the reading over each unit's `width`.
 
-        They lie this many times `closer` together than usual.
+        They lie this many times `closer` together than usual. Few units get them only `always`.
         """
-        if len(self) <= _FEW:
+        if len(self) <= (0 if always else _FEW):
             return StandIns(self)
         width = np.where(self.blank, 0.0, width)
         width = np.where((self.low == self.high) & (width > 1e-13 * np.abs(self.low)), width, 0.0)

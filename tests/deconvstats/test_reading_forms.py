@@ -85,3 +85,31 @@ def test_an_age_that_rises_with_the_occasion_has_no_error():
     model = ds.DeconvMLE.from_formula("age", data, subject="id", occasion="year")
     assert model.error.reading_sd == 0
     assert model.endog == pytest.approx(born + 1)
+
+
+@pytest.mark.parametrize("credits", [0, 60])
+def test_debits_mirror_amounts_in_every_model(credits):
+    rng = np.random.default_rng(1)
+    x, w = amounts(rng)
+    x[:600], w[:600] = 0, 0
+    w[-1 - credits : -1, 0] = -2
+    data = pd.DataFrame({"y": rng.normal(x / x.std(), 0.5)})
+    res = ds.DeconvMLE.from_replicates(-w).fit()
+    assert res.prob(lower=-1) == pytest.approx(0.3, abs=0.05)
+    assert res.mean() == pytest.approx(-x.mean(), rel=0.05)
+    glm = ds.DeconvGLM.from_formula("y ~ x", data, {"x": ds.Replicates(-w)}).fit()
+    assert glm.params["x"] * x.std() == pytest.approx(-1, abs=0.15)
+
+
+def test_changes_that_mostly_round_to_zero_are_no_idle_days():
+    rng = np.random.default_rng(0)
+    x, levels = rng.normal(0, 0.25, 3000), np.array([0.1, 0.25, 0.75, 0.9])
+    res = ds.DeconvMLE.from_replicates(rng.normal(x[:, None], 0.35, (3000, 4)).round()).fit()
+    assert res.prob(upper=np.quantile(x, levels)) == pytest.approx(levels, abs=0.04)
+
+
+def test_a_rare_yes_is_found_in_any_order():
+    w = np.zeros((30_000, 3))
+    w[1::500, 0] = 1
+    for rows in (w, w[::-1]):
+        assert ds.DeconvMLE.from_replicates(rows).fit().mean() == pytest.approx(w.mean(), rel=0.2)

@@ -67,3 +67,20 @@ test_that("a joint fit takes a survey's design and a long table", {
   wide <- deconv_joint(list(a = cbind(both[, 1], again[, 1]), b = cbind(both[, 2], again[, 2])))
   expect_equal(covariance(long), covariance(wide), tolerance = 1e-3)
 })
+
+test_that("variables may have limits, and counts may be zero", {
+  set.seed(4)
+  z <- matrix(rnorm(2000), ncol = 2) %*% chol(matrix(c(1, 0.7, 0.7, 1), 2))
+  d <- data.frame(a = z[, 1] + rnorm(1000, sd = 0.4), b = z[, 2] + rnorm(1000, sd = 0.4),
+                  lod = runif(1000, -1, 0.5))
+  d$a <- pmax(d$a, d$lod)
+  limited <- deconv_joint(~ a + b, error_normal(sd = 0.4), data = d, subset = 1:900,
+                          censored = list(a = c("lod", NA)), bounds = list(b = c(-6, NA)))
+  expect_lt(abs(correlation(limited)["a", "b"] - cor(z)[1, 2]), 0.06)
+  expect_lt(cor(d$a, d$b), 0.55)
+  expect_output(print(summary(limited)), "summary\\(marginal\\(fit,\\s+name\\)\\)")
+  counts <- lapply(list(a = 1, b = 2), function(k) matrix(rpois(3000, exp(z[, k])), ncol = 3))
+  fit <- deconv_joint(counts)
+  expect_lt(abs(prob(fit, lower = c(a = 1, b = 1)) - mean(z[, 1] > 0 & z[, 2] > 0)), 0.05)
+  expect_length(drawn(plot(fit))$C_plot_window, 1)
+})
