@@ -8,6 +8,7 @@ import numpy as np
 from deconvstats._arrays import Floats, even
 from deconvstats._likelihood import constants as tuned
 from deconvstats._likelihood.segments import Segment
+from deconvstats.errors.level_mean import LevelMean
 from deconvstats.priors.base import Cells
 
 # Cuts are shifted by this share of a bin, so that none falls on a value by symmetry.
@@ -62,11 +63,11 @@ def lay_out(segment: Segment) -> Grid:
     peak = float(np.clip(segment.deciles[densest + 1] + gaps[densest] / 2, *segment.limits))
     cell = np.interp(peak, grid.edges[1:], np.diff(grid.edges))
     detail = max(gaps[densest] / 3, segment.sd_at(peak) / 2, segment.rounding, segment.finest)
-    # Most of X lies within a few times its mean's distance from a bound that no value passes.
-    x = segment.sketch.values
-    room = np.abs(np.average(x, weights=segment.sketch.weights) - np.array(segment.bounds)).min()
-    if room > segment.finest and segment.bounds[0] <= x[0] and x[-1] <= segment.bounds[1]:
-        detail = min(detail, room / 2)
+    if isinstance(segment.sample.error, LevelMean):
+        # Rare readings average far less than their step, and X then lies about that near a bound.
+        mean = np.average(segment.sketch.values, weights=segment.sketch.weights)
+        room = min(mean - segment.bounds[0], segment.bounds[1] - mean)
+        detail = min(detail, room / 2) if room > segment.finest else detail
     if cell <= detail:
         return grid
     scale = np.clip(detail / tuned.BIN_WIDTH, standard.scale / 1000, standard.scale)
