@@ -10,6 +10,9 @@ from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats.errors.multivariate import ReadingsError
 
+# Subjects who were read again may have been picked for their level, unless nearly all were.
+_MOSTLY = 0.8
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Occasions(PerRow, Savable, saved_as="Occasions"):
@@ -38,6 +41,29 @@ class Occasions(PerRow, Savable, saved_as="Occasions"):
         total[total < 1e-9] = np.inf
         cov = products.sum(axis=0) / total
         return cov, ((products - freedom * cov) / total)[:, *np.tril_indices(len(cov))]
+
+    def across(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The true values' correlations, from readings on different occasions, and their variances.
+
+        These hold under any error. They are NaN where too few lines, with these weights, can tell.
+        """
+        seen, together = ~np.isnan(self.values), self._together()
+        counts = together.diagonal(axis1=1, axis2=2)
+        pairs = counts[:, None] * counts[..., None] - together
+        with np.errstate(invalid="ignore", divide="ignore"):
+            centre = np.nansum(self.values, axis=2) @ weights / (weights @ counts)
+            apart = np.where(seen, self.values - centre[:, None, None], 0.0)
+            products = _crossed(apart.sum(axis=2, keepdims=True)) - _crossed(apart)
+            products /= np.maximum(pairs, 1)
+            shares = weights[:, None, None] * (pairs > 0)
+            total = shares.sum(axis=0)
+            shares /= np.where(total > _MOSTLY * weights.sum(), total, np.nan)
+            cov = (shares * products).sum(axis=0)
+            sds = np.sqrt(cov.diagonal())
+            corr, parts = cov / np.outer(sds, sds), shares * (products - cov) / np.outer(sds, sds)
+            own = parts.diagonal(axis1=1, axis2=2)
+            parts = parts - corr * (own[:, None] + own[..., None]) / 2
+            return corr.clip(-1.0, 1.0), (parts**2).sum(axis=0)
 
     def means(self, k: int, scale: Scale) -> Floats:
         """Each subject's mean reading of a variable, taken on this scale."""

@@ -266,7 +266,8 @@ class DeconvJoint:
             return DeconvJointResults(self, fit)
         margins = {k: coupled(own.fit, fit, scores.whole, k) for k, own in alone.items()}
         law = JointLaw(fit, {k: Margin(own, sample.margins[k]) for k, own in margins.items()})
-        shift = law.shift_by(PlausibleValues.of(fit, scores.to_fit))
+        check = scores.learnt.checked if scores.learnt else None
+        shift = law.shift_by(PlausibleValues.of(fit, scores.to_fit), check)
         return DeconvJointResults(self, fit, margins, scores.to_fit if rows else None, shift)
 
     def rowless_state(self) -> dict[str, Any]:

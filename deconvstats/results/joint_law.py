@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, chunks, even
+from deconvstats._arrays import Floats, Function, Indices, chunks, even
 from deconvstats._likelihood.joint.copula import probits, stepped_cov
 from deconvstats._likelihood.joint.fit import JointFit
 from deconvstats._likelihood.joint.mixtures import Mixtures
@@ -105,8 +105,11 @@ class JointLaw:
             values[k] = self._places(self.fit.estimate, k, _ndtri(plausible.levels(k)))
         return replace(plausible, values=values)
 
-    def shift_by(self, plausible: PlausibleValues) -> Floats:
-        """Skewed amounts' correlations hang on their tails, which the rows show best."""
+    def shift_by(self, plausible: PlausibleValues, check: Function | None) -> Floats:
+        """Skewed amounts' correlations hang on their tails, which the rows show best.
+
+        Any `check` then corrects those correlations.
+        """
         values = plausible.values.copy()
         for k, rises in self._rises.items():
             steps = np.append(0.0, rises[0].cumsum())
@@ -116,8 +119,9 @@ class JointLaw:
             np.cov(values.reshape(len(values), -1), aweights=weights),
             self._cov(self.fit.estimate),
         )
-        factors = np.sqrt(own.diagonal() / seen.diagonal().clip(1e-300))
-        return np.asarray(seen * np.outer(factors, factors) - own)
+        unit, sds = np.sqrt(seen.diagonal().clip(1e-300)), np.sqrt(own.diagonal())
+        corr = seen / unit / unit[:, None]
+        return np.asarray((check(corr) if check else corr) * np.outer(sds, sds) - own)
 
     @cached_property
     def means(self) -> Floats:

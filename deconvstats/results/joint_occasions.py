@@ -54,11 +54,21 @@ class ScoredOccasions:
     @property
     def links(self) -> Mask:
         """The pairs of variables that need different occasions."""
-        (corr, doubt), lumpy, divisible = self.correlations, self._lumpy, self._divisible
+        corr, doubt = self.correlations
         errors = np.sqrt(doubt.diagonal()[square(len(corr))])
         clear = np.abs(corr) > np.maximum(_NOTICEABLE, _CLEAR * errors)
-        needed = (lumpy | lumpy[:, None]) & divisible & divisible[:, None]
-        return np.asarray(clear & needed & ~np.eye(len(corr), dtype=bool))
+        return np.asarray(clear & self._lumpy_pairs)
+
+    def checked(self, corr: Floats) -> Floats:
+        """Correlations of lumpy variables, moved towards the moments' as far as those are sure."""
+        sample, owner = self.sample, self.occasions.owner
+        weights = np.zeros(owner[-1] + 1)
+        kept = slice(None) if sample.kept is None else sample.kept
+        weights[kept] = 1.0 if sample.weights is None else sample.weights / sample.weights.max()
+        moments, variances = self.occasions.across((weights / np.bincount(owner))[owner])
+        gap = np.nan_to_num(moments - corr) * self._lumpy_pairs
+        doubt = np.nan_to_num(variances) * sample.design_effect + 1 / len(sample.observed)
+        return definite(corr + gap * gap**2 / (gap**2 + doubt)) if gap.any() else corr
 
     @cached_property
     def overstatement(self) -> Floats:
@@ -101,6 +111,12 @@ class ScoredOccasions:
         for k, column in self.sample.margins.items():
             found[k] = column.censoring is None or sum(column.recording.censored) < _CENSORED
         return found
+
+    @property
+    def _lumpy_pairs(self) -> Mask:
+        lumpy, divisible = self._lumpy, self._divisible
+        pairs = (lumpy | lumpy[:, None]) & divisible & divisible[:, None]
+        return np.asarray(pairs & ~np.eye(len(lumpy), dtype=bool))
 
     @cached_property
     def _lumpy(self) -> Mask:

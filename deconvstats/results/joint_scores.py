@@ -38,7 +38,7 @@ class Scores:
         No normal describes those together. So such variables take their readings from different
         occasions, whose errors are independent, and each row stands several times, split anew.
         """
-        sample, learnt = self.sample, self._learnt
+        sample, learnt = self.sample, self.learnt
         if not (self.rows and learnt and (links := learnt.links).any()):
             return self.whole
         copies = parted(learnt.occasions, links)
@@ -82,12 +82,12 @@ class Scores:
         own = np.sqrt(overlap.diagonal(axis1=1, axis2=2))
         factors = sds / np.where(own > 0, own, np.inf)
         shares = overlap * factors[:, None] * factors[..., None]
-        cov = shares * (self._learnt.correlations[0] if self._learnt else 1.0)
+        cov = shares * (self.learnt.correlations[0] if self.learnt else 1.0)
         np.einsum("nii->ni", cov)[:] = variances
         # These matrices need none of the checks that a user's get.
         error = MultivariateNormal.restored({"cov": cov, "names": None})
-        if self._learnt:
-            corr, doubt = self._learnt.correlations
+        if self.learnt:
+            corr, doubt = self.learnt.correlations
             learnt = {"reading_cov": corr, "shares": shares, "doubt": doubt, "notes": ()}
             error = ReadingsError.restored(error.saved_state() | learnt)
         return replace(
@@ -102,9 +102,9 @@ class Scores:
         )
 
     @cached_property
-    def _learnt(self) -> ScoredOccasions | None:
+    def learnt(self) -> ScoredOccasions | None:
         margins, occasions = {k: own.margin for k, own in self.rows.items()}, self.sample.occasions
         return ScoredOccasions(self.sample, occasions, margins) if occasions else None
 
     def _scored(self, k: int, rows: MarginRows) -> tuple[Floats, Floats, Floats]:
-        return rows.as_scores(self._learnt.overstatement[k] if self._learnt else 0.0)
+        return rows.as_scores(self.learnt.overstatement[k] if self.learnt else 0.0)

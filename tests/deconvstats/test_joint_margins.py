@@ -302,3 +302,8 @@ def test_a_subject_may_lack_a_variable():
     tables["cost"][:40] = np.nan
     found = ds.DeconvJoint.from_replicates(tables).fit().get_posterior().mean["cost"][:40]
     assert np.corrcoef(found, x[:40, 1])[0, 1] > 0.3
+
+
+def test_a_correlation_holds_where_one_variables_zeros_follow_the_other():
+    x, _, model = readings.sample("Visits and their cost", "folded", 4000, 7)
+    assert model.fit().corr()[0, 1] == pytest.approx(np.corrcoef(x.T)[0, 1], abs=0.06)

@@ -65,7 +65,7 @@ def scaling(sizes: list[int]) -> None:
 parser = argparse.ArgumentParser(prog="python -m validation.joint", description=__doc__)
 parser.add_argument("table", choices=["accuracy", "coverage", "readings", "scaling"])
 parser.add_argument("--samples", type=int, default=25, help="samples per shape")
-parser.add_argument("--first", type=int, default=1000, help="for readings, the first seed")
+parser.add_argument("--first", type=int, default=2000, help="for readings, the first seed")
 parser.add_argument("--sizes", type=int, nargs="+", help="numbers of rows")
 options = parser.parse_args()
 if options.table == "accuracy":
