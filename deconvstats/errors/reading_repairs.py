@@ -19,20 +19,22 @@ _MANY_OCCASIONS = 20
 #: Zeros are shifted only if a factor leaves this many times the variance, as it does in ages.
 _FAR_BETTER = 4.0
 #: Negative readings among amounts are refunds if they come to less than this share of the rest.
-_REFUNDS = 0.02
+_REFUNDS = 0.1
 #: If one value has this share of the other readings, the zeros may be those that fell short of it.
 _ONE_STEP = 0.2
 _FLOAT_NOISE = 1e-7
 
 
 def without_refunds(table: Floats) -> tuple[Floats, list[str]]:
-    """Amounts that are often zero, with their few negative readings set to zero."""
+    """Amounts that are often zero, with any refunds taken off their subjects' other readings."""
     if not ((negative := table < 0).any() and has_idle_days(table)):
         return table, []
     if -table[negative].sum() > _REFUNDS * table[table > 0].sum():
         return table, []
-    note = f"{negative.sum()} refunds, whose sign is not that of the amounts, are taken as zero."
-    return np.where(negative, 0.0, table), [note]
+    note = f"{negative.sum()} refunds, whose sign is not that of the amounts, are taken off those."
+    spent = table.clip(0.0)
+    net, gross = (np.nansum(each, axis=1, keepdims=True) for each in (table, spent))
+    return spent * (net.clip(0.0) / np.where(gross > 0, gross, 1.0)), [note]
 
 
 def has_idle_days(table: Floats) -> bool:

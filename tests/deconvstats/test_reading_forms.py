@@ -37,8 +37,7 @@ def negative_counts(rng):
 
 def refunds(rng):
     x, w = amounts(rng)
-    w[:80, 0] = -rng.uniform(1, 10, 80)
-    return x, w
+    return 0.94 * x, np.where(rng.random(w.shape) < 0.03, -w, w)
 
 
 def gains_and_losses(rng):
