@@ -37,7 +37,8 @@ def negative_counts(rng):
 
 def refunds(rng):
     x, w = amounts(rng)
-    return 0.94 * x, np.where(rng.random(w.shape) < 0.03, -w, w)
+    w[:80, 0] = -rng.uniform(1, 10, 80)
+    return x, w
 
 
 def gains_and_losses(rng):
@@ -112,3 +113,10 @@ def test_a_rare_yes_is_found_in_any_order():
     w[1::500, 0] = 1
     for rows in (w, w[::-1]):
         assert ds.DeconvMLE.from_replicates(rows).fit().mean() == pytest.approx(w.mean(), rel=0.2)
+
+
+def test_refunds_as_large_as_the_amounts_leave_the_shares():
+    rng = np.random.default_rng(4)
+    x, w = amounts(rng)
+    res = ds.DeconvMLE.from_replicates(np.where(rng.random(w.shape) < 0.03, -w, w)).fit()
+    assert res.prob(upper=np.quantile(0.94 * x, LEVELS)) == pytest.approx(LEVELS, abs=0.04)
