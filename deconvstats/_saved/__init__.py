@@ -34,6 +34,7 @@ def read(file: IO[bytes], name: str) -> BaseResults:
         3: {},
         4: {},
         5: format5.MAKERS,
+        6: {},
     }
     results: BaseResults = files.read(file, name, migrations, BaseResults)
     return results

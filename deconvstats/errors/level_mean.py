@@ -12,9 +12,7 @@ from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.scale import Scale
 from deconvstats._io.chart import ORANGE, Layer
 from deconvstats._io.withheld import Withheld
-from deconvstats._wording import say
 from deconvstats.errors.mean_error import MeanError
-from deconvstats.errors.reading_forms import MirroredLaw, YesNoLaw
 from deconvstats.errors.reading_law import ReadingLaw
 
 #: A pooled sd more than this many times that of the middle subject is not typical of the subjects.
@@ -105,9 +103,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         Recording
         """
         law = self._law
-        if isinstance(law, MirroredLaw) and (
-            top := [c for c in found.ceilings if not c.pile.value]
-        ):
+        if law.mirrored and (top := [c for c in found.ceilings if not c.pile.value]):
             others = tuple(ceiling for ceiling in found.ceilings if ceiling.pile.value)
             found = replace(found, zeros=top[0].pile, ceilings=others)
         zeros = found.zeros
@@ -176,7 +172,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
 
     def summary_rows(self) -> dict[str, str]:
         r = self.readings
-        if isinstance(self._law, YesNoLaw):  # Its error has no size of its own.
+        if not self._law.sized:
             return {k: v for k, v in super().summary_rows().items() if "Error sd" not in k}
         levels = np.quantile(r.mean[r.repeated], [0.1, 0.9])
         (low, high), (first, last) = self._reading_sd_at(levels), self._scale.inverse(levels)
@@ -189,21 +185,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         return rows if self.power is None else rows | {"Box-Cox power": f"{self.power[0]:.2f}"}
 
     def notes(self) -> list[str]:
-        if isinstance(self._law, YesNoLaw):
-            low, high = self._law.knots
-            return [
-                *self.repairs,
-                f"The readings are {low:g} or {high:g}. X is a subject's long-run mean of them, "
-                "and not any finer quantity that was rounded to them.",
-            ]
-        rounded = self._law.grain and self._law.constant
-        cause = "rounding is coarse" if rounded else "error is skewed or changes with the level"
-        return [
-            *self.repairs,
-            f"The {cause}, so the readings' distribution is modelled at each level. See "
-            + say("plot(kind='error')")
-            + ".",
-        ]
+        return [*self.repairs, self._law.note]
 
     def _assumed(self, level: Floats) -> Layer:
         x = even(float(level.min()), float(level.max()), 200)

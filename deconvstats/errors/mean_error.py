@@ -20,6 +20,8 @@ from deconvstats.errors.readings import Readings
 from deconvstats.errors.stable_cf import StableCF
 
 _LEARNT = ("repairs", "limits", "mean", "averaged")
+#: The limits of an X that may have any value, and of one that is not negative.
+ANY, AMOUNT = (-math.inf, math.inf), (0.0, math.inf)
 
 
 class MeanError(ErrorModel, saved_as="MeanError"):
@@ -60,7 +62,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         self._set(readings=readings, _sd=sd, index=index)
 
     def described(
-        self, notes: tuple[str, ...], nonnegative: bool, averaged: Averaged | None = None
+        self, notes: tuple[str, ...], limits: tuple[float, float], averaged: Averaged | None = None
     ) -> Self:
         """The same error, with what was learnt in preparing its readings.
 
@@ -68,8 +70,8 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         ----------
         notes : tuple of str
             Sentences for the summary.
-        nonnegative : bool
-            Whether X cannot be below zero.
+        limits : (float, float)
+            Those of X, in the readings' units.
         averaged : Averaged, optional
             Where the means lie, if the readings come from dilutions.
 
@@ -78,23 +80,7 @@ class MeanError(ErrorModel, saved_as="MeanError"):
         MeanError
             A copy.
         """
-        limits = (0.0 if nonnegative else -math.inf, math.inf)
         return self._replaced(repairs=notes, limits=limits, averaged=averaged)
-
-    def within(self, limits: tuple[float, float]) -> Self:
-        """The same error, for an X that has these limits.
-
-        Parameters
-        ----------
-        limits : (float, float)
-            In the readings' units.
-
-        Returns
-        -------
-        MeanError
-            A copy.
-        """
-        return self._replaced(limits=limits)
 
     def biased(self, mean: float, se: float) -> Self:
         """The same error with an estimated mean.

@@ -1,6 +1,7 @@
 """Fits the distribution of readings given the level."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,6 +25,7 @@ from deconvstats.errors.reading_shapes import (
     Hurdle,
     NormalInverseGaussian,
     Shape,
+    SummedAmounts,
 )
 from deconvstats.errors.readings import effective, packed
 
@@ -70,6 +72,8 @@ class Subjects:
     limits: Limits
     levels: Floats
     posterior: Floats
+    #: The log marginal likelihood of their readings.
+    evidence: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +93,16 @@ def fit_law(
     grain: Grain | None,
     family: str | None,
     transformed: bool,
+    shapes: Sequence[Shape] = (),
 ) -> tuple[ReadingLaw, Subjects] | None:
     """The likeliest law, for subjects by readings with NaN for missing cells.
 
     Readings are rounded to any `grain`, and censored at the `limits`. A named `family` fixes the
-    shape: that of the readings, or of their logs if `transformed`.
+    shape: that of the readings, or of their logs if `transformed`. So may some `shapes`.
     None if too few subjects' readings differ.
     """
     most = _MOST_WITH_ZEROS if grain is None and (table == 0).any() else _MOST_READINGS
-    table, rows = _subsample(table.clip(*limits), weights, most)
+    table, rows = subsample(table.clip(*limits), weights, most)
     weights, limits = weights[rows], limits[:, rows]
     values = np.sort(table[~np.isnan(table)])
     margin = grain.step / 1000 if grain else 0.0
@@ -114,7 +119,8 @@ def fit_law(
     fits: list[Fit] = []
     cuts = np.array([lower, upper])[:, seen]
     posed = partial(ReadingLikelihood, table[seen], effective(weights[seen]), cuts, grain)
-    for shape in _shapes(values, float(limits[0].max()), grain, bool(family and not transformed)):
+    plain = bool(family and not transformed)
+    for shape in shapes or _shapes(values, float(limits[0].max()), grain, plain):
         likelihood = posed(shape, family)
         # With two readings, a trend and a skewness can stand in for each other. A steady spread
         # is common, so it is a model of its own.
@@ -131,7 +137,9 @@ def fit_law(
     if limits[0].max() > 0:
         fits = [fit for fit in fits if fit.law.positive or fit.law.form[0] < _AMOUNTS_SKEW] or fits
     best = max(fits, key=lambda fit: fit.evidence)
-    return best.law, Subjects(table[seen], limits[:, seen], best.levels, best.posterior)
+    return best.law, Subjects(
+        table[seen], limits[:, seen], best.levels, best.posterior, best.evidence
+    )
 
 
 def _near_lognormal(law: ReadingLaw) -> bool:
@@ -150,6 +158,7 @@ def _shapes(values: Floats, floor: float, grain: Grain | None, plain: bool) -> l
     possible = [
         (GeneralisedGamma(), grain or not (zeros or cut_at_zero)),  # Rounding alone may give zeros.
         (Hurdle() if one_portion else Amounts(), (zeros and not cut_at_zero) or hidden_zeros),
+        (SummedAmounts(), zeros and not (cut_at_zero or one_portion)),
         (NormalInverseGaussian(), zeros < _FEW_ZEROS or cut_at_zero),
     ]
     return [shape for shape, allowed in possible if allowed]
@@ -166,7 +175,7 @@ def _is_valley(law: ReadingLaw) -> bool:
     )
 
 
-def _subsample(table: Floats, weights: Floats, most: int) -> tuple[Floats, Indices]:
+def subsample(table: Floats, weights: Floats, most: int) -> tuple[Floats, Indices]:
     """Subjects with repeated readings and their rows, evenly by rank, so that order has no say."""
     table = packed(table)
     rows = np.flatnonzero(~np.isnan(table[:, 1]))
@@ -201,6 +210,10 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
     root = np.linalg.cholesky(covariance[: own.sum(), : own.sum()]).T
     # A free spread has more parameters than knots, and this leaves one direction for each.
     changes = np.asarray(np.linalg.qr(root @ likelihood.basis[own], "r"))
-    law = replace(point.law, changes=changes, convolved=point.law.name == GeneralisedGamma.name)
+    law = replace(
+        point.law, changes=changes, convolved=isinstance(point.law.shape, GeneralisedGamma)
+    )
     levels = law.shape.scale.inverse(likelihood.levels)[likelihood.node[likelihood.which]]
+    if terms == STEADY and len(law.kinds) > 1:  # These are dear, so their trends go on from here.
+        likelihood.start = mode.theta @ moves
     return Fit(mode.log_evidence + odds, law, levels, point.posterior[likelihood.which])

@@ -3,18 +3,21 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, even
 from deconvstats._io.storage import Savable
+from deconvstats._wording import say
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import SHAPES, Amounts, Counts, Hurdle, Shape, by_count
 from deconvstats.errors.reading_sums import corrected
 
 # Past the end knots, a falling spread stops at this share of its last value.
 _LEAST_SHARE = 0.3
+#: Gauss and Hermite's three shares and scores stand for subjects' normal scatter at one level.
+KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))
 #: Standard errors that make a skewness clear.
 _CLEAR = 2.0
 
@@ -39,6 +42,10 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
     #: Whether the readings are counts. X is then their own mean, not that before any rounding.
     counts: bool = False
 
+    #: Whether the error has a size that was learnt, and whether zero is the largest amount.
+    sized: ClassVar = True
+    mirrored: ClassVar = False
+
     @property
     def shape(self) -> Shape:
         return SHAPES[self.name]
@@ -49,7 +56,7 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
 
     @property
     def positive(self) -> bool:
-        """Whether only positive levels and readings are possible."""
+        """Whether only positive levels are possible."""
         return self.shape.scale.name == "log"
 
     @property
@@ -63,6 +70,14 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
         skewness, se = self.form[0], np.linalg.norm(self.changes[:, len(self.knots)])
         steady = not np.ptp(self.theta[: len(self.knots)])
         return bool(steady and not self.positive and abs(skewness) < _CLEAR * se)
+
+    @property
+    def note(self) -> str:
+        """For the summary."""
+        rounded = self.grain and self.constant
+        cause = "rounding is coarse" if rounded else "error is skewed or changes with the level"
+        see = say("plot(kind='error')")
+        return f"The {cause}, so the readings' distribution is modelled at each level. See {see}."
 
     def spread(self, level: Floats) -> Floats:
         """At levels on the shape's scale."""
@@ -79,7 +94,7 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
         """Shares of the subjects at a level, and laws under which readings are independent."""
         return [(1.0, self)]
 
-    @property
+    @cached_property
     def unrounded(self) -> Self:
         return replace(self, grain=None)
 
@@ -108,11 +123,12 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
         )
 
     def pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        return (
-            self.grain.pdf(self.unrounded, w, self._level(x), count)
-            if self.grain
-            else self._pdf(w, x, count)
-        )
+        """If rounded: the chance of the nearest possible mean, over the gap between such means."""
+        if not self.grain:
+            return self._pdf(w, x, count)
+        gap = self.grain.step / np.maximum(np.rint(count), 1)
+        chance = self.cdf(w + gap / 2, x, count) - self.cdf(w - gap / 2, x, count)
+        return np.asarray(np.maximum(chance, 1e-300) / gap)
 
     def sd(self, x: Floats) -> Floats:
         """Of one reading."""

@@ -13,8 +13,9 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices, Mask, even
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.reading_shapes import Amounts, Shape
-from deconvstats.errors.reading_two_part import TwoPartLaw
+from deconvstats.errors.reading_scatter import ScatteredLaw
+from deconvstats.errors.reading_shapes import Amounts, Scattered, Shape, SummedAmounts
+from deconvstats.errors.reading_two_part import CompoundLaw, TwoPartLaw
 
 #: The subjects' lower and upper limits, two by subjects by one. An open end is infinite.
 Limits = Floats
@@ -43,7 +44,15 @@ _BLUNDER = 14.0
 _LEAST_SEEN = 0.01
 #: So many levels between the limits are few.
 _FEW_LEVELS = 3
+#: Laws of several lumps are dear. Their readings are put on a grid with this many steps to the
+#: least spread, which adds under a thousandth to its square.
+_STEPS_PER_SPREAD = 12
 _NUDGE = 1e-5
+_LAWS: dict[type[Shape], type[ReadingLaw]] = {
+    Amounts: TwoPartLaw,
+    SummedAmounts: CompoundLaw,
+    Scattered: ScatteredLaw,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +109,7 @@ class ReadingLikelihood:
         self.blunt = bool(grain and past.any() and len(np.unique(table[exact])) <= _FEW_LEVELS)
         if self.blunt:  # Nor are any of them small, as the pilot expects.
             centre[: len(knots)], pilot = math.log(np.mean(spread**2)) / 2, 0 * pilot
-        kind = TwoPartLaw if isinstance(shape, Amounts) else ReadingLaw
+        kind = _LAWS.get(type(shape), ReadingLaw)
         self.prior_law = kind(shape.name, knots, centre, np.empty((0, len(centre))), grain=grain)
         pilot = np.concatenate([pilot, np.zeros(len(centre))])
         pilot_law = self.prior_law.moved(pilot @ self.basis)
@@ -134,7 +143,18 @@ class ReadingLikelihood:
             return
         self.least = -_BLUNDER - np.log(pilot_law.spread(self.levels))[self.node]
         readings = shape.scale.forward(np.where(exact, table, mean[:, None]))
-        self.offset = np.ascontiguousarray(readings.T)[:, :, None] - self.levels[self.node]
+        by_column = np.ascontiguousarray(readings.T)[:, :, None]
+        if isinstance(shape, Amounts):
+            step = float(pilot_law.spread(self.levels).min()) / _STEPS_PER_SPREAD
+            places = np.rint((by_column - knots[0]) / step) * len(self.levels) + self.node
+            used, which = np.unique(places.astype(np.intp), return_inverse=True)
+            self.pair, (place, self.at_level) = (
+                which.reshape(places.shape),
+                divmod(used, len(self.levels)),
+            )
+            self.offset = knots[0] + step * place - self.levels[self.at_level]
+        else:
+            self.offset, self.at_level = by_column - self.levels[self.node], self.node
         self.jacobian = float(weights @ (np.log(shape.scale.slope(readings)) * exact).sum(axis=1))
 
     def _lay_nodes(self, level: Floats, pilot: ReadingLaw, aside: int, shift: Floats) -> None:
@@ -193,7 +213,8 @@ class ReadingLikelihood:
             high, low = np.hsplit(law.grain.tabulated(law.unrounded, self.values, x[:, None]), 2)
             each = np.log(np.maximum(high - low, 1e-300)).take(self.pair)
         else:
-            each = law.log_density(self.offset, self.levels, self.node)
+            each = law.log_density(self.offset, self.levels, self.at_level)
+            each = each.take(self.pair) if each.ndim == 1 else each
         given = np.einsum("rsn,rs->sn", np.maximum(each, self.least, out=each), self.exact)
         for side, limits in enumerate(self.limits):
             if np.isfinite(limits).any():

@@ -18,18 +18,18 @@ _NOTICEABLE = 0.02
 _MANY_OCCASIONS = 20
 #: Zeros are shifted only if a factor leaves this many times the variance, as it does in ages.
 _FAR_BETTER = 4.0
-#: Negative readings among amounts are refunds if they come to less than this share of the rest.
-_REFUNDS = 0.1
+#: Negative readings among amounts need no law of their own under this share of the rest.
+_FEW_REFUNDS = 0.01
 #: If one value has this share of the other readings, the zeros may be those that fell short of it.
 _ONE_STEP = 0.2
 _FLOAT_NOISE = 1e-7
 
 
 def without_refunds(table: Floats) -> tuple[Floats, list[str]]:
-    """Amounts that are often zero, with any refunds taken off their subjects' other readings."""
+    """Amounts that are often zero, with a few refunds taken off their subjects' other readings."""
     if not ((negative := table < 0).any() and has_idle_days(table)):
         return table, []
-    if -table[negative].sum() > _REFUNDS * table[table > 0].sum():
+    if -table[negative].sum() > _FEW_REFUNDS * table[table > 0].sum():
         return table, []
     note = f"{negative.sum()} refunds, whose sign is not that of the amounts, are taken off those."
     spent = table.clip(0.0)

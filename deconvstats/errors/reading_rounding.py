@@ -149,12 +149,6 @@ class Grain(Savable, saved_as="Grain"):
         """Of the mean of `count` rounded readings. It is a step function."""
         return by_count(partial(self._of_mean, law), w, x, count)
 
-    def pdf(self, law: Unrounded, w: Floats, x: Floats, count: float | Floats) -> Floats:
-        """The chance of the nearest possible mean, over the distance between such means."""
-        gap = self.step / np.maximum(np.rint(count), 1)
-        chance = self.cdf(law, w + gap / 2, x, count) - self.cdf(law, w - gap / 2, x, count)
-        return np.asarray(np.maximum(chance, 1e-300) / gap)
-
     def _of_mean(self, law: Unrounded, w: Floats, x: Floats, count: int) -> Floats:
         # The most steps that the readings may sum to.
         total = np.floor(((w - self.origin) * (count / self.step)).clip(-1e15, 1e15) + 1e-4)

@@ -16,7 +16,7 @@ from deconvstats._data.recording.series import Averaged, closed_ends, series, st
 from deconvstats._data.scale import Log, Scale
 from deconvstats._data.ties import JUST_OVER
 from deconvstats.errors.level_mean import LevelMean
-from deconvstats.errors.mean_error import MeanError, mean_error
+from deconvstats.errors.mean_error import AMOUNT, ANY, MeanError, mean_error
 from deconvstats.errors.reading_bias import bias
 from deconvstats.errors.reading_codes import missing_note
 from deconvstats.errors.reading_fit import fit_law
@@ -113,7 +113,8 @@ def series_means(
         else None
     )
     readings = Readings(table, sampling_weights=weights) if own_units else logs
-    error = mean_error(readings, family, index).described(said, own_units, averaged)
+    limits_of_x = AMOUNT if own_units else ANY
+    error = mean_error(readings, family, index).described(said, limits_of_x, averaged)
     if logs.sd and own_units:
         error = LevelMean.of(error, lognormal_law(table[rows], logs.weights), Scale())
     elif logs.sd:

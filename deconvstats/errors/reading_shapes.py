@@ -6,6 +6,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -135,6 +136,13 @@ class NormalInverseGaussian(Shape):
         return np.asarray(exponent + np.log(alpha * delta * k1e(alpha * q) / (math.pi * q)))
 
 
+class Scattered(NormalInverseGaussian):
+    """That of one subject's readings under a scattered law, which has the rest of the form."""
+
+    name = "scattered normal-inverse Gaussian"
+    form_priors = {None: ((0.0, -1.5, 0.4), (0.7, 1.5, 0.3))}  # noqa: RUF012 - never changed
+
+
 class GeneralisedGamma(Shape):
     """Positive readings of which some power is gamma: 0 is lognormal, 1 gamma and 3 near normal.
 
@@ -199,8 +207,12 @@ class GeneralisedGamma(Shape):
         return self.spread_for(self._log_cv(spread, form) - np.log(count) / 2, form)
 
     def spread_for(self, log_cv: Floats, form: Floats) -> Floats:
-        table = self._log_cv(np.exp(_LOG_SPREADS), form)
-        return np.asarray(np.exp(np.interp(log_cv, table, _LOG_SPREADS)))
+        return np.asarray(np.exp(np.interp(log_cv, self._log_cvs(float(form[0])), _LOG_SPREADS)))
+
+    @classmethod
+    @lru_cache(maxsize=64)
+    def _log_cvs(cls, log_power: float) -> Floats:
+        return cls._log_cv(np.exp(_LOG_SPREADS), np.array([log_power]))
 
 
 class Amounts(GeneralisedGamma):
@@ -208,7 +220,16 @@ class Amounts(GeneralisedGamma):
 
     name = "two-part"
     form_priors = dict.fromkeys(
-        (None, "normal", "laplace"), ((-0.7, 0.3, 1.0, 0.4), (1.5, 1.5, 1.2, 0.3))
+        (None, "normal", "laplace"), ((-0.7, 0.3, 0.8, 0.3), (1.5, 1.5, 1.2, 0.3))
+    )
+
+
+class SummedAmounts(Amounts):
+    """Those of a compound law."""
+
+    name = "compound Poisson"
+    form_priors = dict.fromkeys(
+        (None, "normal", "laplace"), ((-0.7, 0.3, 1.3, 0.15, 0.0), (1.5, 1.5, 0.8, 0.3, 2.0))
     )
 
 
@@ -272,7 +293,5 @@ def _log_moment(k: Floats, order: float) -> Floats:
     return np.asarray(leading + _stirling(k + order) - _stirling(k))
 
 
-SHAPES = {
-    shape.name: shape
-    for shape in (NormalInverseGaussian(), GeneralisedGamma(), Amounts(), Hurdle())
-}
+_FAMILIES = NormalInverseGaussian, Scattered, GeneralisedGamma, Amounts, SummedAmounts, Hurdle
+SHAPES = {family.name: family() for family in _FAMILIES}

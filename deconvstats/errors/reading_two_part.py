@@ -6,21 +6,31 @@ lies from the usual one at that X. So X itself may have any distribution.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import State
-from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_convolution import ConvolvedMean
+from deconvstats.errors.reading_law import KINDS, ReadingLaw
+from deconvstats.errors.reading_refunds import Refunds
 from deconvstats.errors.reading_shapes import LEAST_POWER, Amounts, Counts, by_count
+from deconvstats.errors.reading_sums import MOST_CONVOLVED
 
-#: Gauss and Hermite's three shares and scores stand for the normal scatter of the frequency.
-_KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))
 #: A mean of this many positive readings, or fewer, has its own lump. More blend into one.
 _LUMPS = 2
+#: So has a sum of this many events' amounts.
+_EVENT_LUMPS = 5
+#: Amounts of one size for all give a slope of one, which a fit would fall short of at a bound.
+_STEEPEST = 1.2
+#: The log of the Poisson mean counts within this range.
+_LOG_RATES = (-25.0, 15.0)
+#: Amounts of a smaller spread give a mean sharp peaks, which only its lumps follow.
+_LEAST_CONVOLVED = 0.2
 #: Lognormal amounts are common. A shape with a shorter tail would put some of their spread in X.
 _NEARLY_LOGNORMAL = 0.02
 
@@ -38,11 +48,13 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
     score: float | None = None
     #: The amounts' power is above this.
     least_power: float = _NEARLY_LOGNORMAL
+    #: The line's slope is under this.
+    steepest: float = _STEEPEST
 
     @classmethod
     def restored(cls, state: State) -> Self:
-        # Formats before the sixth had the hurdle's.
-        return super().restored({"least_power": LEAST_POWER} | state)
+        # What formats before the sixth and the seventh had.
+        return super().restored({"least_power": LEAST_POWER, "steepest": 1.0} | state)
 
     @property
     def kinds(self) -> list[tuple[float, ReadingLaw]]:
@@ -50,14 +62,14 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
 
     @property
     def _scores(self) -> tuple[tuple[float, float], ...]:
-        return _KINDS if self.score is None else ((1.0, self.score),)
+        return KINDS if self.score is None else ((1.0, self.score),)
 
-    def _chances(self, levels: Floats) -> list[tuple[float, Floats]]:
-        """Each kind's share, and its chance of a positive reading at these logs of X."""
-        _, height, log_odds, scatter = self.form
-        line = height + (levels - self.knots[len(self.knots) // 2]) / (1 + math.exp(-log_odds))
+    def _rates(self, x: Floats) -> list[tuple[float, Floats]]:
+        """Each kind's share, and the mean of its Poisson count."""
+        level = self.shape.scale.forward(x).clip(-700.0) - self.knots[len(self.knots) // 2]
+        line = self.form[1] + level * self.steepest / (1 + math.exp(-self.form[2]))
         return [
-            (share, -np.expm1(-np.exp(np.clip(line + scatter * score, -25.0, 3.5))))
+            (share, np.exp(np.clip(line + self.form[3] * score, *_LOG_RATES)))
             for share, score in self._scores
         ]
 
@@ -67,17 +79,21 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
         return np.log(self.least_power + np.exp(self.form[:1]))
 
     def log_density(self, offset: Floats, levels: Floats, which: Indices) -> Floats:
-        [(_, chance)] = self._chances(levels)
-        log_chance, spread = np.log(chance)[which], self.spread(levels)
-        return self.shape.log_density(offset + log_chance, spread, which, self._power) + log_chance
+        chance, ratio, spread = self._lumps(self.shape.scale.inverse(levels), 1)
+        which = np.add.outer(len(levels) * np.arange(len(chance)), which)
+        offset = offset - np.log(ratio).take(which)
+        each = self.shape.log_density(offset, spread.ravel(), which, self._power)
+        return np.asarray(np.log((chance.take(which) * np.exp(each)).sum(axis=0) + 1e-300))
+
+    def idle(self, x: Floats, count: int) -> Floats:
+        """The chance that all of these readings are zero."""
+        return np.asarray(sum(share * np.exp(-count * rate) for share, rate in self._rates(x)))
 
     def _cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         def of(w: Floats, x: Floats, count: int) -> Floats:
-            above = sum(
-                chance * (1 - self.shape.cdf(w, mean, spread, self._power, 1.0))
-                for chance, mean, spread in self._lumps(x, count)
-            )
-            return np.asarray((1 - above) * (w >= 0))
+            mean = self._convolution(count)
+            below = mean.cdf(w, x) if mean else self._mixed(self.shape.cdf, w, x, count)
+            return np.asarray((1 - (1 - self.idle(x, count)) * (1 - below)) * (w >= 0))
 
         return by_count(of, w, x, count)
 
@@ -85,45 +101,107 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
         """At zero, its probability."""
 
         def of(w: Floats, x: Floats, count: int) -> Floats:
-            density = sum(
-                chance * self.shape.pdf(w, mean, spread, self._power, 1.0)
-                for chance, mean, spread in self._lumps(x, count)
-            )
-            chances = self._chances(self.shape.scale.forward(x))
-            return np.where(w == 0, sum(share * (1 - p) ** count for share, p in chances), density)
+            idle, mean = self.idle(x, count), self._convolution(count)
+            density = mean.pdf(w, x) if mean else self._mixed(self.shape.pdf, w, x, count)
+            return np.where(w == 0, idle, (1 - idle) * density)
 
         return by_count(of, w, x, count)
 
+    def _mixed(self, function: Callable[..., Floats], w: Floats, x: Floats, count: int) -> Floats:
+        """The average of a shape's function over the lumps."""
+        x = x.reshape((1,) * (w.ndim - x.ndim) + x.shape)
+        chance, ratio, spread = self._lumps(x, count)
+        each = function(w, x * ratio, spread, self._power, 1.0)
+        return np.asarray((chance / chance.sum(axis=0) * each).sum(axis=0))
+
+    def convolution(self, count: int, refunds: Refunds | None = None) -> ConvolvedMean:
+        if (count, refunds) not in self._convolutions:
+            self._convolutions[count, refunds] = ConvolvedMean(self, count, refunds)
+        return self._convolutions[count, refunds]
+
+    @cached_property
+    def _convolutions(self) -> dict[tuple[int, Refunds | None], ConvolvedMean]:
+        return {}
+
+    def _convolution(self, count: int) -> ConvolvedMean | None:
+        """None where the lumps will do."""
+        wide = self.theta[: len(self.knots)].mean() > math.log(_LEAST_CONVOLVED)
+        needed = self.convolved and wide and 1 < count <= MOST_CONVOLVED
+        return self.convolution(count) if needed else None
+
     def _sd(self, x: Floats) -> Floats:
-        rarity = sum(share / p for share, p in self._chances(self.shape.scale.forward(x)))
-        return np.asarray(np.maximum(x, 0.0) * np.sqrt((1 + self._squared_cv(x)) * rarity - 1))
+        return np.asarray(np.maximum(x, 0.0) * np.sqrt(self._moments(x, 1, 1)[2, 0] - 1))
 
     def _squared_cv(self, x: Floats) -> Floats:
         return np.asarray(self.shape.sd(np.ones(()), self._spread_at(x), self._power) ** 2)
 
-    def _lumps(self, x: Floats, count: int) -> Iterator[tuple[Floats, Floats, Floats]]:
-        """The chance, the mean and the spread of the mean reading, by its positive readings."""
-        chances = self._chances(self.shape.scale.forward(x))
-        if count == len(chances) == 1:
-            yield chances[0][1], x / chances[0][1], self._spread_at(x)
-            return
-        squared_cv = self._squared_cv(x)
-        for number in range(1, min(_LUMPS + 1, count) + 1):
-            moments = np.full((3, *np.shape(x)), 1e-100)
-            for share, p in chances:
-                chance, first, second = _factorial_moments(count, p, number)
-                square = (second + first * (1 + squared_cv)) / (count * p) ** 2
-                moments += share * np.array([chance, first / (count * p), square])
-            chance, first, second = moments
-            own = np.maximum(second / first * chance / first - 1, 1e-12)
-            yield chance, x * first / chance, Amounts().spread_for(np.log(own) / 2, self._power)
+    def _last_lump(self, count: int) -> int:
+        return min(_LUMPS + 1, count)
+
+    def _lumps(self, x: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+        """By its number of amounts: the mean reading's chance, mean over X, and spread."""
+        if self._last_lump(count) == len(self._scores) == 1:
+            chance = -np.expm1(-self._rates(x)[0][1])[None]
+            return chance, 1 / chance, self._spread_at(x)[None]
+        chance, first, second = self._moments(x, count, self._last_lump(count)) + 1e-100
+        own = np.maximum(second / first * chance / first - 1, 1e-12)
+        return chance, first / chance, Amounts().spread_for(np.log(own) / 2, self._power)
+
+    def _moments(self, x: Floats, count: int, last: int) -> Floats:
+        """The 0th to 2nd of the mean reading over X, by lumps. The `last` has all the rest."""
+        squared_cv, total = self._squared_cv(x), np.zeros(())
+        number = np.arange(1, last).reshape(-1, *[1] * np.ndim(x))
+        for share, rate in self._rates(x):
+            mean, chance, beyond = self._amounts(count, rate, number, last)
+            # Factorial moments of the number of amounts.
+            chance, first, second = (
+                np.concatenate([falling * chance, [rest]])
+                for falling, rest in zip(
+                    (number**0, number, number * (number - 1)), beyond, strict=True
+                )
+            )
+            square = second * (1 + self._shared(squared_cv) / count) + first * (1 + squared_cv)
+            total = total + share * np.array([chance, first / mean, square / mean**2])
+        return total
+
+    def _amounts(
+        self, count: int, rate: Floats, number: Indices, last: int
+    ) -> tuple[Floats, Floats, list[Floats]]:
+        """Their number's mean, its chances, and its factorial moments summed from `last` on."""
+        from scipy.special import bdtrc, binom
+
+        p = -np.expm1(-rate)
+        beyond = [
+            math.perm(count, k) * p**k * bdtrc(last - 1 - k, max(count - k, 0), p) for k in range(3)
+        ]
+        return count * p, binom(count, number) * p**number * (1 - p) ** (count - number), beyond
+
+    def _shared(self, squared_cv: Floats) -> Floats:
+        """The part that is common to the amounts of one reading."""
+        return np.zeros(())
 
 
-def _factorial_moments(trials: int, p: Floats, number: int) -> list[Floats]:
-    """The sums of P(j), j P(j) and j (j - 1) P(j) over one lump of a binomial count j."""
-    from scipy.special import bdtrc
+@dataclass(frozen=True, eq=False, repr=False)
+class CompoundLaw(TwoPartLaw, saved_as="CompoundLaw"):
+    """A reading is the sum of as many amounts as the Poisson count has events.
 
-    if number <= _LUMPS:
-        chance = math.comb(trials, number) * p**number * (1 - p) ** (trials - number)
-        return [math.perm(number, k) * chance for k in range(3)]
-    return [math.perm(trials, k) * p**k * bdtrc(_LUMPS - k, trials - k, p) for k in range(3)]
+    The shape and the spread are those of one amount. The form ends with the log odds of the part
+    of an amount's log variance that is common to those of one reading.
+    """
+
+    def _last_lump(self, count: int) -> int:
+        return _EVENT_LUMPS + 1
+
+    def _amounts(
+        self, count: int, rate: Floats, number: Indices, last: int
+    ) -> tuple[Floats, Floats, list[Floats]]:
+        from scipy.special import gamma, gammainc
+
+        mean = count * rate
+        beyond = [mean**k * (gammainc(last - k, mean) if last > k else 1.0) for k in range(3)]
+        return mean, mean**number * np.exp(-mean) / gamma(number + 1), beyond
+
+    def _shared(self, squared_cv: Floats) -> Floats:
+        from scipy.special import expit
+
+        return np.asarray((1 + squared_cv) ** expit(self.form[4]) - 1)

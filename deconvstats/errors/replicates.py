@@ -5,6 +5,7 @@ X is a subject's long-run mean reading, whatever the transform.
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,11 @@ from deconvstats._data.scale import Scale, as_scale
 from deconvstats._wording import say
 from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
-from deconvstats.errors.mean_error import MeanError, mean_error
+from deconvstats.errors.mean_error import AMOUNT, ANY, MeanError, mean_error
 from deconvstats.errors.precision import UnequalMean, own_errors
 from deconvstats.errors.reading_bias import bias, bias_varies
 from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_fit import Subjects, fit_law
-from deconvstats.errors.reading_forms import IdleLaw, MirroredLaw, YesNoLaw
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_levels import spread_over_levels
 from deconvstats.errors.reading_likelihood import Limits
@@ -35,9 +35,10 @@ from deconvstats.errors.reading_limits import (
     rounded,
 )
 from deconvstats.errors.reading_power import power_law
+from deconvstats.errors.reading_recognition import known_form
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.reading_series import Series, series_means
-from deconvstats.errors.readings import Readings, some_values
+from deconvstats.errors.readings import Readings
 
 #: Positive readings are near zero if the least is below this share of the middle subject's mean.
 _NEAR_ZERO = 0.25
@@ -68,11 +69,10 @@ def subject_means(
     if not (scale.name or family or _declares_limits(options.get("censored"))):
         table, refunds = repairs.without_refunds(table)
         notes += refunds
-        found = _yes_or_no(table, weights) or _debits(table, weights, occasions)
-        if found := found or _gains_and_losses(table, weights):
+        if found := known_form(table, weights, partial(_learnt, weights, occasions)):
             readings, known, ends, said = found
-            error = mean_error(readings, None, index).described((*notes, *said), False)
-            return readings.mean, LevelMean.of(error.within(ends), known, scale), options
+            error = mean_error(readings, None, index).described((*notes, *said), ends)
+            return readings.mean, LevelMean.of(error, known, scale), options
     if series := Series.of(table):
         given = options.get("censored"), family, weights, occasions, index, notes
         means, error, censored = series_means(series, table, own_units, *given)
@@ -104,7 +104,7 @@ def subject_means(
         error = mean_error(checked, family, index)
         if family is None and (own := own_errors(checked)) is not None:
             error = UnequalMean(checked, own, index)
-        error = error.described(tuple(notes), unlogged)
+        error = error.described(tuple(notes), AMOUNT if unlogged else ANY)
         if scale.name and checked.sd:
             error = error.biased(*bias(table, checked, scale))
         return scale.inverse(checked.mean), error, options
@@ -120,60 +120,20 @@ def subject_means(
     means = checked.mean if plain else Readings(recorded).mean.clip(*limits[..., 0])
     least = np.nanmin(recorded)
     nonnegative = least == 0 or 0 < least < _NEAR_ZERO * np.nanmedian(means)
-    error = mean_error(checked, family, index).described((*notes, *more), bool(nonnegative))
+    error = mean_error(checked, family, index).described(
+        (*notes, *more), AMOUNT if nonnegative else ANY
+    )
     return means, LevelMean.of(error, law, scale), options
+
+
+def _learnt(weights: Floats | None, occasions: Indices | None, table: Floats) -> LevelMean | None:
+    _, error, options = subject_means(table, None, {}, weights, occasions)
+    return error if isinstance(error, LevelMean) and not options.get("censored") else None
 
 
 def _declares_limits(censored: Any) -> bool:
     ends = censored if isinstance(censored, tuple | list) else [censored]
     return any(end is not None for end in ends)
-
-
-class _Known(NamedTuple):
-    """Readings whose form gives their law, with the limits of X and any notes."""
-
-    readings: Readings
-    law: ReadingLaw
-    limits: tuple[float, float]
-    notes: tuple[str, ...]
-
-
-def _yes_or_no(table: Floats, weights: Floats | None) -> _Known | None:
-    if len(some_values(table)) > 2:  # Spares most tables a whole pass.
-        return None
-    low, high = (float(f.reduce(table, axis=None, initial=np.nan)) for f in (np.fmin, np.fmax))
-    if not low < high or ((table > low) & (table < high)).any():
-        return None
-    readings = Readings(table, False, weights)
-    return _Known(readings, YesNoLaw.between(low, high), (low, high), ()) if readings.sd else None
-
-
-def _debits(table: Floats, weights: Floats | None, occasions: Indices | None) -> _Known | None:
-    """Amounts with a minus sign, if they need a law that only positive ones have."""
-    if np.nansum(table) >= 0 or (repairs.without_refunds(0 - table)[0] < 0).any():
-        return None
-    _, error, options = subject_means(0 - table, None, {}, weights, occasions)
-    if not (isinstance(error, LevelMean) and error.multiplies) or options.get("censored"):
-        return None
-    readings = Readings(0 - error.readings.table, error.readings.exact_zeros, weights)
-    return _Known(readings, MirroredLaw.of(error.law), (-math.inf, -error.limits[0]), error.repairs)
-
-
-def _gains_and_losses(table: Floats, weights: Floats | None) -> _Known | None:
-    """Amounts of either sign that are often zero."""
-    if not ((table < 0).any() and repairs.has_idle_days(table)) or repairs.zeros_are_exact(table):
-        return None
-    readings, active = Readings(table, False, weights), np.where(table == 0, np.nan, table)
-    given = np.ones(len(table)) if readings.sampling_weights is None else readings.sampling_weights
-    days = np.count_nonzero(~np.isnan(active), axis=1)
-    rows, limits = (days > 1) & (given > 0), np.full((2, len(table), 1), [[[-np.inf]], [[np.inf]]])
-    if not rows.any() or not (
-        fit := fit_law(active[rows], given[rows], limits[:, rows], None, None, False)
-    ):
-        return None
-    # From the other days of active subjects, so that those who never are leave it alone.
-    chance = (given * days) @ (days - 1) / ((given * days) @ (readings.count - 1))
-    return _Known(readings, IdleLaw.of(fit[0], float(chance)), (-math.inf, math.inf), ())
 
 
 class _Modelled(NamedTuple):

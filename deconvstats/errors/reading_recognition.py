@@ -1,0 +1,141 @@
+"""Recognises readings whose form gives their law: yes or no, debits, refunds, gains and losses."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from deconvstats._arrays import Floats, Indices
+from deconvstats.errors import reading_repairs as repairs
+from deconvstats.errors.level_mean import LevelMean
+from deconvstats.errors.mean_error import AMOUNT, ANY
+from deconvstats.errors.reading_activity import chances_by_mean
+from deconvstats.errors.reading_fit import fit_law, subsample
+from deconvstats.errors.reading_forms import MirroredLaw, YesNoLaw
+from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_refunds import Refunds
+from deconvstats.errors.reading_shapes import (
+    GeneralisedGamma,
+    NormalInverseGaussian,
+    Scattered,
+    Shape,
+)
+from deconvstats.errors.reading_signed import IdleLaw, RefundLaw
+from deconvstats.errors.reading_two_part import TwoPartLaw
+from deconvstats.errors.readings import Readings, effective, some_values
+
+#: Gives the error of another table, if that has a law and no limits.
+Learner = Callable[[Floats], LevelMean | None]
+
+#: If refunds leave less of the readings' sizes, a subject's mean says little of the amounts.
+_LEAST_NET = 0.15
+#: Refunds are alike for all at one level. Subjects' own signs may add this to X's squared cv.
+_MOST_BY_SIGN = 0.15
+#: This many active readings tell refunds from losses, and this many fix the law of the latter.
+_TELLING, _MOST_ACTIVE = 1500, 12_000
+_GAINS = NormalInverseGaussian(), Scattered()
+
+
+class Known(NamedTuple):
+    """Readings and their law, with the limits of X and any notes."""
+
+    readings: Readings
+    law: ReadingLaw
+    limits: tuple[float, float]
+    notes: tuple[str, ...] = ()
+
+
+def known_form(table: Floats, weights: Floats | None, learn: Learner) -> Known | None:
+    if found := _yes_or_no(table, weights):
+        return found
+    if not (negative := np.count_nonzero(table < 0)):
+        return None
+    if (positive := np.count_nonzero(table > 0)) and not repairs.has_idle_days(table):
+        return None
+    if negative > positive:
+        return _debits(table, weights, learn)
+    return None if repairs.zeros_are_exact(table) else _signed(table, weights, learn)
+
+
+def _yes_or_no(table: Floats, weights: Floats | None) -> Known | None:
+    if len(some_values(table)) > 2:  # Spares most tables a whole pass.
+        return None
+    low, high = (float(f.reduce(table, axis=None, initial=np.nan)) for f in (np.fmin, np.fmax))
+    if not low < high or ((table > low) & (table < high)).any():
+        return None
+    readings = Readings(table, False, weights)
+    return Known(readings, YesNoLaw.between(low, high), (low, high)) if readings.sd else None
+
+
+def _debits(table: Floats, weights: Floats | None, learn: Learner) -> Known | None:
+    """Amounts with a minus sign, if they need a law that only positive ones have."""
+    error = learn(0 - table)
+    if error is None or not (error.multiplies or error.law.gives_zeros):
+        return None
+    readings = Readings(0 - error.readings.table, error.readings.exact_zeros, weights)
+    return Known(readings, MirroredLaw.of(error.law), (-math.inf, -error.limits[0]), error.repairs)
+
+
+def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | None:
+    """Readings that are often zero: amounts with refunds, or gains and losses."""
+    readings = Readings(table, False, weights)
+    given = readings.sampling_weights
+    kept = np.ones(len(table), bool) if given is None else given > 0
+    given = np.ones(len(table)) if given is None else effective(given[kept])
+    active = np.where(table == 0, np.nan, table)[kept]
+    if _are_refunds(active, given):
+        error = learn(np.where(table < 0, np.nan, table))
+        if error and isinstance(error.law, TwoPartLaw):
+            amounts = replace(error.law, grain=None, counts=False)
+            table = np.where(table < 0, table, error.readings.table)
+            law = RefundLaw.of(amounts, Refunds.of(table[kept], given, amounts))
+            return Known(Readings(table, False, weights), law, AMOUNT, error.repairs)
+    if (gains := _fitted(*subsample(active, given, _MOST_ACTIVE), given, _GAINS)) is None:
+        return None
+    return Known(
+        readings, IdleLaw.of(gains[0], *chances_by_mean(table[kept], given, gains[0])), ANY
+    )
+
+
+def _are_refunds(active: Floats, weights: Floats) -> bool:
+    """Whether amounts that were scaled and negated at random explain these better than losses."""
+    net, gross = (weights @ np.nansum(each, axis=1) for each in (active, np.abs(active)))
+    if (
+        net <= _LEAST_NET * gross
+        or _sign_variance(active, weights) > _MOST_BY_SIGN * (net / gross) ** 2
+    ):
+        return False
+    active, rows = subsample(active, weights, _TELLING)
+    if not (
+        (active < 0).any()
+        and (active > 0).any()
+        and (gains := _fitted(active, rows, weights, _GAINS))
+    ):
+        return True
+    back, paid = (effective(weights[rows]) @ side.sum(axis=1) for side in (active < 0, active > 0))
+    size, chance = -active[active < 0].mean() / active[active > 0].mean(), back / (back + paid)
+    amounts = _fitted(np.maximum(active, -active / size), rows, weights, [GeneralisedGamma()])
+    # The last term is the price of those two numbers.
+    signs = back * math.log(chance / size) + paid * math.log1p(-chance) - math.log1p(back)
+    return bool(amounts and amounts[1] + signs > gains[1])
+
+
+def _sign_variance(active: Floats, weights: Floats) -> float:
+    """That of subjects' long-run mean sign, from their pairs of readings."""
+    count, total = np.count_nonzero(~np.isnan(active), axis=1), np.nansum(np.sign(active), axis=1)
+    weights = weights / count.clip(1)
+    pairs = weights @ (count * (count - 1)) or np.inf
+    return float(
+        weights @ (total**2 - count) / pairs - (weights @ (total * (count - 1)) / pairs) ** 2
+    )
+
+
+def _fitted(
+    active: Floats, rows: Indices, weights: Floats, shapes: Sequence[Shape]
+) -> tuple[ReadingLaw, float] | None:
+    """A law and its evidence, for the readings of these rows."""
+    limits = np.full((2, len(rows), 1), [[[-np.inf]], [[np.inf]]])
+    fit = fit_law(active, weights[rows], limits, None, None, False, shapes) if len(rows) else None
+    return fit and (fit[0], fit[1].evidence)
