@@ -20,6 +20,7 @@ from deconvstats.errors.reading_likelihood import (
 )
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import (
+    SCATTERED,
     Amounts,
     GeneralisedGamma,
     Hurdle,
@@ -60,6 +61,8 @@ _SMALL_POWER, _SKEWED = 0.3, 0.4
 #: An error with this skewness is that of amounts. A shape that reaches below zero may fit them
 #: above a limit, but would hide negative readings under it.
 _AMOUNTS_SKEW = 4.0
+#: Subjects' own spreads are dear to fit, and are tried past this many standard errors.
+_CLEAR_SCATTER = 2.5
 #: Fewer subjects with differing readings cannot show how the error changes.
 _FEWEST_SUBJECTS = 10
 
@@ -84,6 +87,10 @@ class Fit:
     #: Subjects by nodes.
     levels: Floats
     posterior: Floats
+    #: What it maximises, with this many terms in the log spread, and the parameters there.
+    likelihood: ReadingLikelihood
+    terms: int
+    mode: Floats
 
 
 def fit_law(
@@ -137,6 +144,12 @@ def fit_law(
     if limits[0].max() > 0:
         fits = [fit for fit in fits if fit.law.positive or fit.law.form[0] < _AMOUNTS_SKEW] or fits
     best = max(fits, key=lambda fit: fit.evidence)
+    scattered = None if family else SCATTERED.get(best.law.name)
+    if scattered and best.likelihood.scatter_score(best.mode) > _CLEAR_SCATTER:
+        likelihood = posed(scattered, None)
+        for terms in STEADY, SMOOTH:
+            fits.append(_maximise(likelihood, terms, fits))
+        best = max(fits, key=lambda fit: fit.evidence)
     return best.law, Subjects(
         table[seen], limits[:, seen], best.levels, best.posterior, best.evidence
     )
@@ -216,4 +229,12 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
     levels = law.shape.scale.inverse(likelihood.levels)[likelihood.node[likelihood.which]]
     if terms == STEADY and len(law.kinds) > 1:  # These are dear, so their trends go on from here.
         likelihood.start = mode.theta @ moves
-    return Fit(mode.log_evidence + odds, law, levels, point.posterior[likelihood.which])
+    return Fit(
+        mode.log_evidence + odds,
+        law,
+        levels,
+        point.posterior[likelihood.which],
+        likelihood,
+        terms,
+        mode.theta @ moves,
+    )

@@ -14,7 +14,13 @@ from deconvstats._arrays import Floats, Indices, Mask, even
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_scatter import ScatteredLaw
-from deconvstats.errors.reading_shapes import Amounts, Scattered, Shape, SummedAmounts
+from deconvstats.errors.reading_shapes import (
+    Amounts,
+    Scattered,
+    ScatteredGamma,
+    Shape,
+    SummedAmounts,
+)
 from deconvstats.errors.reading_two_part import CompoundLaw, TwoPartLaw
 
 #: The subjects' lower and upper limits, two by subjects by one. An open end is infinite.
@@ -47,11 +53,14 @@ _FEW_LEVELS = 3
 #: Laws of several lumps are dear. Their readings are put on a grid with this many steps to the
 #: least spread, which adds under a thousandth to its square.
 _STEPS_PER_SPREAD = 12
+#: The test of a scatter changes the log spread by this much.
+_SCATTER_STEP = 0.15
 _NUDGE = 1e-5
 _LAWS: dict[type[Shape], type[ReadingLaw]] = {
     Amounts: TwoPartLaw,
     SummedAmounts: CompoundLaw,
     Scattered: ScatteredLaw,
+    ScatteredGamma: ScatteredLaw,
 }
 
 
@@ -244,6 +253,18 @@ class ReadingLikelihood:
         gradient = self.weights @ scores
         scores -= gradient / self.weights.sum()
         return point.value, gradient, (scores.T * self.weights) @ scores
+
+    def scatter_score(self, z: Floats) -> float:
+        """Neyman's test at a mode, in standard errors, that subjects differ in their spread."""
+        point = self.at(z)
+        wider = _SCATTER_STEP * (np.arange(len(point.law.theta)) < len(point.law.knots))
+        sides = [self._given(point.law.moved(side * wider))[0] for side in (-1, 1)]
+        bend = np.vecdot(np.exp(sides - point.given).mean(axis=0), point.posterior) - 1
+        roots = np.sqrt(self.weights)
+        scores = self._scores(point) * roots[:, None]
+        gram = scores.T @ scores + np.eye(len(z))
+        left = bend * roots - scores @ np.linalg.solve(gram, scores.T @ (bend * roots))
+        return float(roots @ left / (np.linalg.norm(left) + 1e-300))
 
     def _scores(self, point: Point) -> Floats:
         """Subjects by parameters."""

@@ -19,7 +19,6 @@ from deconvstats.errors.reading_refunds import Refunds
 from deconvstats.errors.reading_shapes import (
     GeneralisedGamma,
     NormalInverseGaussian,
-    Scattered,
     Shape,
 )
 from deconvstats.errors.reading_signed import IdleLaw, RefundLaw
@@ -35,7 +34,7 @@ _LEAST_NET = 0.15
 _MOST_BY_SIGN = 0.15
 #: This many active readings tell refunds from losses, and this many fix the law of the latter.
 _TELLING, _MOST_ACTIVE = 1500, 12_000
-_GAINS = NormalInverseGaussian(), Scattered()
+_GAINS = (NormalInverseGaussian(),)
 
 
 class Known(NamedTuple):

@@ -62,8 +62,14 @@ class Refunds(Savable, saved_as="Refunds"):
         subject, values = back.nonzero()[0], -table[back]
         given = patterns.which[subject], weights[subject]
         sizes, form = _sizes(values, *given, posterior, centred)
+        # What large refunds leave is a small difference of two curves. So as they grow, they are
+        # drawn towards one share of the amounts at every level.
+        lost, net = given[1] @ values, weights @ np.nansum(table, axis=1)
+        sizes *= (chances / (1 - chances) * sizes / np.exp(levels)) ** -(
+            1 / (1 + (net / lost) ** 2)
+        )
         # The refunds' total is kept, and so the mean of X.
-        sizes *= (given[1] @ values) / (given[1] @ (posterior @ sizes)[given[0]])
+        sizes *= lost / (given[1] @ (posterior @ sizes)[given[0]])
         sizes /= np.exp(levels)
         # The mean reading must rise with the level, if only as its root does.
         root, nets = np.exp(centred / 2), np.maximum(1 - chances * (1 + sizes), _LEAST_NET)

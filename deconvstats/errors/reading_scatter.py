@@ -1,6 +1,7 @@
 """Readings whose error differs in size between the subjects at one level."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,11 +17,11 @@ _MOST_SCATTER = 2.0
 class ScatteredLaw(ReadingLaw, saved_as="ScatteredLaw"):
     """The log of a subject's spread is normal around the law's. The form ends with that sd."""
 
-    @property
+    @cached_property
     def kinds(self) -> list[tuple[float, ReadingLaw]]:
         scatter = float(np.clip(self.form[-1], -_MOST_SCATTER, _MOST_SCATTER))
         spreads = np.arange(len(self.theta)) < len(self.knots)
-        plain = ReadingLaw(self.name, self.knots, self.theta, self.changes, grain=self.grain)
+        plain = ReadingLaw(**self.saved_state())
         return [(share, plain.moved(spreads * scatter * score)) for share, score in KINDS]
 
     def _cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:

@@ -215,6 +215,13 @@ class GeneralisedGamma(Shape):
         return cls._log_cv(np.exp(_LOG_SPREADS), np.array([log_power]))
 
 
+class ScatteredGamma(GeneralisedGamma):
+    """As `Scattered`. Such readings have long tails, and so are seldom far from lognormal."""
+
+    name = "scattered generalised gamma"
+    form_priors = {None: ((-1.5, 0.4), (1.5, 0.3))}  # noqa: RUF012 - never changed
+
+
 class Amounts(GeneralisedGamma):
     """The positive readings of a two-part law, which has the rest of the form."""
 
@@ -293,5 +300,7 @@ def _log_moment(k: Floats, order: float) -> Floats:
     return np.asarray(leading + _stirling(k + order) - _stirling(k))
 
 
-_FAMILIES = NormalInverseGaussian, Scattered, GeneralisedGamma, Amounts, SummedAmounts, Hurdle
-SHAPES = {family.name: family() for family in _FAMILIES}
+#: By a shape's name, its form for subjects who differ in their spread.
+SCATTERED = {NormalInverseGaussian.name: Scattered(), GeneralisedGamma.name: ScatteredGamma()}
+_PLAIN = NormalInverseGaussian(), GeneralisedGamma(), Amounts(), SummedAmounts(), Hurdle()
+SHAPES = {shape.name: shape for shape in (*_PLAIN, *SCATTERED.values())}
