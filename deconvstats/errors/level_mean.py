@@ -192,7 +192,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
         return Layer("dashed", x, self._reading_sd_at(x), "Fitted, at the true level", ORANGE)
 
     def __repr__(self) -> str:
-        return f"{self._law.name} from replicates"
+        return f"{self._law.label} from replicates"
 
     def saved_state(self) -> dict[str, Any]:
         return {"constant": self._constant, "law": self._law, "shrunk": self._shrunk, "sd": self.sd}

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from scipy.interpolate import BSpline
 
 #: Levels are tabulated from this far below the knots to this far above, in logs.
-_BELOW, _ABOVE, _LEVELS = 4.0, 2.5, 32
+_BELOW, _ABOVE, _LEVELS = 3.0, 2.0, 22
 #: The upper edges of a lattice's cells, in steps. A reading's CDF is computed at the second.
 _EDGES = np.arange(2048) + 0.5
-_COMPUTED = np.geomspace(_EDGES[0], _EDGES[-1], 112)
+_COMPUTED = np.geomspace(_EDGES[0], _EDGES[-1], 72)
 #: The lattice reaches this many large amounts, and this many sds, past the mean of the sum.
-_AMOUNTS, _SDS = 12.0, 6.0
+_AMOUNTS, _SDS = 6.0, 5.0
 #: More readings would leave each too few cells. Their mean has the shape of this many's.
 _MOST_READINGS = 256
 #: Logs of the mean are tabulated at these many sds from their centre.
@@ -154,6 +154,16 @@ class ConvolvedMean:
         for side, here in zip(self._sides, (w >= 0, w < 0), strict=False):
             share, score, slope = side.at(relative, level, row)
             yield share * here, score.clip(-40.0, 40.0), slope
+
+
+class ConvolvedMeans(dict[int, ConvolvedMean]):
+    """By the number of readings, as they are needed."""
+
+    def __init__(self, law: Intermittent, refunds: Refunds | None) -> None:
+        self._law, self._refunds = law, refunds
+
+    def __missing__(self, count: int) -> ConvolvedMean:
+        return self.setdefault(count, ConvolvedMean(self._law, count, self._refunds))
 
 
 def _masses(below: Floats) -> Floats:

@@ -20,7 +20,6 @@ from deconvstats.errors.reading_likelihood import (
 )
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import (
-    SCATTERED,
     Amounts,
     GeneralisedGamma,
     Hurdle,
@@ -143,16 +142,26 @@ def fit_law(
             fits.append(_maximise(posed(shape, "normal"), STEADY, fits))
     if limits[0].max() > 0:
         fits = [fit for fit in fits if fit.law.positive or fit.law.form[0] < _AMOUNTS_SKEW] or fits
-    best = max(fits, key=lambda fit: fit.evidence)
-    scattered = None if family else SCATTERED.get(best.law.name)
-    if scattered and best.likelihood.scatter_score(best.mode) > _CLEAR_SCATTER:
-        likelihood = posed(scattered, None)
-        for terms in STEADY, SMOOTH:
-            fits.append(_maximise(likelihood, terms, fits))
-        best = max(fits, key=lambda fit: fit.evidence)
+    best = _best(fits if family else fits + _scattered(fits))
     return best.law, Subjects(
         table[seen], limits[:, seen], best.levels, best.posterior, best.evidence
     )
+
+
+def _best(fits: list[Fit]) -> Fit:
+    return max(fits, key=lambda fit: fit.evidence)
+
+
+def _scattered(fits: list[Fit]) -> list[Fit]:
+    """Fits in which subjects differ in their spread, where they clearly do."""
+    tried, found = [_best(fits)], list[Fit]()
+    # A trend in a factor's spread may be such a scatter, that has been sorted by the level.
+    if tried[0].law.positive and tried[0].terms > STEADY:
+        tried[:0] = [fit for fit in fits if fit.law.positive and fit.terms == STEADY]
+    for fit in tried:
+        if fit.likelihood.scatter_score(fit.mode) > _CLEAR_SCATTER:
+            found.append(_maximise(fit.likelihood.scattered(fit.mode), fit.terms, fits + found))
+    return found
 
 
 def _near_lognormal(law: ReadingLaw) -> bool:

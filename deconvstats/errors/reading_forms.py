@@ -68,7 +68,7 @@ class MirroredLaw(Shapeless, saved_as="MirroredLaw"):
         grain = law.grain and replace(
             law.grain, origin=-law.grain.origin, residues=-law.grain.residues % law.grain.multiples
         )
-        return cls(law.name, law.knots, law.theta, law.changes, grain=grain, original=law)
+        return cls(law.label, law.knots, law.theta, law.changes, grain=grain, original=law)
 
     @property
     def gives_zeros(self) -> bool:

@@ -51,6 +51,15 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
         return SHAPES[self.name]
 
     @property
+    def label(self) -> str:
+        return self.name
+
+    @property
+    def widening(self) -> Floats:
+        """The change of `theta` that adds one to the log spread at every level."""
+        return np.where(np.arange(len(self.theta)) < len(self.knots), 1.0, 0.0)
+
+    @property
     def form(self) -> Floats:
         return self.theta[len(self.knots) :]
 
@@ -105,6 +114,10 @@ class ReadingLaw(Savable, saved_as="ReadingLaw"):
     def below(self, w: Floats, x: Floats) -> Floats:
         """The CDF of one reading."""
         return self.grain.below(self.unrounded, w, x) if self.grain else self._cdf(w, x, 1.0)
+
+    def idle(self, x: Floats, count: int) -> Floats:
+        """The chance that so many amounts are all zero."""
+        return np.asarray(sum(share * law.below(0 * x, x) ** count for share, law in self.kinds))
 
     def past(self, limits: Floats, x: Floats, upper: bool) -> Floats:
         """Limits by levels: the chance that one reading lies past them. None passes an open end."""

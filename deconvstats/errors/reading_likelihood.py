@@ -6,7 +6,9 @@ that is fitted alongside and then discarded.
 """
 
 import math
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -16,8 +18,6 @@ from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_scatter import ScatteredLaw
 from deconvstats.errors.reading_shapes import (
     Amounts,
-    Scattered,
-    ScatteredGamma,
     Shape,
     SummedAmounts,
 )
@@ -53,15 +53,10 @@ _FEW_LEVELS = 3
 #: Laws of several lumps are dear. Their readings are put on a grid with this many steps to the
 #: least spread, which adds under a thousandth to its square.
 _STEPS_PER_SPREAD = 12
-#: The test of a scatter changes the log spread by this much.
-_SCATTER_STEP = 0.15
+#: The test of a scatter changes the log spread by this much. Then its prior mean and sd.
+_SCATTER_STEP, _SCATTER_PRIOR = 0.15, (0.35, 0.3)
 _NUDGE = 1e-5
-_LAWS: dict[type[Shape], type[ReadingLaw]] = {
-    Amounts: TwoPartLaw,
-    SummedAmounts: CompoundLaw,
-    Scattered: ScatteredLaw,
-    ScatteredGamma: ScatteredLaw,
-}
+_LAWS: dict[type[Shape], type[ReadingLaw]] = {Amounts: TwoPartLaw, SummedAmounts: CompoundLaw}
 
 
 @dataclass(frozen=True, eq=False)
@@ -257,7 +252,7 @@ class ReadingLikelihood:
     def scatter_score(self, z: Floats) -> float:
         """Neyman's test at a mode, in standard errors, that subjects differ in their spread."""
         point = self.at(z)
-        wider = _SCATTER_STEP * (np.arange(len(point.law.theta)) < len(point.law.knots))
+        wider = _SCATTER_STEP * point.law.widening
         sides = [self._given(point.law.moved(side * wider))[0] for side in (-1, 1)]
         bend = np.vecdot(np.exp(sides - point.given).mean(axis=0), point.posterior) - 1
         roots = np.sqrt(self.weights)
@@ -265,6 +260,17 @@ class ReadingLikelihood:
         gram = scores.T @ scores + np.eye(len(z))
         left = bend * roots - scores @ np.linalg.solve(gram, scores.T @ (bend * roots))
         return float(roots @ left / (np.linalg.norm(left) + 1e-300))
+
+    def scattered(self, z: Floats) -> Self:
+        """The same with such a scatter, to be climbed from here."""
+        other, (mean, sd) = copy(self), _SCATTER_PRIOR
+        other.prior_law, other.start = (
+            ScatteredLaw.of(self.prior_law, mean),
+            np.insert(z, len(self.basis), 0.0),
+        )
+        other.basis = np.pad(self.basis, (0, 1))
+        other.basis[-1, -1] = sd
+        return other
 
     def _scores(self, point: Point) -> Floats:
         """Subjects by parameters."""

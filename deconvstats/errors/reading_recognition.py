@@ -17,12 +17,12 @@ from deconvstats.errors.reading_forms import MirroredLaw, YesNoLaw
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_refunds import Refunds
 from deconvstats.errors.reading_shapes import (
+    Amounts,
     GeneralisedGamma,
     NormalInverseGaussian,
     Shape,
 )
 from deconvstats.errors.reading_signed import IdleLaw, RefundLaw
-from deconvstats.errors.reading_two_part import TwoPartLaw
 from deconvstats.errors.readings import Readings, effective, some_values
 
 #: Gives the error of another table, if that has a law and no limits.
@@ -86,7 +86,7 @@ def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | No
     active = np.where(table == 0, np.nan, table)[kept]
     if _are_refunds(active, given):
         error = learn(np.where(table < 0, np.nan, table))
-        if error and isinstance(error.law, TwoPartLaw):
+        if error and isinstance(error.law.shape, Amounts):
             amounts = replace(error.law, grain=None, counts=False)
             table = np.where(table < 0, table, error.readings.table)
             law = RefundLaw.of(amounts, Refunds.of(table[kept], given, amounts))

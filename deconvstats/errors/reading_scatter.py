@@ -1,7 +1,8 @@
 """Readings whose error differs in size between the subjects at one level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,26 +10,48 @@ from deconvstats._arrays import Floats
 from deconvstats.errors.reading_law import KINDS, ReadingLaw
 from deconvstats.errors.reading_shapes import Counts
 
-#: The sd of the log spread counts up to this, which an optimiser's step may pass.
-_MOST_SCATTER = 2.0
+#: The scatter counts up to this, which an optimiser's step may pass.
+_MOST_SCATTER = 1.5
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ScatteredLaw(ReadingLaw, saved_as="ScatteredLaw"):
-    """The log of a subject's spread is normal around the law's. The form ends with that sd."""
+    """The log of a subject's spread is normal around a law's. The form ends with its sd."""
+
+    #: It gives the type of that law, whose numbers are this one's.
+    template: ReadingLaw
+
+    @classmethod
+    def of(cls, law: ReadingLaw, scatter: float) -> Self:
+        theta, changes = np.append(law.theta, scatter), np.pad(law.changes, ((0, 0), (0, 1)))
+        return cls(law.name, law.knots, theta, changes, grain=law.grain, template=law)
+
+    @property
+    def label(self) -> str:
+        return f"scattered {self.name}"
+
+    @property
+    def kinds(self) -> list[tuple[float, ReadingLaw]]:
+        return [
+            (share * part, replace(kind, grain=self.grain))
+            for share, law in self._by_spread
+            for part, kind in law.kinds
+        ]
 
     @cached_property
-    def kinds(self) -> list[tuple[float, ReadingLaw]]:
-        scatter = float(np.clip(self.form[-1], -_MOST_SCATTER, _MOST_SCATTER))
-        spreads = np.arange(len(self.theta)) < len(self.knots)
-        plain = ReadingLaw(**self.saved_state())
-        return [(share, plain.moved(spreads * scatter * score)) for share, score in KINDS]
+    def _by_spread(self) -> list[tuple[float, ReadingLaw]]:
+        middle = replace(self.template, theta=self.theta[:-1], grain=None, convolved=self.convolved)
+        step = np.clip(self.theta[-1], -_MOST_SCATTER, _MOST_SCATTER) * middle.widening
+        return [(share, middle.moved(score * step)) for share, score in KINDS]
+
+    def idle(self, x: Floats, count: int) -> Floats:
+        return self._by_spread[0][1].idle(x, count)
 
     def _cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        return np.asarray(sum(share * law.unrounded.cdf(w, x, count) for share, law in self.kinds))
+        return np.asarray(sum(share * law.cdf(w, x, count) for share, law in self._by_spread))
 
     def _pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        return np.asarray(sum(share * law.unrounded.pdf(w, x, count) for share, law in self.kinds))
+        return np.asarray(sum(share * law.pdf(w, x, count) for share, law in self._by_spread))
 
     def _sd(self, x: Floats) -> Floats:
-        return np.sqrt(sum(share * law.unrounded.sd(x) ** 2 for share, law in self.kinds))
+        return np.sqrt(sum(share * law.sd(x) ** 2 for share, law in self._by_spread))

@@ -136,13 +136,6 @@ class NormalInverseGaussian(Shape):
         return np.asarray(exponent + np.log(alpha * delta * k1e(alpha * q) / (math.pi * q)))
 
 
-class Scattered(NormalInverseGaussian):
-    """That of one subject's readings under a scattered law, which has the rest of the form."""
-
-    name = "scattered normal-inverse Gaussian"
-    form_priors = {None: ((0.0, -1.5, 0.4), (0.7, 1.5, 0.3))}  # noqa: RUF012 - never changed
-
-
 class GeneralisedGamma(Shape):
     """Positive readings of which some power is gamma: 0 is lognormal, 1 gamma and 3 near normal.
 
@@ -213,13 +206,6 @@ class GeneralisedGamma(Shape):
     @lru_cache(maxsize=64)
     def _log_cvs(cls, log_power: float) -> Floats:
         return cls._log_cv(np.exp(_LOG_SPREADS), np.array([log_power]))
-
-
-class ScatteredGamma(GeneralisedGamma):
-    """As `Scattered`. Such readings have long tails, and so are seldom far from lognormal."""
-
-    name = "scattered generalised gamma"
-    form_priors = {None: ((-1.5, 0.4), (1.5, 0.3))}  # noqa: RUF012 - never changed
 
 
 class Amounts(GeneralisedGamma):
@@ -300,7 +286,5 @@ def _log_moment(k: Floats, order: float) -> Floats:
     return np.asarray(leading + _stirling(k + order) - _stirling(k))
 
 
-#: By a shape's name, its form for subjects who differ in their spread.
-SCATTERED = {NormalInverseGaussian.name: Scattered(), GeneralisedGamma.name: ScatteredGamma()}
-_PLAIN = NormalInverseGaussian(), GeneralisedGamma(), Amounts(), SummedAmounts(), Hurdle()
-SHAPES = {shape.name: shape for shape in (*_PLAIN, *SCATTERED.values())}
+_FAMILIES = NormalInverseGaussian, GeneralisedGamma, Amounts, SummedAmounts, Hurdle
+SHAPES = {family.name: family() for family in _FAMILIES}

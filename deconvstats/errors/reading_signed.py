@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._io.storage import State
+from deconvstats.errors.reading_convolution import ConvolvedMeans
 from deconvstats.errors.reading_forms import Shapeless
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_refunds import Refunds
 from deconvstats.errors.reading_shapes import Counts, by_count
-from deconvstats.errors.reading_two_part import TwoPartLaw
 
 #: Numbers of active days count as one if their roots are within this share of an sd of that root.
 _SAME_DAYS = 0.5
@@ -22,12 +23,12 @@ _SAME_DAYS = 0.5
 class RefundLaw(Shapeless, saved_as="RefundLaw"):
     """That of amounts, with refunds in the place of some."""
 
-    amounts: TwoPartLaw
+    amounts: ReadingLaw
     refunds: Refunds
 
     @classmethod
-    def of(cls, law: TwoPartLaw, refunds: Refunds) -> Self:
-        name = f"{law.name} with refunds"
+    def of(cls, law: ReadingLaw, refunds: Refunds) -> Self:
+        name = f"{law.label} with refunds"
         return cls(name, law.knots, law.theta, law.changes, amounts=law, refunds=refunds)
 
     @property
@@ -37,20 +38,20 @@ class RefundLaw(Shapeless, saved_as="RefundLaw"):
     gives_zeros = positive
 
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        def of(w: Floats, level: Floats, count: int) -> Floats:
-            idle, mean = self._idle(level, count), self.amounts.convolution(count, self.refunds)
-            return np.asarray(idle * (w >= 0) + (1 - idle) * mean.cdf(w, level))
+        def of(w: Floats, x: Floats, count: int) -> Floats:
+            idle, mean = self.idle(x, count), self._means[count]
+            return np.asarray(idle * (w >= 0) + (1 - idle) * mean.cdf(w, self.refunds.level(x)))
 
-        return by_count(of, w, self.refunds.level(x), count)
+        return by_count(of, w, x, count)
 
     def pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         """At zero, its probability."""
 
-        def of(w: Floats, level: Floats, count: int) -> Floats:
-            idle, mean = self._idle(level, count), self.amounts.convolution(count, self.refunds)
-            return np.where(w == 0, idle, (1 - idle) * mean.pdf(w, level))
+        def of(w: Floats, x: Floats, count: int) -> Floats:
+            idle, mean = self.idle(x, count), self._means[count]
+            return np.where(w == 0, idle, (1 - idle) * mean.pdf(w, self.refunds.level(x)))
 
-        return by_count(of, w, self.refunds.level(x), count)
+        return by_count(of, w, x, count)
 
     def sd(self, x: Floats) -> Floats:
         level = self.refunds.level(np.maximum(x, 0.0))
@@ -63,7 +64,12 @@ class RefundLaw(Shapeless, saved_as="RefundLaw"):
     def moved(self, change: Floats) -> Self:
         return self.of(self.amounts.moved(change), self.refunds)
 
-    def _idle(self, level: Floats, count: int) -> Floats:
+    @cached_property
+    def _means(self) -> ConvolvedMeans:
+        return ConvolvedMeans(self.amounts, self.refunds)
+
+    def idle(self, x: Floats, count: int) -> Floats:
+        level = self.refunds.level(x)
         return self.amounts.idle(level, count) * (1 - self.refunds.at(level)[0]) ** count
 
 
@@ -79,7 +85,7 @@ class IdleLaw(Shapeless, saved_as="IdleLaw"):
 
     @classmethod
     def of(cls, law: ReadingLaw, places: Floats, chances: Floats) -> Self:
-        common = f"zero or {law.name}", law.knots, law.theta, law.changes
+        common = f"zero or {law.label}", law.knots, law.theta, law.changes
         return cls(*common, active=law, places=places, chances=chances)
 
     @classmethod
@@ -94,7 +100,7 @@ class IdleLaw(Shapeless, saved_as="IdleLaw"):
 
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         def of(w: Floats, x: Floats, count: int) -> Floats:
-            total = self._idle(x, count) * (w >= 0)
+            total = self.idle(x, count) * (w >= 0)
             for share, days, level in self._lumps(x, count):
                 total = total + share * self.active.cdf(w * count / days, level, days)
             return np.asarray(total)
@@ -109,7 +115,7 @@ class IdleLaw(Shapeless, saved_as="IdleLaw"):
                 share * count / days * self.active.pdf(w * count / days, level, days)
                 for share, days, level in self._lumps(x, count)
             )
-            return np.where(w == 0, self._idle(x, count), density)
+            return np.where(w == 0, self.idle(x, count), density)
 
         return by_count(of, w, x, count)
 
@@ -127,7 +133,7 @@ class IdleLaw(Shapeless, saved_as="IdleLaw"):
         """Each kind's share, and its chance of an active day."""
         return [(1 / len(self.chances), np.interp(x, self.places, p)) for p in self.chances]
 
-    def _idle(self, x: Floats, count: int) -> Floats:
+    def idle(self, x: Floats, count: int) -> Floats:
         return np.asarray(sum(share * (1 - p) ** count for share, p in self._chances(x)))
 
     def _lumps(self, x: Floats, count: int) -> Iterator[tuple[Floats, float, Floats]]:

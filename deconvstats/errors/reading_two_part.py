@@ -15,9 +15,8 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import State
-from deconvstats.errors.reading_convolution import ConvolvedMean
+from deconvstats.errors.reading_convolution import ConvolvedMean, ConvolvedMeans
 from deconvstats.errors.reading_law import KINDS, ReadingLaw
-from deconvstats.errors.reading_refunds import Refunds
 from deconvstats.errors.reading_shapes import LEAST_POWER, Amounts, Counts, by_count
 from deconvstats.errors.reading_sums import MOST_CONVOLVED
 
@@ -86,7 +85,6 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
         return np.asarray(np.log((chance.take(which) * np.exp(each)).sum(axis=0) + 1e-300))
 
     def idle(self, x: Floats, count: int) -> Floats:
-        """The chance that all of these readings are zero."""
         return np.asarray(sum(share * np.exp(-count * rate) for share, rate in self._rates(x)))
 
     def _cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
@@ -114,20 +112,15 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
         each = function(w, x * ratio, spread, self._power, 1.0)
         return np.asarray((chance / chance.sum(axis=0) * each).sum(axis=0))
 
-    def convolution(self, count: int, refunds: Refunds | None = None) -> ConvolvedMean:
-        if (count, refunds) not in self._convolutions:
-            self._convolutions[count, refunds] = ConvolvedMean(self, count, refunds)
-        return self._convolutions[count, refunds]
-
     @cached_property
-    def _convolutions(self) -> dict[tuple[int, Refunds | None], ConvolvedMean]:
-        return {}
+    def _means(self) -> ConvolvedMeans:
+        return ConvolvedMeans(self, None)
 
     def _convolution(self, count: int) -> ConvolvedMean | None:
         """None where the lumps will do."""
         wide = self.theta[: len(self.knots)].mean() > math.log(_LEAST_CONVOLVED)
         needed = self.convolved and wide and 1 < count <= MOST_CONVOLVED
-        return self.convolution(count) if needed else None
+        return self._means[count] if needed else None
 
     def _sd(self, x: Floats) -> Floats:
         return np.asarray(np.maximum(x, 0.0) * np.sqrt(self._moments(x, 1, 1)[2, 0] - 1))

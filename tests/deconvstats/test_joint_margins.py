@@ -86,7 +86,7 @@ def test_a_marginal_has_the_joint_moments_and_the_likelihood_follows_the_unit():
     assert res.llf - larger.llf == pytest.approx(500 * np.log(1000), abs=0.5)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in readings.KINDS if kind != "Sums of amounts"])
+@pytest.mark.parametrize("kind", readings.KINDS)
 def test_every_kind_of_reading_gives_the_true_shares(kind):
     x, naive, model = readings.sample(kind, "normal", 3000, 7, corr=0.5)
     res, corners = model.fit(), readings.corners_of(x)
@@ -255,21 +255,12 @@ def test_three_foods_on_two_days():
         assert low < np.corrcoef(x[:, 0].T)[a, b] < high < low + 0.3
 
 
-def test_sums_of_amounts_have_shares_within_their_intervals():
-    """Their law is only near to a two-part one."""
-    x, naive, model = readings.sample("Sums of amounts", "normal", 3000, 7, corr=0.5)
-    corners = readings.corners_of(x)
-    truth, found = readings.answers(x, corners)[:-1], model.fit().get_prob(corners)
-    low, high = found.conf_int().T
-    assert ((low < truth) & (truth < high)).all()
-    errors = found.predicted_mean - truth, readings.answers(naive, corners)[:-1] - truth
-    assert np.linalg.norm(errors[0]) < 0.7 * np.linalg.norm(errors[1])
-
-
 def test_a_close_relation_of_sums_of_amounts_is_not_lost():
     x, naive, model = readings.sample("Sums of amounts", "close", 3000, 7)
-    low, high = model.fit().get_corr().conf_int()[0]
+    res, corners = model.fit(), readings.corners_of(x)
+    low, high = res.get_corr().conf_int()[0]
     assert np.corrcoef(naive.T)[0, 1] + 0.2 < low < np.corrcoef(x.T)[0, 1] < high
+    assert res.prob(corners) == pytest.approx(readings.answers(x, corners)[:-1], abs=0.035)
 
 
 @pytest.mark.parametrize("bounds", [None, {1: (0, None)}])

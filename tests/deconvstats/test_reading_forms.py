@@ -115,8 +115,9 @@ def test_a_rare_yes_is_found_in_any_order():
         assert ds.DeconvMLE.from_replicates(rows).fit().mean() == pytest.approx(w.mean(), rel=0.2)
 
 
-def test_refunds_as_large_as_the_amounts_leave_the_shares():
+def test_refunds_as_large_as_the_amounts_leave_the_shares_and_the_sd():
     rng = np.random.default_rng(4)
     x, w = amounts(rng)
     res = ds.DeconvMLE.from_replicates(np.where(rng.random(w.shape) < 0.03, -w, w)).fit()
     assert res.prob(upper=np.quantile(0.94 * x, LEVELS)) == pytest.approx(LEVELS, abs=0.04)
+    assert res.std() == pytest.approx(0.94 * x.std(), rel=0.1)
