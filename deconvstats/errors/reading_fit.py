@@ -155,8 +155,8 @@ def _best(fits: list[Fit]) -> Fit:
 def _scattered(fits: list[Fit]) -> list[Fit]:
     """Fits in which subjects differ in their spread, where they clearly do."""
     tried, found = [_best(fits)], list[Fit]()
-    # A trend in a factor's spread may be such a scatter, that has been sorted by the level.
-    if tried[0].law.positive and tried[0].terms > STEADY:
+    # A trend may be a steady factor with such a scatter, whose subjects were sorted by the level.
+    if tried[0].terms > STEADY:
         tried[:0] = [fit for fit in fits if fit.law.positive and fit.terms == STEADY]
     for fit in tried:
         if fit.likelihood.scatter_score(fit.mode) > _CLEAR_SCATTER:

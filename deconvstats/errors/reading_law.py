@@ -16,8 +16,6 @@ from deconvstats.errors.reading_sums import corrected
 
 # Past the end knots, a falling spread stops at this share of its last value.
 _LEAST_SHARE = 0.3
-#: Gauss and Hermite's three shares and scores stand for subjects' normal scatter at one level.
-KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))
 #: Standard errors that make a skewness clear.
 _CLEAR = 2.0
 

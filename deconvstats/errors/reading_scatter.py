@@ -5,13 +5,17 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
 
 from deconvstats._arrays import Floats
-from deconvstats.errors.reading_law import KINDS, ReadingLaw
+from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_shapes import Counts
 
 #: The scatter counts up to this, which an optimiser's step may pass.
-_MOST_SCATTER = 1.5
+_MOST_SCATTER = 1.2
+#: Gauss and Hermite's nodes stand for it. With three, their lumps can pass for peaks of X, unless
+#: the law's own kinds blur them.
+_NODES, _FEWER_NODES = 5, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -42,7 +46,10 @@ class ScatteredLaw(ReadingLaw, saved_as="ScatteredLaw"):
     def _by_spread(self) -> list[tuple[float, ReadingLaw]]:
         middle = replace(self.template, theta=self.theta[:-1], grain=None, convolved=self.convolved)
         step = np.clip(self.theta[-1], -_MOST_SCATTER, _MOST_SCATTER) * middle.widening
-        return [(share, middle.moved(score * step)) for share, score in KINDS]
+        scores, shares = hermegauss(_NODES if len(middle.kinds) == 1 else _FEWER_NODES)
+        return [
+            (p / shares.sum(), middle.moved(z * step)) for p, z in zip(shares, scores, strict=True)
+        ]
 
     def idle(self, x: Floats, count: int) -> Floats:
         return self._by_spread[0][1].idle(x, count)

@@ -213,7 +213,7 @@ class Amounts(GeneralisedGamma):
 
     name = "two-part"
     form_priors = dict.fromkeys(
-        (None, "normal", "laplace"), ((-0.7, 0.3, 0.8, 0.3), (1.5, 1.5, 1.2, 0.3))
+        (None, "normal", "laplace"), ((-0.7, 0.3, 1.1, 0.3), (1.5, 1.5, 1.2, 0.3))
     )
 
 
@@ -222,7 +222,7 @@ class SummedAmounts(Amounts):
 
     name = "compound Poisson"
     form_priors = dict.fromkeys(
-        (None, "normal", "laplace"), ((-0.7, 0.3, 1.3, 0.15, 0.0), (1.5, 1.5, 0.8, 0.3, 2.0))
+        (None, "normal", "laplace"), ((-0.7, 0.3, 2.0, 0.15, 0.0), (1.5, 1.5, 1.0, 0.3, 2.0))
     )
 
 

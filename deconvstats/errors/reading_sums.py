@@ -16,7 +16,7 @@ from deconvstats.errors.reading_shapes import GeneralisedGamma
 _SPREADS = even(0.25, 2.5, 16)
 _SCORES = even(-4.0, 4.0, 81)
 #: Past this many readings their mean is narrow, and the correction is not worth its time.
-MOST_CONVOLVED = 16
+_MOST_READINGS = 16
 #: Sums come from even lattices of this many points. Each serves the last three quarters of its
 #: length, and these are the lengths, over the mean of the sum.
 _POINTS, _LENGTHS = 512, 4.0 ** np.arange(-4, 6)
@@ -29,7 +29,7 @@ def corrected(chance: Floats, spread: Floats, form: Floats, count: int) -> tuple
     """The true CDF where the rule gives `chance`, and the true density over the rule's."""
     from scipy.special import ndtr, ndtri
 
-    if not 1 < count <= MOST_CONVOLVED or np.max(spread, initial=0.0) <= _SPREADS[0]:
+    if not 1 < count <= _MOST_READINGS or np.max(spread, initial=0.0) <= _SPREADS[0]:
         return chance, np.ones(())
     row = np.interp(spread, _SPREADS, np.arange(len(_SPREADS)))
     table = np.zeros((len(_SPREADS) + 1, len(_SCORES)))

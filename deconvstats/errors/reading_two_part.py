@@ -16,16 +16,18 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import State
 from deconvstats.errors.reading_convolution import ConvolvedMean, ConvolvedMeans
-from deconvstats.errors.reading_law import KINDS, ReadingLaw
+from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_shapes import LEAST_POWER, Amounts, Counts, by_count
-from deconvstats.errors.reading_sums import MOST_CONVOLVED
 
+#: Gauss and Hermite's three shares and scores stand for the normal scatter of the frequency.
+_KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))
 #: A mean of this many positive readings, or fewer, has its own lump. More blend into one.
 _LUMPS = 2
 #: So has a sum of this many events' amounts.
 _EVENT_LUMPS = 5
-#: Amounts of one size for all give a slope of one, which a fit would fall short of at a bound.
-_STEEPEST = 1.2
+#: Amounts of one size for all give a slope of one, which a fit would fall short of at a bound. Much
+#: steeper, subjects with an X near zero would have huge amounts.
+_STEEPEST = 1.08
 #: The log of the Poisson mean counts within this range.
 _LOG_RATES = (-25.0, 15.0)
 #: Amounts of a smaller spread give a mean sharp peaks, which only its lumps follow.
@@ -61,7 +63,7 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
 
     @property
     def _scores(self) -> tuple[tuple[float, float], ...]:
-        return KINDS if self.score is None else ((1.0, self.score),)
+        return _KINDS if self.score is None else ((1.0, self.score),)
 
     def _rates(self, x: Floats) -> list[tuple[float, Floats]]:
         """Each kind's share, and the mean of its Poisson count."""
@@ -119,8 +121,7 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
     def _convolution(self, count: int) -> ConvolvedMean | None:
         """None where the lumps will do."""
         wide = self.theta[: len(self.knots)].mean() > math.log(_LEAST_CONVOLVED)
-        needed = self.convolved and wide and 1 < count <= MOST_CONVOLVED
-        return self._means[count] if needed else None
+        return self._means[count] if self.convolved and wide and count > 1 else None
 
     def _sd(self, x: Floats) -> Floats:
         return np.asarray(np.maximum(x, 0.0) * np.sqrt(self._moments(x, 1, 1)[2, 0] - 1))

@@ -14,7 +14,7 @@ LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 def tweedie():
     """At the level x, a Poisson number of mean x of gamma amounts of shape two and mean one."""
-    form = np.log(0.98), 0.0, special.logit(1 / 1.2), 0.0, -20.0
+    form = np.log(0.98), 0.0, special.logit(1 / CompoundLaw.steepest), 0.0, -20.0
     theta = np.append(np.full(9, np.log(0.5) / 2), form)
     knots = np.linspace(-1, 1, 9)
     return CompoundLaw("compound Poisson", knots, theta, np.empty((0, 14)), convolved=True)
@@ -27,7 +27,7 @@ def test_a_compound_law_is_tweedies(x, count):
     below = stats.gamma.cdf(w[:, None] * count, 2 * events, scale=0.5)
     exact = np.exp(-x * count) + below @ stats.poisson.pmf(events, x * count)
     law = tweedie()
-    assert law.cdf(w, np.array(x), count) == pytest.approx(exact, abs=0.002 + 0.01 * (count > 16))
+    assert law.cdf(w, np.array(x), count) == pytest.approx(exact, abs=0.003)
     assert law.sd(np.array(x)) == pytest.approx((1.5 * x) ** 0.5, rel=1e-6)
 
 

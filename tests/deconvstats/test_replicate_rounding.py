@@ -61,7 +61,7 @@ def test_many_levels_and_counts_at_once_are_as_each_alone():
 def test_the_mean_of_two_part_readings(count):
     # Gamma amounts with a cv of 0.5, and a frequency whose log has slope 0.5 and scatter 0.4.
     theta = np.array([np.log(0.5), np.log(0.5), np.log(0.5), 0.2, 0.0, 0.4])
-    law = TwoPartLaw("two-part", KNOTS, theta, np.empty((0, 6)))
+    law = TwoPartLaw("two-part", KNOTS, theta, np.empty((0, 6)), steepest=1.0)
     rng = np.random.default_rng(0)
     chance = -np.expm1(-np.exp(rng.normal(0.2 + (np.log(2) - 1) / 2, 0.4, (DRAWS, 1))))
     amounts = rng.gamma(4, 2 / chance / 4, (DRAWS, count))
