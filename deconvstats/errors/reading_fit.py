@@ -50,7 +50,7 @@ _STEADY_ODDS = 2.0
 #: Those of an error that is added, where a few levels cannot tell it from one that multiplies.
 _ADDED_ODDS = 1.0
 #: Those of true zeros, where rounding or a skewed error could have given them instead.
-_TWO_PART_ODDS = -3.0
+_TWO_PART_ODDS = -6.0
 #: A spread of the log this wide may have a trend, but no bends. Readings then span so many levels
 #: that bends would fit the shape's faults, by giving some levels the readings' tails.
 _WIDE = 0.8

@@ -27,7 +27,7 @@ _LUMPS = 2
 _EVENT_LUMPS = 5
 #: Amounts of one size for all give a slope of one, which a fit would fall short of at a bound. Much
 #: steeper, subjects with an X near zero would have huge amounts.
-_STEEPEST = 1.08
+_STEEPEST = 1.04
 #: The log of the Poisson mean counts within this range.
 _LOG_RATES = (-25.0, 15.0)
 #: Amounts of a smaller spread give a mean sharp peaks, which only its lumps follow.
