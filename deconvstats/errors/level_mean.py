@@ -84,7 +84,7 @@ class LevelMean(MeanError, saved_as="LevelMean"):
 
     @property
     def multiplies(self) -> bool:
-        """Whether X is positive, and a reading is X times some factor."""
+        """Whether X is positive, and its error is mostly a factor."""
         return self._law.positive
 
     def for_values(self, observed: Floats, scale: Scale) -> Self:

@@ -4,14 +4,15 @@ Matching its moments misses its CDF by up to 0.01, which a deconvolution takes f
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from deconvstats._arrays import Floats, even
+from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_refunds import Refunds
 
 if TYPE_CHECKING:
@@ -24,26 +25,14 @@ _EDGES = np.arange(2048) + 0.5
 _COMPUTED = np.geomspace(_EDGES[0], _EDGES[-1], 72)
 #: The lattice reaches this many large amounts, and this many sds, past the mean of the sum.
 _AMOUNTS, _SDS = 6.0, 5.0
+#: Refunds stretch it by at most this factor, so that the amounts keep enough cells.
+_FARTHEST = 16.0
 #: More readings would leave each too few cells. Their mean has the shape of this many's.
 _MOST_READINGS = 256
 #: Logs of the mean are tabulated at these many sds from their centre.
 _STANDARD = even(-8.0, 8.0, 257)
 #: Smaller tails are lost in the transform's wrapping, and are continued as a lognormal's.
 _LEAST_TAIL = 1e-6
-
-
-class Intermittent(Protocol):
-    """A law of amounts that may be zero."""
-
-    @property
-    def knots(self) -> Floats: ...
-
-    @property
-    def kinds(self) -> Sequence[tuple[float, "Intermittent"]]: ...
-
-    def below(self, w: Floats, x: Floats) -> Floats: ...
-
-    def sd(self, x: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +84,15 @@ class _Side:
 class ConvolvedMean:
     """That of `count` readings, given that it is not zero. `x` is the level of the amounts."""
 
-    def __init__(self, law: Intermittent, count: int, refunds: Refunds | None) -> None:
+    def __init__(self, law: ReadingLaw, count: int, refunds: Refunds | None) -> None:
         self._levels = levels = even(law.knots[0] - _BELOW, law.knots[-1] + _ABOVE, _LEVELS)
         summed, x, cells = min(count, _MOST_READINGS), np.exp(levels)[:, None], len(_EDGES)
         self._refunds, self._stretch = refunds, math.sqrt(count / summed)
         # Amounts and steps are over the level.
         cv, (chance, size) = law.sd(x) / x, refunds.at(x) if refunds else (0 * x, 0 * x)
-        large = np.maximum(1 + cv**2, size * (1 + refunds.cv**2) if refunds else 0.0)
+        large = np.clip(
+            size * (1 + refunds.cv**2) if refunds else 0.0, 1 + cv**2, _FARTHEST * (1 + cv**2)
+        )
         step = (_AMOUNTS * large + summed + _SDS * math.sqrt(summed) * cv) / _EDGES[-1]
         paid_back = np.zeros((_LEVELS, cells * (4 if refunds else 2)))
         if refunds:
@@ -159,7 +150,7 @@ class ConvolvedMean:
 class ConvolvedMeans(dict[int, ConvolvedMean]):
     """By the number of readings, as they are needed."""
 
-    def __init__(self, law: Intermittent, refunds: Refunds | None) -> None:
+    def __init__(self, law: ReadingLaw, refunds: Refunds | None) -> None:
         self._law, self._refunds = law, refunds
 
     def __missing__(self, count: int) -> ConvolvedMean:

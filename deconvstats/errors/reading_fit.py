@@ -24,6 +24,7 @@ from deconvstats.errors.reading_shapes import (
     GeneralisedGamma,
     Hurdle,
     NormalInverseGaussian,
+    Portions,
     Shape,
     SummedAmounts,
 )
@@ -177,10 +178,12 @@ def _shapes(values: Floats, floor: float, grain: Grain | None, plain: bool) -> l
     hidden_zeros = floor > 0 and values.std() > values.mean()
     # Two parts need amounts that vary: otherwise they are a spike, which the levels cannot follow.
     one_portion = np.mean(values == np.median(values[values > 0])) > _ONE_PORTION * (1 - zeros)
+    two_parts = zeros and not (cut_at_zero or one_portion)
     possible = [
         (GeneralisedGamma(), grain or not (zeros or cut_at_zero)),  # Rounding alone may give zeros.
         (Hurdle() if one_portion else Amounts(), (zeros and not cut_at_zero) or hidden_zeros),
-        (SummedAmounts(), zeros and not (cut_at_zero or one_portion)),
+        (SummedAmounts(), two_parts),
+        (Portions(), two_parts),
         (NormalInverseGaussian(), zeros < _FEW_ZEROS or cut_at_zero),
     ]
     return [shape for shape, allowed in possible if allowed]

@@ -18,10 +18,12 @@ from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_scatter import ScatteredLaw
 from deconvstats.errors.reading_shapes import (
     Amounts,
+    Portions,
     Shape,
     SummedAmounts,
 )
-from deconvstats.errors.reading_two_part import CompoundLaw, TwoPartLaw
+from deconvstats.errors.reading_two_part import CompoundLaw, PortionLaw, TwoPartLaw
+from deconvstats.errors.readings import packed
 
 #: The subjects' lower and upper limits, two by subjects by one. An open end is infinite.
 Limits = Floats
@@ -51,12 +53,17 @@ _LEAST_SEEN = 0.01
 #: So many levels between the limits are few.
 _FEW_LEVELS = 3
 #: Laws of several lumps are dear. Their readings are put on a grid with this many steps to the
-#: least spread, which adds under a thousandth to its square.
+#: amounts' spread, which adds under a thousandth to its square.
 _STEPS_PER_SPREAD = 12
+_AMOUNT_SPREADS = (1e-3, 0.7)
 #: The test of a scatter changes the log spread by this much. Then its prior mean and sd.
 _SCATTER_STEP, _SCATTER_PRIOR = 0.15, (0.35, 0.3)
 _NUDGE = 1e-5
-_LAWS: dict[type[Shape], type[ReadingLaw]] = {Amounts: TwoPartLaw, SummedAmounts: CompoundLaw}
+_LAWS: dict[type[Shape], type[ReadingLaw]] = {
+    Amounts: TwoPartLaw,
+    SummedAmounts: CompoundLaw,
+    Portions: PortionLaw,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +156,7 @@ class ReadingLikelihood:
         readings = shape.scale.forward(np.where(exact, table, mean[:, None]))
         by_column = np.ascontiguousarray(readings.T)[:, :, None]
         if isinstance(shape, Amounts):
-            step = float(pilot_law.spread(self.levels).min()) / _STEPS_PER_SPREAD
+            step = _spread_of_amounts(np.where(exact, readings, np.nan)) / _STEPS_PER_SPREAD
             places = np.rint((by_column - knots[0]) / step) * len(self.levels) + self.node
             used, which = np.unique(places.astype(np.intp), return_inverse=True)
             self.pair, (place, self.at_level) = (
@@ -299,6 +306,13 @@ class ReadingLikelihood:
         by_rise = csr_array(parts, (subjects, len(self.levels))) @ self.ramps
         by_rise -= (point.mass @ self.ramps)[self.group]
         return np.hstack([np.array(columns).T @ self.basis.T, by_rise])
+
+
+def _spread_of_amounts(logs: Floats) -> float:
+    """Within subjects, as far as the usual ones show it."""
+    differences = np.abs(np.diff(packed(logs)))
+    differences = differences[differences > 1e-9]
+    return float(np.clip(np.median(differences) if differences.size else 0.0, *_AMOUNT_SPREADS))
 
 
 def _knots(level: Floats) -> Floats:

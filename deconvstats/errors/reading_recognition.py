@@ -100,6 +100,8 @@ def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | No
 
 def _are_refunds(active: Floats, weights: Floats) -> bool:
     """Whether amounts that were scaled and negated at random explain these better than losses."""
+    if not repairs.many_refunds(active):
+        return False
     net, gross = (weights @ np.nansum(each, axis=1) for each in (active, np.abs(active)))
     if (
         net <= _LEAST_NET * gross

@@ -23,7 +23,7 @@ _CHANCE = np.array([[-3.0, 0.3, 0.0], [3.0, 0.5, 0.15]])
 #: The log size is a line, and then come the logs of its spread and of its power.
 _SIZE = np.array([[0.0, 0.3, -0.5, -0.5], [3.0, 0.4, 1.0, 1.0]])
 #: Refunds are made rarer at levels where they would leave less than this share of the amounts.
-_LEAST_NET = 0.05
+_NET_FLOOR = 0.05
 _SHAPE = GeneralisedGamma()
 
 
@@ -72,7 +72,7 @@ class Refunds(Savable, saved_as="Refunds"):
         sizes *= lost / (given[1] @ (posterior @ sizes)[given[0]])
         sizes /= np.exp(levels)
         # The mean reading must rise with the level, if only as its root does.
-        root, nets = np.exp(centred / 2), np.maximum(1 - chances * (1 + sizes), _LEAST_NET)
+        root, nets = np.exp(centred / 2), np.maximum(1 - chances * (1 + sizes), _NET_FLOOR)
         nets = np.maximum.accumulate(nets * root) / root
         return cls(levels, (1 - nets) / (1 + sizes), sizes, form)
 

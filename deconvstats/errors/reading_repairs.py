@@ -6,7 +6,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
-from deconvstats.errors.readings import Readings, distinct, some_subjects, some_values
+from deconvstats.errors.readings import Readings, distinct, effective, some_subjects, some_values
 
 #: Steps are coarse above this many error sds. Readings that left them would pass for many piles.
 _COARSE = 0.75
@@ -18,8 +18,9 @@ _NOTICEABLE = 0.02
 _MANY_OCCASIONS = 20
 #: Zeros are shifted only if a factor leaves this many times the variance, as it does in ages.
 _FAR_BETTER = 4.0
-#: Negative readings among amounts need no law of their own under this share of the rest.
-_FEW_REFUNDS = 0.01
+#: Negative readings among amounts need no law of their own under this share of the rest. Under the
+#: second they get none if they are too few to show one, which is fewer than the third in effect.
+_SLIGHT_REFUNDS, _SMALL_REFUNDS, _FEWEST_REFUNDS = 0.01, 0.1, 10.0
 #: If one value has this share of the other readings, the zeros may be those that fell short of it.
 _ONE_STEP = 0.2
 _FLOAT_NOISE = 1e-7
@@ -29,12 +30,19 @@ def without_refunds(table: Floats) -> tuple[Floats, list[str]]:
     """Amounts that are often zero, with a few refunds taken off their subjects' other readings."""
     if not ((negative := table < 0).any() and has_idle_days(table)):
         return table, []
-    if -table[negative].sum() > _FEW_REFUNDS * table[table > 0].sum():
+    most = _SLIGHT_REFUNDS if many_refunds(table) else _SMALL_REFUNDS
+    if -table[negative].sum() > most * table[table > 0].sum():
         return table, []
     note = f"{negative.sum()} refunds, whose sign is not that of the amounts, are taken off those."
     spent = table.clip(0.0)
     net, gross = (np.nansum(each, axis=1, keepdims=True) for each in (table, spent))
     return spent * (net.clip(0.0) / np.where(gross > 0, gross, 1.0)), [note]
+
+
+def many_refunds(table: Floats) -> bool:
+    """Whether there are enough to show a law, with no wild one that outweighs the rest."""
+    sizes = -table[table < 0]
+    return bool(sizes.size and effective(sizes).sum() > _FEWEST_REFUNDS)
 
 
 def has_idle_days(table: Floats) -> bool:

@@ -226,6 +226,15 @@ class SummedAmounts(Amounts):
     )
 
 
+class Portions(Amounts):
+    """Those of a portion law."""
+
+    name = "two-part with steady portions"
+    form_priors = dict.fromkeys(
+        (None, "normal", "laplace"), ((-0.7, -0.5, 3.0, 0.05), (1.5, 1.5, 1.0, 0.15))
+    )
+
+
 class Hurdle(Shape):
     """A reading is zero as often as in a Poisson sum of gamma amounts, else generalised gamma.
 
@@ -286,5 +295,5 @@ def _log_moment(k: Floats, order: float) -> Floats:
     return np.asarray(leading + _stirling(k + order) - _stirling(k))
 
 
-_FAMILIES = NormalInverseGaussian, GeneralisedGamma, Amounts, SummedAmounts, Hurdle
+_FAMILIES = NormalInverseGaussian, GeneralisedGamma, Amounts, SummedAmounts, Portions, Hurdle
 SHAPES = {family.name: family() for family in _FAMILIES}

@@ -35,7 +35,9 @@ class RefundLaw(Shapeless, saved_as="RefundLaw"):
     def positive(self) -> bool:
         return True
 
-    gives_zeros = positive
+    @property
+    def gives_zeros(self) -> bool:
+        return True
 
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         def of(w: Floats, x: Floats, count: int) -> Floats:

@@ -23,8 +23,10 @@ from deconvstats.errors.reading_shapes import LEAST_POWER, Amounts, Counts, by_c
 _KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))
 #: A mean of this many positive readings, or fewer, has its own lump. More blend into one.
 _LUMPS = 2
-#: So has a sum of this many events' amounts.
-_EVENT_LUMPS = 5
+#: So has a sum of this many events' amounts, or of this many portions, which blend less.
+_EVENT_LUMPS, _PORTION_LUMPS = 5, 12
+#: How sharply the chance of a portion levels off. At one, it would do so as a Poisson count's.
+_SHARPNESS = 16
 #: Amounts of one size for all give a slope of one, which a fit would fall short of at a bound. Much
 #: steeper, subjects with an X near zero would have huge amounts.
 _STEEPEST = 1.04
@@ -199,3 +201,22 @@ class CompoundLaw(TwoPartLaw, saved_as="CompoundLaw"):
         from scipy.special import expit
 
         return np.asarray((1 + squared_cv) ** expit(self.form[4]) - 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PortionLaw(TwoPartLaw, saved_as="PortionLaw"):
+    """The line gives the chance of an amount itself, until that is nearly one.
+
+    So subjects may differ only in how often they have the same amount, which under a Poisson count
+    would grow with that chance.
+    """
+
+    def _rates(self, x: Floats) -> list[tuple[float, Floats]]:
+        chances = (
+            (share, (-np.expm1(-(line**_SHARPNESS))) ** (1 / _SHARPNESS))
+            for share, line in super()._rates(x)
+        )
+        return [(share, -np.log1p(-chance * (1 - 1e-12))) for share, chance in chances]
+
+    def _last_lump(self, count: int) -> int:
+        return min(_PORTION_LUMPS + 1, count)
