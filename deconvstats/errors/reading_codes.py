@@ -9,7 +9,7 @@ from deconvstats._arrays import Floats, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.gaps import codes, is_inner_code, may_be_code
-from deconvstats.errors.readings import Readings, distinct, some_subjects
+from deconvstats.errors.readings import Readings, distinct, packed, some_subjects
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
 #: of the mean or median, and this share of a step from where rounding would put it.
@@ -27,6 +27,9 @@ _MOST_COLUMNS = 12
 _RARE, _FAR = 0.05, 5.0
 #: More of them are if they lie further: amounts that are zero on some days vary more than that.
 _FREQUENT, _FARTHER = 0.35, 10.0
+#: They are not if this many pairs of their subjects' other readings typically differ by their level
+#: over the second, however steady the subjects without zeros are.
+_FEWEST_PAIRS, _AS_AMOUNTS = 10, 3.0
 #: Zeros lie below a limit if at least so many subjects have them beside other readings, and if
 #: this share of those readings are within this many error sds of the least.
 _FEWEST_MIXED, _MOSTLY, _FLICKER = 4, 0.7, 2.5
@@ -190,6 +193,9 @@ def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:
     if (share := zero.sum() / positive.sum()) > _FREQUENT:
         return False
     level = np.nanmedian(table[mixed][positive[mixed]])
+    own = np.abs(np.diff(packed(np.where(positive, table, np.nan)[mixed])))
+    if len(own := own[~np.isnan(own)]) >= _FEWEST_PAIRS and level < _AS_AMOUNTS * np.median(own):
+        return False
     sds = clean.by_level(min(len(clean.table) // 10, 10))
     # Rounded readings that agree show no spread, yet the next value is within the error's reach.
     step = np.median(np.diff(np.unique(table[zero | positive])))

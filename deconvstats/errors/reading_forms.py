@@ -74,6 +74,10 @@ class MirroredLaw(Shapeless, saved_as="MirroredLaw"):
     def gives_zeros(self) -> bool:
         return self.original.gives_zeros
 
+    @property
+    def note(self) -> str:
+        return self.original.note
+
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         return 1 - self.original.cdf(-w, -x, count)
 

@@ -30,8 +30,11 @@ Learner = Callable[[Floats], LevelMean | None]
 
 #: If refunds leave less of the readings' sizes, a subject's mean says little of the amounts.
 _LEAST_NET = 0.15
-#: Refunds are alike for all at one level. Subjects' own signs may add this to X's squared cv.
-_MOST_BY_SIGN = 0.15
+#: Refunds are alike for all at one level. Subjects' own chances of one may add the first to X's
+#: squared cv, or up to the second if that may be noise. Past that, some subjects' X is negative.
+_SLIGHT_BY_SIGN, _MOST_BY_SIGN = 0.05, 0.15
+#: In standard errors.
+_CLEAR = 2.0
 #: This many active readings tell refunds from losses, and this many fix the law of the latter.
 _TELLING, _MOST_ACTIVE = 1500, 12_000
 _GAINS = (NormalInverseGaussian(),)
@@ -102,11 +105,7 @@ def _are_refunds(active: Floats, weights: Floats) -> bool:
     """Whether amounts that were scaled and negated at random explain these better than losses."""
     if not repairs.many_refunds(active):
         return False
-    net, gross = (weights @ np.nansum(each, axis=1) for each in (active, np.abs(active)))
-    if (
-        net <= _LEAST_NET * gross
-        or _sign_variance(active, weights) > _MOST_BY_SIGN * (net / gross) ** 2
-    ):
+    if not _keep_their_sign(active, weights):
         return False
     active, rows = subsample(active, weights, _TELLING)
     if not (
@@ -123,14 +122,23 @@ def _are_refunds(active: Floats, weights: Floats) -> bool:
     return bool(amounts and amounts[1] + signs > gains[1])
 
 
-def _sign_variance(active: Floats, weights: Floats) -> float:
-    """That of subjects' long-run mean sign, from their pairs of readings."""
-    count, total = np.count_nonzero(~np.isnan(active), axis=1), np.nansum(np.sign(active), axis=1)
-    weights = weights / count.clip(1)
-    pairs = weights @ (count * (count - 1)) or np.inf
-    return float(
-        weights @ (total**2 - count) / pairs - (weights @ (total * (count - 1)) / pairs) ** 2
-    )
+def _keep_their_sign(active: Floats, weights: Floats) -> bool:
+    """Whether subjects' long-run means may all be positive, with refunds alike for all."""
+    count, back = np.count_nonzero(~np.isnan(active), axis=1), np.count_nonzero(active < 0, axis=1)
+    totals = np.nansum(active, axis=1)
+    net, gross = weights @ totals, weights @ np.nansum(np.abs(active), axis=1)
+    if net < _LEAST_NET * gross + _CLEAR * np.linalg.norm(weights * totals):
+        return False
+    # What a refund in place of an amount takes off, over the mean reading.
+    refunds, readings = weights @ back, weights @ count
+    cost = ((gross - net) / refunds + (gross + net) / (readings - refunds)) / 2 * readings / net
+    # Products of a subject's two signs show how the chance of a refund varies among the subjects.
+    chance = refunds / readings
+    squares = back * (1 - chance) ** 2 + (count - back) * chance**2
+    products = weights * ((back - chance * count) ** 2 - squares) / count.clip(1)
+    scale = cost**2 / (weights @ (count - 1).clip(0) or np.inf)
+    added, error = scale * products.sum(), scale * np.linalg.norm(products)
+    return bool(added < min(_SLIGHT_BY_SIGN + error, _MOST_BY_SIGN))
 
 
 def _fitted(

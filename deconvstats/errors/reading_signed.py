@@ -39,6 +39,13 @@ class RefundLaw(Shapeless, saved_as="RefundLaw"):
     def gives_zeros(self) -> bool:
         return True
 
+    @property
+    def note(self) -> str:
+        return (
+            "Readings of the rarer sign are taken as refunds, which are alike for all subjects at "
+            "a level. X is the mean net of those, and keeps the amounts' sign."
+        )
+
     def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         def of(w: Floats, x: Floats, count: int) -> Floats:
             idle, mean = self.idle(x, count), self._means[count]
