@@ -114,8 +114,8 @@ class LevelMean(MeanError, saved_as="LevelMean"):
             lower, upper = many * np.minimum(width, np.ptp(found.extent) / 4)
             found = replace(found, pooled=(float(lower), float(upper)))
         if has_zeros := zeros is not None and law.gives_zeros:
-            others = tuple(floor for floor in found.floors if floor.pile != zeros)
-            found = replace(found, floors=others, own_zeros=True)
+            # Other piles are fees or prices. Limits were sought in the readings themselves.
+            found = replace(found, floors=(), ceilings=(), imputed=(), own_zeros=True)
         if law.grain is None:
             return found
         if not (has_zeros or (self.readings.exact_zeros and not law.positive)):

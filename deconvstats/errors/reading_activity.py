@@ -31,7 +31,7 @@ def chances_by_mean(table: Floats, weights: Floats, active: ReadingLaw) -> tuple
     from scipy.stats import binom
 
     patterns = Patterns.of(table, np.abs(table) > 0, weights)
-    (chances, never), levels = _chances(patterns), _levels(patterns, active)
+    (chances, never), levels = beta_chances(patterns), _levels(patterns, active)
     by_level = patterns.chances(active, levels)
     days, count = patterns.used[:, None], patterns.count[:, None]
     by_chance = np.asarray(binom.pmf(days, count, chances)) + 1e-100
@@ -47,7 +47,7 @@ def chances_by_mean(table: Floats, weights: Floats, active: ReadingLaw) -> tuple
     return places, np.array([np.where(places, np.interp(places, x, p), 1e-12) for p in kinds])
 
 
-def _chances(patterns: Patterns) -> tuple[Floats, float]:
+def beta_chances(patterns: Patterns) -> tuple[Floats, float]:
     """Even quantiles of the chances' beta distribution, and the share who are never active."""
     from scipy.special import betaincinv, expit
     from scipy.stats import betabinom

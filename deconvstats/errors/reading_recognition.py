@@ -23,6 +23,7 @@ from deconvstats.errors.reading_shapes import (
     Shape,
 )
 from deconvstats.errors.reading_signed import IdleLaw, RefundLaw
+from deconvstats.errors.reading_stakes_fit import fit_stakes
 from deconvstats.errors.readings import Readings, effective, some_values
 
 #: Gives the error of another table, if that has a law and no limits.
@@ -89,13 +90,16 @@ def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | No
     active = np.where(table == 0, np.nan, table)[kept]
     if _are_refunds(active, given):
         error = learn(np.where(table < 0, np.nan, table))
-        if error and isinstance(error.law.shape, Amounts):
+        if error and error.multiplies and isinstance(error.law.shape, Amounts):
             amounts = replace(error.law, grain=None, counts=False)
             table = np.where(table < 0, table, error.readings.table)
             law = RefundLaw.of(amounts, Refunds.of(table[kept], given, amounts))
             return Known(Readings(table, False, weights), law, AMOUNT, error.repairs)
     if (gains := _fitted(*subsample(active, given, _MOST_ACTIVE), given, _GAINS)) is None:
         return None
+    # Only an error of one size and shape for all is better served by so few parameters.
+    if not gains[0].constant or len(gains[0].kinds) > 1:
+        return Known(readings, fit_stakes(table[kept], given), ANY)
     return Known(
         readings, IdleLaw.of(gains[0], *chances_by_mean(table[kept], given, gains[0])), ANY
     )

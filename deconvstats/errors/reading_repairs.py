@@ -86,7 +86,9 @@ def zeros_are_exact(table: Floats) -> bool:
     zeros, count = zero.sum(axis=1), (~np.isnan(table)).sum(axis=1)
     always, sometimes = (zeros == count) & (count > 1), (zeros > 0) & (zeros < count)
     others = np.count_nonzero((count > 1) & ~always)
-    return bool(others >= 3 and always.sum() > _PILE * (sometimes.sum() + 1))
+    # Rare amounts also leave most subjects with only zeros, but then hardly any with none.
+    rare = 2 * sometimes.sum() > others
+    return bool(others >= 3 and always.sum() > _PILE * (sometimes.sum() + 1) and not rare)
 
 
 def occasion_offsets(readings: Readings, occasions: Indices) -> Floats | None:

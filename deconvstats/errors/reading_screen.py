@@ -9,6 +9,7 @@ from deconvstats._arrays import Floats
 from deconvstats._data.scale import Scale
 from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_limits import find_limits
+from deconvstats.errors.reading_repairs import has_idle_days
 from deconvstats.errors.readings import Readings, paired_products
 
 #: In standard errors.
@@ -18,7 +19,7 @@ _NOTICEABLE = 0.15
 
 
 def needs_law(table: Floats, others: Sequence[Floats]) -> bool:
-    """If they pile up at a limit, or their error follows the level.
+    """If they pile up at a limit or at zero, or their error follows the level.
 
     Not if it covaries with the error in one of the `others`, which separate laws would lose.
     """
@@ -27,7 +28,7 @@ def needs_law(table: Floats, others: Sequence[Floats]) -> bool:
     table = without_codes(table)[0]
     readings = Readings(table)
     limits = find_limits(table, readings, Scale(), None)
-    return bool(np.isfinite(limits).any()) or _follows_level(readings)
+    return bool(np.isfinite(limits).any()) or _follows_level(readings) or has_idle_days(table)
 
 
 def _follows_level(readings: Readings) -> bool:

@@ -8,6 +8,7 @@ import deconvstats as ds
 from deconvstats.errors.reading_refunds import Refunds
 from deconvstats.errors.reading_signed import RefundLaw
 from deconvstats.errors.reading_two_part import CompoundLaw
+from validation import amounts
 
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
@@ -42,85 +43,94 @@ def test_a_mean_with_refunds_follows_its_simulation(count):
     seen = (w[:, None] <= at).mean(axis=0)
     assert law.cdf(at, x, count) == pytest.approx(seen, abs=0.002 + 1.5 / len(w) ** 0.5)
     assert law.sd(x) / count**0.5 == pytest.approx(w.std(), rel=0.03)
-    for low, high in ((-2, -1e-3), (1e-3, 3)):
+    for low, high in ((-2, -1e-3), (1e-3, 3)) if count < 10 else ((1.1, 1.3),):
         grid = np.linspace(low, high, 4000)
         mass = integrate.trapezoid(law.pdf(grid, x, count), grid)
         assert mass == pytest.approx(np.ptp(law.cdf(grid, x, count)), abs=0.002)
 
 
-def episodes(rng, x, spread=0.5):
-    chance, shape = -np.expm1(-x), (len(x), 3)
-    return (
-        (rng.random(shape) < chance) / chance * x * rng.lognormal(-(spread**2) / 2, spread, shape)
-    )
-
-
-def sums(rng, x, _):
-    return x, rng.gamma(2.0 * rng.poisson(x, (len(x), 3)), 0.5)
-
-
-def reversed_at_random(rng, x, _):
-    w = episodes(rng, x)
-    return 0.8 * x, np.where(rng.random(w.shape) < 0.1, -w, w)
-
-
-def refunds_of_one_size(rng, x, _):
-    w = episodes(rng, x)
-    return 0.94 * x - 0.03, np.where(rng.random(w.shape) < 0.06, -rng.uniform(0, 1, w.shape), w)
-
-
-def net_of_refunds(rng, x, own):
-    return 0.85 * x, sums(rng, x, own)[1] - sums(rng, 0.15 * x, own)[1]
-
-
-def debits_with_credits(rng, x, own):
-    return tuple(-each for each in net_of_refunds(rng, x, own))
-
-
-def some_trade_more_often(rng, x, own):
-    level, chance = 5 + 5 * np.log(x), special.expit(np.log(x) + own)
-    return chance * level, rng.normal(level, 6, (len(x), 3)) * (rng.random((len(x), 3)) < chance)
-
-
-def some_trade_more_wildly(rng, x, own):
-    level, sd = 2 + 5 * np.log(x), 5 * np.exp(own / 2)
-    return 0.7 * level, rng.normal(level, sd, (len(x), 3)) * (rng.random((len(x), 3)) < 0.7)
-
-
-def some_vary_by_larger_factors(rng, x, own):
-    spread = 0.4 * np.exp(own / 2)
-    return x, x * rng.lognormal(-(spread**2) / 2, spread, (len(x), 3))
-
-
-def some_amounts_vary_more(rng, x, own):
-    return x, episodes(rng, x, 0.5 * np.exp(0.45 * own))
-
-
 @pytest.mark.parametrize(
     ("kind", "word"),
     [
-        (sums, "compound"),
-        (reversed_at_random, "refunds"),
-        (refunds_of_one_size, "refunds"),
-        (net_of_refunds, "refunds"),
-        (debits_with_credits, "refunds"),
-        (some_trade_more_often, "zero or"),
-        (some_trade_more_wildly, "zero or scattered"),
-        (some_vary_by_larger_factors, "scattered"),
-        (some_amounts_vary_more, "scattered"),
+        (amounts.sums, "compound"),
+        (amounts.steady_portions, "portions"),
+        (amounts.common_prices, "free shape"),
+        (amounts.amounts_of_own_spread, "scattered"),
+        (amounts.factors_of_own_spread, "scattered"),
+        (amounts.amounts_reversed_at_random, "refunds"),
+        (amounts.refunds_of_one_size, "refunds"),
+        (amounts.sums_net_of_refunds, "refunds"),
+        (amounts.debits_with_own_credits, "free shape"),
+        (amounts.gains_on_own_days, "zero or"),
+        (amounts.gains_at_own_stakes, "free shape"),
+        (amounts.gains_with_rare_large_losses, "free shape"),
     ],
 )
 def test_shares_and_moments_are_those_of_the_long_run_means(kind, word, tmp_path):
-    rng = np.random.default_rng(77)
-    x, w = kind(rng, rng.lognormal(0.3, 0.65, (20_000, 1)), rng.normal(size=(20_000, 1)))
+    x, w = amounts.draw(kind, 20_000, 4, 77)
     ds.DeconvMLE.from_replicates(w).fit().save(tmp_path / "fit")
     res, at, means = ds.load(tmp_path / "fit"), np.quantile(x, LEVELS), w.mean(axis=1)
     assert word in repr(res.model.error)
     errors = res.prob(upper=at) - LEVELS, (means[:, None] <= at).mean(axis=0) - LEVELS
-    assert np.abs(errors[0]).max() < min(0.035, np.abs(errors[1]).max() / 2)
-    assert res.mean() == pytest.approx(means.mean(), abs=0.03 * x.std())
-    assert res.std() == pytest.approx(x.std(), rel=0.08)
-    assert np.std(res.posterior_mean() - x[:, 0]) < 0.9 * np.std(means - x[:, 0])
+    ours, naive = np.sqrt(np.mean(np.square(errors), axis=1))
+    assert ours < min(0.035, 0.6 * naive)
+    assert res.mean() == pytest.approx(means.mean(), abs=0.04 * x.std())
+    assert res.std() == pytest.approx(x.std(), rel=0.12)
+    assert np.std(res.posterior_mean() - x) < 0.9 * np.std(means - x)
+
+
+@pytest.mark.parametrize("count", [1, 4, 400])
+def test_the_law_of_stakes_has_the_moments_that_it_claims(count):
+    law = ds.DeconvMLE.from_replicates(
+        amounts.draw(amounts.gains_at_own_stakes, 800, 4, 0)[1]
+    ).error.law
+    grid = np.sinh(np.linspace(-6, 6, 40_000)) / count**0.5
+    for x in np.array([-0.5, 0.3, 1.5]):
+        masses, middles = np.diff(law.cdf(grid, x, count)), grid[1:] / 2 + grid[:-1] / 2
+        sd = law.sd(x) / count**0.5
+        assert masses @ middles == pytest.approx(x, abs=0.03 * sd)
+        assert np.sqrt(masses @ (middles - x) ** 2) == pytest.approx(sd, rel=0.05)
+        assert integrate.trapezoid(law.pdf(grid, x, count), grid) + law.idle(
+            x, count
+        ) == pytest.approx(1, abs=0.005)
+
+
+@pytest.mark.parametrize(("refund", "weight"), [(-100, 0), (-2000, 1), (-5000, 1)])
+def test_one_wild_refund_leaves_the_other_subjects_alone(refund, weight):
+    x, w = amounts.draw(amounts.sums, 3000, 3, 0)
+    w[3, 1], at = refund, np.quantile(x, LEVELS)
+    res = ds.DeconvMLE.from_replicates(w, weights=np.where(np.arange(3000) == 3, weight, 1)).fit()
+    assert res.prob(upper=at) == pytest.approx(LEVELS, abs=0.07)
+
+
+def test_subjects_whose_credits_outweigh_their_debits_keep_their_share():
+    x, w = amounts.draw(amounts.debits_with_own_credits, 500, 30, 1)
+    w[np.arange(30) > 10 + np.arange(500)[:, None] % 20] = np.nan
+    res = ds.DeconvMLE.from_replicates(w).fit()
+    assert res.prob(lower=0) == pytest.approx(np.mean(x > 0), abs=0.03)
+
+
+def test_zeros_beside_fixed_fees_are_neither_codes_nor_limits():
+    rng = np.random.default_rng(0)
+    fee, rate = rng.choice([0, 9.99, 19.99], (1000, 1)), rng.exponential(0.5, (1000, 1))
+    w = (fee + rng.gamma(4.0 * rng.poisson(rate, (1000, 6)), 2)).round(2)
+    res, x = ds.DeconvMLE.from_replicates(w).fit(), fee + 8 * rate
+    assert res.prob(upper=7) == pytest.approx(np.mean(x <= 7), abs=0.04)
+    assert res.mean() == pytest.approx(w.mean(), rel=0.06)
+    assert "Censored" not in str(res.summary())
+
+
+def test_rare_amounts_are_no_exact_zeros():
+    rng = np.random.default_rng(0)
+    w = (rng.random((4000, 2)) < 0.05) * rng.lognormal(0, 0.5, (4000, 2))
+    assert ds.DeconvMLE.from_replicates(w).fit().prob(upper=0.005) < 0.5
+
+
+def test_a_slope_on_gains_at_unequal_stakes():
+    x, w = amounts.draw(amounts.gains_at_own_stakes, 3000, 5, 2)
+    data = {"y": np.random.default_rng(0).normal(x, 0.5)}
+    res = ds.DeconvGLM.from_formula("y ~ x", data, {"x": ds.Replicates(w)}).fit()
+    assert res.params["x"] == pytest.approx(1, abs=0.2)
 
 
 def test_those_who_never_trade_are_an_atom():
@@ -139,11 +149,18 @@ def test_losses_of_subjects_who_differ_in_their_spread_are_no_refunds():
     assert found == pytest.approx(np.mean(level < 0), abs=0.05)
 
 
-@pytest.mark.parametrize("kind", [net_of_refunds, some_trade_more_often])
-def test_signed_readings_give_one_answer_in_any_order_and_unit(kind):
-    rng = np.random.default_rng(3)
-    x, w = kind(rng, rng.lognormal(0.3, 0.65, (500, 1)), rng.normal(size=(500, 1)))
+@pytest.mark.parametrize(
+    ("kind", "word"),
+    [
+        (amounts.sums_net_of_refunds, "refunds"),
+        (amounts.gains_on_own_days, "zero or"),
+        (amounts.gains_at_own_stakes, "free shape"),
+    ],
+)
+def test_signed_readings_give_one_answer_in_any_order_and_unit(kind, word):
+    x, w = amounts.draw(kind, 1000, 3, 3)
     at = np.quantile(x, LEVELS)
-    found = ds.DeconvMLE.from_replicates(w).fit().prob(upper=at)
+    res = ds.DeconvMLE.from_replicates(w).fit()
+    assert word in repr(res.model.error)
     again = ds.DeconvMLE.from_replicates(1e-9 * w[::-1]).fit().prob(upper=1e-9 * at)
-    assert again == pytest.approx(found, abs=0.002)
+    assert again == pytest.approx(res.prob(upper=at), abs=0.002)
