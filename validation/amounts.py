@@ -13,7 +13,7 @@ from scipy import special
 import deconvstats as ds
 from deconvstats._arrays import Floats
 
-SUBJECTS, FIRST_SEED = 2000, 900
+SUBJECTS, FIRST_SEED = 2000, 1900
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 Rng = np.random.Generator
 #: From each subject's positive level and normal score, repeated by readings, to X and the readings.

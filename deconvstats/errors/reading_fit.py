@@ -63,6 +63,8 @@ _SMALL_POWER, _SKEWED = 0.3, 0.4
 _AMOUNTS_SKEW = 4.0
 #: Subjects' own spreads are dear to fit, and are tried past this many standard errors.
 _CLEAR_SCATTER = 2.5
+#: Past this log power, positive readings lean to the left, as few really do.
+_LEFT_SKEWED = 1.1
 #: Fewer subjects with differing readings cannot show how the error changes.
 _FEWEST_SUBJECTS = 10
 
@@ -160,8 +162,12 @@ def _scattered(fits: list[Fit]) -> list[Fit]:
     if tried[0].terms > STEADY:
         tried[:0] = [fit for fit in fits if fit.law.positive and fit.terms == STEADY]
     for fit in tried:
-        if fit.likelihood.scatter_score(fit.mode) > _CLEAR_SCATTER:
-            found.append(_maximise(fit.likelihood.scattered(fit.mode), fit.terms, fits + found))
+        start = fit.mode.copy()
+        # With two readings, it may also have passed for a skew to the left.
+        left = isinstance(fit.law.shape, GeneralisedGamma) and fit.law.form[0] > _LEFT_SKEWED
+        if left or fit.likelihood.scatter_score(start) > _CLEAR_SCATTER:
+            start[FREE] *= not left
+            found.append(_maximise(fit.likelihood.scattered(start), fit.terms, fits + found))
     return found
 
 

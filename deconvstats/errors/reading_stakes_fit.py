@@ -70,7 +70,11 @@ class _Binned:
         start = np.exp(-np.add.outer((width * steps / spread) ** 2, EDGES**2) / 2)
         seen = np.bincount(self.cell[_STAKES // 2], weights @ self.counts, len(middles))
         mass = start[..., None].repeat(len(chances), axis=2)
-        self.start = _State(np.log(self._smoothed(seen)), np.array(_FIRST_TILTS), mass / mass.sum())
+        self.start = _State(
+            np.log(self._smoothed(np.asarray(seen, np.float64))),
+            np.array(_FIRST_TILTS),
+            mass / mass.sum(),
+        )
 
     def climbed(self, state: _State, weights: Floats, steps: int) -> _State:
         for _ in range(steps):

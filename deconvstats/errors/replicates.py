@@ -35,6 +35,7 @@ from deconvstats.errors.reading_limits import (
     rounded,
 )
 from deconvstats.errors.reading_power import power_law
+from deconvstats.errors.reading_prices import BLURRED, are_priced, blurred
 from deconvstats.errors.reading_recognition import known_form
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.reading_series import Series, series_means
@@ -48,8 +49,6 @@ _OFTEN_TIED = 0.03
 #: Shares of the error's variance. Rounding past the first depends on the level, since the error's
 #: own sd is then under half a step. Counting the second twice moves a share by under 0.002.
 _COARSE, _SLIGHT = 0.25, 0.01
-#: A step under this share of both the error and the small readings changes nothing.
-_FINE = 0.02
 
 
 def subject_means(
@@ -171,8 +170,8 @@ def _by_law(
     given = readings.sampling_weights
     weights = np.ones(len(table)) if given is None else given
     rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
-    if grain and not (limited or family or scale.name) and _are_priced(table, grain, sd):
-        # Common prices give peaks, which the shapes with a few parameters would chase.
+    if grain and not (limited or family or scale.name) and are_priced(table, grain, sd):
+        table, notes = blurred(table, weights), [*notes, BLURRED]
         return _Modelled(table, limits, fit_stakes(table[rows], weights[rows]), None, notes)
     plain = np.nanmin(table) > 0 and not (limited or coarse or family)
     if plain and (law := power_law(table[rows], weights[rows])):
@@ -200,13 +199,6 @@ def _clipped(
     floored = np.array([np.zeros_like(limits[0]), limits[1]])
     modelled = _by_law(table, readings, Scale(), floored, family, False)
     return modelled if modelled and modelled.law.constant else None
-
-
-def _are_priced(table: Floats, grain: Grain, sd: float) -> bool:
-    """Whether amounts that may be zero tie, though their step is as fine as a cent."""
-    if np.nanmin(table) != 0:
-        return False
-    return bool(grain.step * grain.period < _FINE * min(sd, np.quantile(table[table > 0], 0.1)))
 
 
 def _are_counts(table: Floats, grain: Grain) -> bool:
