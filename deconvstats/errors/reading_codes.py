@@ -9,7 +9,7 @@ from deconvstats._arrays import Floats, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.gaps import codes, is_inner_code, may_be_code
-from deconvstats.errors.readings import Readings, distinct, packed, some_subjects
+from deconvstats.errors.readings import Readings, distinct, some_subjects, steps
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
 #: of the mean or median, and this share of a step from where rounding would put it.
@@ -193,8 +193,8 @@ def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:
     if (share := zero.sum() / positive.sum()) > _FREQUENT:
         return False
     level = np.nanmedian(table[mixed][positive[mixed]])
-    own = np.abs(np.diff(packed(np.where(positive, table, np.nan)[mixed])))
-    if len(own := own[~np.isnan(own)]) >= _FEWEST_PAIRS and level < _AS_AMOUNTS * np.median(own):
+    own = steps(np.where(positive, table, np.nan)[mixed])
+    if len(own) >= _FEWEST_PAIRS and level < _AS_AMOUNTS * np.median(own):
         return False
     sds = clean.by_level(min(len(clean.table) // 10, 10))
     # Rounded readings that agree show no spread, yet the next value is within the error's reach.

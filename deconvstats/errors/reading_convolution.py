@@ -28,7 +28,7 @@ _AMOUNTS, _SDS = 6.0, 5.0
 #: Refunds stretch it by at most this factor, so that the amounts keep enough cells.
 _FARTHEST = 16.0
 #: More readings would leave each too few cells. Their mean has the shape of this many's.
-_MOST_READINGS = 256
+MOST_SUMMED = 256
 #: Logs of the mean are tabulated at these many sds from their centre.
 _STANDARD = even(-8.0, 8.0, 257)
 #: Smaller tails are lost in the transform's wrapping, and are continued as a lognormal's.
@@ -86,7 +86,7 @@ class ConvolvedMean:
 
     def __init__(self, law: ReadingLaw, count: int, refunds: Refunds | None) -> None:
         self._levels = levels = even(law.knots[0] - _BELOW, law.knots[-1] + _ABOVE, _LEVELS)
-        summed, x, cells = min(count, _MOST_READINGS), np.exp(levels)[:, None], len(_EDGES)
+        summed, x, cells = min(count, MOST_SUMMED), np.exp(levels)[:, None], len(_EDGES)
         self._refunds, self._stretch = refunds, math.sqrt(count / summed)
         # Amounts and steps are over the level.
         cv, (chance, size) = law.sd(x) / x, refunds.at(x) if refunds else (0 * x, 0 * x)

@@ -23,7 +23,7 @@ from deconvstats.errors.reading_shapes import (
     SummedAmounts,
 )
 from deconvstats.errors.reading_two_part import CompoundLaw, PortionLaw, TwoPartLaw
-from deconvstats.errors.readings import packed
+from deconvstats.errors.readings import steps
 
 #: The subjects' lower and upper limits, two by subjects by one. An open end is infinite.
 Limits = Floats
@@ -159,10 +159,8 @@ class ReadingLikelihood:
             step = _spread_of_amounts(np.where(exact, readings, np.nan)) / _STEPS_PER_SPREAD
             places = np.rint((by_column - knots[0]) / step) * len(self.levels) + self.node
             used, which = np.unique(places.astype(np.intp), return_inverse=True)
-            self.pair, (place, self.at_level) = (
-                which.reshape(places.shape),
-                divmod(used, len(self.levels)),
-            )
+            self.pair = which.reshape(places.shape)
+            place, self.at_level = np.divmod(used, len(self.levels))
             self.offset = knots[0] + step * place - self.levels[self.at_level]
         else:
             self.offset, self.at_level = by_column - self.levels[self.node], self.node
@@ -271,10 +269,8 @@ class ReadingLikelihood:
     def scattered(self, z: Floats) -> Self:
         """The same with such a scatter, to be climbed from here."""
         other, (mean, sd) = copy(self), _SCATTER_PRIOR
-        other.prior_law, other.start = (
-            ScatteredLaw.of(self.prior_law, mean),
-            np.insert(z, len(self.basis), 0.0),
-        )
+        other.prior_law = ScatteredLaw.of(self.prior_law, mean)
+        other.start = np.insert(z, len(self.basis), 0.0)
         other.basis = np.pad(self.basis, (0, 1))
         other.basis[-1, -1] = sd
         return other
@@ -310,7 +306,7 @@ class ReadingLikelihood:
 
 def _spread_of_amounts(logs: Floats) -> float:
     """Within subjects, as far as the usual ones show it."""
-    differences = np.abs(np.diff(packed(logs)))
+    differences = steps(logs)
     differences = differences[differences > 1e-9]
     return float(np.clip(np.median(differences) if differences.size else 0.0, *_AMOUNT_SPREADS))
 

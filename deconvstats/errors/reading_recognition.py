@@ -23,7 +23,7 @@ from deconvstats.errors.reading_shapes import (
     Shape,
 )
 from deconvstats.errors.reading_signed import IdleLaw, RefundLaw
-from deconvstats.errors.reading_stakes_fit import fit_stakes
+from deconvstats.errors.reading_stakes_fit import fit_stakes, shows_stakes
 from deconvstats.errors.readings import Readings, effective, some_values
 
 #: Gives the error of another table, if that has a law and no limits.
@@ -98,7 +98,7 @@ def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | No
     if (gains := _fitted(*subsample(active, given, _MOST_ACTIVE), given, _GAINS)) is None:
         return None
     # Only an error of one size and shape for all is better served by so few parameters.
-    if not gains[0].constant or len(gains[0].kinds) > 1:
+    if shows_stakes(active) and (not gains[0].constant or len(gains[0].kinds) > 1):
         return Known(readings, fit_stakes(table[kept], given), ANY)
     return Known(
         readings, IdleLaw.of(gains[0], *chances_by_mean(table[kept], given, gains[0])), ANY
@@ -107,9 +107,7 @@ def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | No
 
 def _are_refunds(active: Floats, weights: Floats) -> bool:
     """Whether amounts that were scaled and negated at random explain these better than losses."""
-    if not repairs.many_refunds(active):
-        return False
-    if not _keep_their_sign(active, weights):
+    if not (repairs.many_refunds(active) and _keep_their_sign(active, weights)):
         return False
     active, rows = subsample(active, weights, _TELLING)
     if not (

@@ -6,7 +6,14 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
-from deconvstats.errors.readings import Readings, distinct, effective, some_subjects, some_values
+from deconvstats.errors.readings import (
+    Readings,
+    distinct,
+    effective,
+    some_subjects,
+    some_values,
+    tamed,
+)
 
 #: Steps are coarse above this many error sds. Readings that left them would pass for many piles.
 _COARSE = 0.75
@@ -23,6 +30,10 @@ _FAR_BETTER = 4.0
 _SLIGHT_REFUNDS, _SMALL_REFUNDS, _FEWEST_REFUNDS = 0.01, 0.1, 10.0
 #: If one value has this share of the other readings, the zeros may be those that fell short of it.
 _ONE_STEP = 0.2
+#: Readings are wide if this share lie past two steps. Idle days are then this many times any value.
+_WIDE_SHARE, _WIDE_PILE = 0.15, 2.0
+#: Idle days are this share of all, at least.
+_LEAST_IDLE = 0.03
 _FLOAT_NOISE = 1e-7
 
 
@@ -31,7 +42,7 @@ def without_refunds(table: Floats) -> tuple[Floats, list[str]]:
     if not ((negative := table < 0).any() and has_idle_days(table)):
         return table, []
     most = _SLIGHT_REFUNDS if many_refunds(table) else _SMALL_REFUNDS
-    if -table[negative].sum() > most * table[table > 0].sum():
+    if -table[negative].sum() > most * tamed(table[table > 0]).sum():
         return table, []
     note = f"{negative.sum()} refunds, whose sign is not that of the amounts, are taken off those."
     spent = table.clip(0.0)
@@ -52,8 +63,15 @@ def has_idle_days(table: Floats) -> bool:
     idle = np.count_nonzero(zero & (np.abs(table) > 0).any(axis=1, keepdims=True))
     values, counts = distinct(table)
     others = counts[values != 0]
-    rounded = others.max(initial=0) > _ONE_STEP * others.sum()
-    return bool(not rounded and idle > _PILE * max(others.max(initial=0), 0.01 * counts.sum()))
+    sizes = np.abs(values[values != 0])
+    # Readings that reach several steps from zero have an error too wide to round to it so often.
+    wide = others[sizes > 2.5 * sizes.min(initial=np.inf)].sum() > _WIDE_SHARE * others.sum()
+    rounded = others.max(initial=0) > _ONE_STEP * others.sum() and not wide
+    return bool(
+        not rounded
+        and idle
+        > max((_WIDE_PILE if wide else _PILE) * others.max(initial=0), _LEAST_IDLE * counts.sum())
+    )
 
 
 def levelled(

@@ -15,7 +15,7 @@ from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_refunds import Refunds
 from deconvstats.errors.reading_shapes import Counts, by_count
 
-#: Numbers of active days count as one if their roots are within this share of an sd of that root.
+#: Numbers of active days count as one if they are within this share of their binomial sd.
 _SAME_DAYS = 0.5
 
 

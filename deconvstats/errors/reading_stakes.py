@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, even
+from deconvstats.errors.reading_convolution import MOST_SUMMED
 from deconvstats.errors.reading_forms import Shapeless
 from deconvstats.errors.reading_shapes import Counts, by_count
 
@@ -24,8 +25,6 @@ _PLACES, _AROUND = even(-3.0, 3.0, 41), 0.12
 _CELLS = 1024
 #: The lattice reaches this many sds past the sum's mean, and a day that is this rare.
 _SDS, _RARE = 6.0, 1e-4
-#: More readings would leave each too few cells. Their mean has the shape of this many's.
-_MOST_READINGS = 256
 #: Errors are tabulated at the sinh of these, in units of a small share of the least type's sd.
 _STEPS, _SMALL = 301, 0.3
 
@@ -43,7 +42,7 @@ class _Types(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StakesLaw(Shapeless, saved_as="StakesLaw"):
-    """The `knots` are the stakes. `theta` has the log shape, the tilt and the types' log masses."""
+    """The `knots` are the stakes. `theta` has each cell's log and tilt, and the types' logs."""
 
     #: Those of the shape's cells, for a stake of one.
     ends: Floats
@@ -75,8 +74,11 @@ class StakesLaw(Shapeless, saved_as="StakesLaw"):
     def idle(self, x: Floats, count: int) -> Floats:
         types = self._types
         chances = types.shares.sum(axis=(1, 2)) @ (1 - self.chances) ** count
+        active = 1 - np.interp(x, types.places, chances)
+        if types.places[0] > 0:  # Amounts of one sign become rarer, down to zero.
+            active = active * (x / types.places[0]).clip(1e-12, 1.0)
         # Only those who are never active have an X of exactly zero.
-        return np.where(x == 0, 1 - 1e-12, np.interp(x, types.places, chances))
+        return 1 - np.where(x == 0, 1e-12, active)
 
     def _active(self, w: Floats, x: Floats, count: int) -> tuple[Floats, Floats]:
         """What the means that are not zero add to the CDF and to the density."""
@@ -84,7 +86,8 @@ class StakesLaw(Shapeless, saved_as="StakesLaw"):
             self._tables[count] = self._table(count)
         (unit, gap, table), places = self._tables[count], self._types.places
         active, near = 1 - self.idle(x, count), x.clip(places[0], places[-1])
-        error = (w - near - (x - near) / active) / unit
+        beyond = (x - near) * ((x > near) | (places[0] <= 0))
+        error = (w - near - beyond / active) / unit
         column, row = (
             np.arcsinh(error) / gap + _STEPS // 2,
             np.interp(x, places, np.arange(len(places))),
@@ -105,7 +108,7 @@ class StakesLaw(Shapeless, saved_as="StakesLaw"):
 
     def _table(self, count: int) -> tuple[float, float, Floats]:
         """By the places, the CDF of a mean's error if it is not zero. First, its unit and gap."""
-        types, summed, chances = self._types, min(count, _MOST_READINGS), self.chances[:, None]
+        types, summed, chances = self._types, min(count, MOST_SUMMED), self.chances[:, None]
         means, sds = types.means[0] / self.knots[0], np.sqrt(types.variances[0]) / self.knots[0]
         below = np.pad(types.shapes.cumsum(axis=1), ((0, 0), (1, 0)))
         rare = np.abs(np.interp([_RARE, 1 - _RARE], below.mean(axis=0), self.ends)).max()

@@ -10,12 +10,16 @@ from deconvstats._data.ties import row_order
 from deconvstats.errors.reading_activity import beta_chances
 from deconvstats.errors.reading_patterns import Patterns
 from deconvstats.errors.reading_stakes import EDGES, StakesLaw
-from deconvstats.errors.readings import effective
+from deconvstats.errors.readings import effective, tamed
 
+#: Under this share of the active subjects, a free shape would seem far surer than it is.
+_ACTIVE_TWICE = 0.2
 #: More subjects would only cost time.
 _MOST_SUBJECTS = 3000
 #: Log sizes between these quantiles are cut into at most this many bins, of at least this width.
 _RANGE, _MOST_BINS, _LEAST_WIDTH = (0.005, 0.9998), 40, 0.2
+#: Sizes whose log is further than this below the median are as good as zero.
+_LEAST_SIZE = 6.0
 #: The grid has this many stakes, a bin apart, and this many chances.
 _STAKES, _CHANCES = 23, 10
 #: Steps of EM. More would fit the types' noise.
@@ -44,8 +48,9 @@ class _Binned:
         from scipy.stats import binom
 
         subject, _ = (active := np.abs(table) > 0).nonzero()
-        logs, days = np.log(np.abs(table[active])), active.sum(axis=1)
+        logs, days = np.log(tamed(np.abs(table[active]))), active.sum(axis=1)
         low, high = np.quantile(logs, _RANGE)
+        low = max(low, np.median(logs) - _LEAST_SIZE)
         width = max((high - low) / _MOST_BINS, _LEAST_WIDTH)
         bins, centre = math.ceil((high - low) / width + 0.5) + 1, float(logs.mean())
         # No size lies on an edge, as the least would.
@@ -133,10 +138,16 @@ def _tamed(mass: Floats) -> Floats:
     return np.asarray(mass / mass.sum())
 
 
+def shows_stakes(table: Floats) -> bool:
+    """Whether enough subjects are active twice to tell their stakes from the shape."""
+    days = np.count_nonzero(np.abs(table) > 0, axis=1)
+    return bool(np.count_nonzero(days > 1) > _ACTIVE_TWICE * np.count_nonzero(days))
+
+
 def fit_stakes(table: Floats, weights: Floats) -> StakesLaw:
     """For subjects by readings that are often zero, with NaN for missing cells."""
     chances, never = beta_chances(Patterns.of(table, np.abs(table) > 0, weights))
-    chances = chances.reshape(_CHANCES, -1).mean(axis=1)
+    chances = np.array([part.mean() for part in np.array_split(chances, _CHANCES)])
     table, weights = _thinned(table, weights)
     binned = _Binned(table, weights, chances, never)
     state = binned.climbed(binned.start, weights, _STEPS)

@@ -47,6 +47,17 @@ def packed(table: Floats) -> Floats:
     return np.take_along_axis(table, np.argsort(missing, axis=1, kind="stable"), axis=1)
 
 
+def steps(table: Floats) -> Floats:
+    """The distances from each of a subject's readings to the next."""
+    found = np.abs(np.diff(packed(table)))
+    return found[~np.isnan(found)]
+
+
+def tamed(sizes: Floats) -> Floats:
+    """With the two largest at most twice the third, so that no blunder outweighs the rest."""
+    return np.minimum(sizes, 2 * np.sort(sizes)[-3:][0]) if sizes.size else sizes
+
+
 def some_subjects(table: Floats) -> Floats:
     """A few thousand at even places, which are enough to show any lattice."""
     return table[:: len(table) // 2000 | 1]

@@ -39,7 +39,7 @@ from deconvstats.errors.reading_prices import BLURRED, are_priced, blurred
 from deconvstats.errors.reading_recognition import known_form
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.reading_series import Series, series_means
-from deconvstats.errors.reading_stakes_fit import fit_stakes
+from deconvstats.errors.reading_stakes_fit import fit_stakes, shows_stakes
 from deconvstats.errors.readings import Readings
 
 #: Positive readings are near zero if the least is below this share of the middle subject's mean.
@@ -172,7 +172,9 @@ def _by_law(
     rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
     if grain and not (limited or family or scale.name) and are_priced(table, grain, sd):
         table, notes = blurred(table, weights), [*notes, BLURRED]
-        return _Modelled(table, limits, fit_stakes(table[rows], weights[rows]), None, notes)
+        if shows_stakes(table[rows]):
+            return _Modelled(table, limits, fit_stakes(table[rows], weights[rows]), None, notes)
+        grain = None
     plain = np.nanmin(table) > 0 and not (limited or coarse or family)
     if plain and (law := power_law(table[rows], weights[rows])):
         return _Modelled(given_table, limits, law, None, [])

@@ -103,6 +103,14 @@ def test_one_wild_refund_leaves_the_other_subjects_alone(refund, weight):
     assert res.prob(upper=at) == pytest.approx(LEVELS, abs=0.07)
 
 
+@pytest.mark.parametrize("kind", [amounts.common_prices, amounts.gains_at_own_stakes])
+def test_one_wild_gain_leaves_the_other_subjects_alone(kind):
+    x, w = amounts.draw(kind, 1000, 3, 1)
+    w[3, 1] = 1e6
+    found = ds.DeconvMLE.from_replicates(w).fit().prob(upper=np.quantile(x, LEVELS))
+    assert found == pytest.approx(LEVELS, abs=0.08)
+
+
 def test_subjects_whose_credits_outweigh_their_debits_keep_their_share():
     x, w = amounts.draw(amounts.debits_with_own_credits, 500, 30, 1)
     w[np.arange(30) > 10 + np.arange(500)[:, None] % 20] = np.nan
