@@ -170,11 +170,11 @@ def _by_law(
     given = readings.sampling_weights
     weights = np.ones(len(table)) if given is None else given
     rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
-    if grain and not (limited or family or scale.name) and are_priced(table, grain, sd):
-        table, notes = blurred(table, weights), [*notes, BLURRED]
-        if shows_stakes(table[rows]):
-            return _Modelled(table, limits, fit_stakes(table[rows], weights[rows]), None, notes)
-        grain = None
+    free = not (limited or family or scale.name)
+    if grain and free and are_priced(table, grain, sd) and shows_stakes(table[rows]):
+        table = blurred(table, weights)
+        stakes = fit_stakes(table[rows], weights[rows])
+        return _Modelled(table, limits, stakes, None, [*notes, BLURRED])
     plain = np.nanmin(table) > 0 and not (limited or coarse or family)
     if plain and (law := power_law(table[rows], weights[rows])):
         return _Modelled(given_table, limits, law, None, [])
