@@ -10,7 +10,6 @@ from deconvstats._data.scale import Scale
 from deconvstats.errors.reading_codes import without_codes
 from deconvstats.errors.reading_limits import find_limits
 from deconvstats.errors.reading_repairs import has_idle_days
-from deconvstats.errors.reading_stakes_fit import shows_stakes
 from deconvstats.errors.readings import Readings, paired_products
 
 #: In standard errors.
@@ -29,11 +28,7 @@ def needs_law(table: Floats, others: Sequence[Floats]) -> bool:
     table = without_codes(table)[0]
     readings = Readings(table)
     limits = find_limits(table, readings, Scale(), None)
-    return (
-        bool(np.isfinite(limits).any())
-        or _follows_level(readings)
-        or (has_idle_days(table) and shows_stakes(table))
-    )
+    return bool(np.isfinite(limits).any()) or _follows_level(readings) or has_idle_days(table)
 
 
 def _follows_level(readings: Readings) -> bool:

@@ -1,19 +1,17 @@
 """Fits the law of stakes and edges by EM, on readings binned by their sign and log size."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, even
 from deconvstats._data.ties import row_order
 from deconvstats.errors.reading_activity import beta_chances
 from deconvstats.errors.reading_patterns import Patterns
 from deconvstats.errors.reading_stakes import EDGES, StakesLaw
 from deconvstats.errors.readings import effective, tamed
 
-#: Under this share of the active subjects, a free shape would seem far surer than it is.
-_ACTIVE_TWICE = 0.2
 #: More subjects would only cost time.
 _MOST_SUBJECTS = 3000
 #: Log sizes between these quantiles are cut into at most this many bins, of at least this width.
@@ -26,6 +24,8 @@ _STAKES, _CHANCES = 23, 10
 _STEPS = 40
 #: For its error, it goes on under this many opposite pairs of random weights, for so many steps.
 _REPLICATES, _FURTHER = 4, 8
+#: A second start has the types' variances over this.
+_ALIKE = 9
 #: An edge tilts by the sign, and by the size up to this many stakes. These tilts are the start.
 _TILTED, _FIRST_TILTS = 3.0, (0.2, 0.2)
 #: The shape is smoothed over this many bins, over the fifth root of the number of active days.
@@ -138,12 +138,6 @@ def _tamed(mass: Floats) -> Floats:
     return np.asarray(mass / mass.sum())
 
 
-def shows_stakes(table: Floats) -> bool:
-    """Whether enough subjects are active twice to tell their stakes from the shape."""
-    days = np.count_nonzero(np.abs(table) > 0, axis=1)
-    return bool(np.count_nonzero(days > 1) > _ACTIVE_TWICE * np.count_nonzero(days))
-
-
 def fit_stakes(table: Floats, weights: Floats) -> StakesLaw:
     """For subjects by readings that are often zero, with NaN for missing cells."""
     chances, never = beta_chances(Patterns.of(table, np.abs(table) > 0, weights))
@@ -158,8 +152,13 @@ def fit_stakes(table: Floats, weights: Floats) -> StakesLaw:
     signs = np.random.default_rng(0).choice([-0.5, 0.5], (_REPLICATES, len(table)))
     signs *= binned.counts.any(axis=1)
     changes = np.array([refitted(1 + each) - refitted(1 - each) for each in signs])
+    # What the readings do not fix stays where EM began. So it also begins with subjects much alike.
+    alike = binned.start.mass**_ALIKE * np.exp(-_ALIKE * even(-1.0, 1.0, _CHANCES) ** 2 / 2)
+    start = replace(binned.start, mass=alike / alike.sum(), tilts=binned.start.tilts / _ALIKE)
+    other = binned.theta(binned.climbed(start, weights, _STEPS)) - binned.theta(state)
+    changes = np.vstack([changes / math.sqrt(_REPLICATES), other])
     common = "free shape at each subject's own scale", binned.stakes, binned.theta(state)
-    return StakesLaw(*common, changes / math.sqrt(_REPLICATES), ends=binned.ends, chances=chances)
+    return StakesLaw(*common, changes, ends=binned.ends, chances=chances)
 
 
 def _thinned(table: Floats, weights: Floats) -> tuple[Floats, Floats]:

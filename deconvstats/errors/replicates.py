@@ -39,7 +39,7 @@ from deconvstats.errors.reading_prices import BLURRED, are_priced, blurred
 from deconvstats.errors.reading_recognition import known_form
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.reading_series import Series, series_means
-from deconvstats.errors.reading_stakes_fit import fit_stakes, shows_stakes
+from deconvstats.errors.reading_stakes_fit import fit_stakes
 from deconvstats.errors.readings import Readings
 
 #: Positive readings are near zero if the least is below this share of the middle subject's mean.
@@ -171,7 +171,7 @@ def _by_law(
     weights = np.ones(len(table)) if given is None else given
     rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
     free = not (limited or family or scale.name)
-    if grain and free and are_priced(table, grain, sd) and shows_stakes(table[rows]):
+    if grain and free and are_priced(table, grain, sd):
         table = blurred(table, weights)
         stakes = fit_stakes(table[rows], weights[rows])
         return _Modelled(table, limits, stakes, None, [*notes, BLURRED])

@@ -128,6 +128,15 @@ def test_zeros_beside_fixed_fees_are_neither_codes_nor_limits():
     assert "Censored" not in str(res.summary())
 
 
+@pytest.mark.parametrize("kind", [amounts.common_prices, amounts.gains_at_own_stakes])
+def test_intervals_stay_wide_where_few_subjects_are_active_twice(kind):
+    x, w = amounts.draw(kind, 4000, 3, 5)
+    w = np.where(np.random.default_rng(0).random(w.shape) < 0.05, w, 0.0)
+    found = ds.DeconvMLE.from_replicates(w).fit().get_prob(upper=np.quantile(0.05 * x, LEVELS))
+    low, high = found.conf_int().T
+    assert ((low < LEVELS) & (high > LEVELS)).all()
+
+
 def test_rare_amounts_are_no_exact_zeros():
     rng = np.random.default_rng(0)
     w = (rng.random((4000, 2)) < 0.05) * rng.lognormal(0, 0.5, (4000, 2))
