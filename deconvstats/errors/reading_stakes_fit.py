@@ -26,6 +26,9 @@ _STEPS = 40
 _REPLICATES, _FURTHER = 4, 8
 #: A second start has the types' variances over this.
 _ALIKE = 9
+#: This share of the distance to its fit counts as a standard error. Half would leave rare amounts
+#: too sure, and all of it would blur common ones.
+_OTHER_START = 0.75
 #: An edge tilts by the sign, and by the size up to this many stakes. These tilts are the start.
 _TILTED, _FIRST_TILTS = 3.0, (0.2, 0.2)
 #: The shape is smoothed over this many bins, over the fifth root of the number of active days.
@@ -156,7 +159,7 @@ def fit_stakes(table: Floats, weights: Floats) -> StakesLaw:
     alike = binned.start.mass**_ALIKE * np.exp(-_ALIKE * even(-1.0, 1.0, _CHANCES) ** 2 / 2)
     start = replace(binned.start, mass=alike / alike.sum(), tilts=binned.start.tilts / _ALIKE)
     other = binned.theta(binned.climbed(start, weights, _STEPS)) - binned.theta(state)
-    changes = np.vstack([changes / math.sqrt(_REPLICATES), other])
+    changes = np.vstack([changes / math.sqrt(_REPLICATES), _OTHER_START * other])
     common = "free shape at each subject's own scale", binned.stakes, binned.theta(state)
     return StakesLaw(*common, changes, ends=binned.ends, chances=chances)
 
