@@ -23,7 +23,7 @@ from deconvstats.errors.reading_shapes import (
     Shape,
 )
 from deconvstats.errors.reading_signed import IdleLaw, RefundLaw
-from deconvstats.errors.reading_stakes_fit import fit_stakes
+from deconvstats.errors.reading_stakes_fit import are_rare, fit_stakes
 from deconvstats.errors.readings import Readings, effective, some_values
 
 #: Gives the error of another table, if that has a law and no limits.
@@ -38,8 +38,6 @@ _SLIGHT_BY_SIGN, _MOST_BY_SIGN = 0.05, 0.15
 _CLEAR = 2.0
 #: This many active readings tell refunds from losses, and this many fix the law of the latter.
 _TELLING, _MOST_ACTIVE = 1500, 12_000
-#: Activity is rare if under this share of the active subjects are so twice.
-_ACTIVE_TWICE = 0.2
 _GAINS = (NormalInverseGaussian(),)
 
 
@@ -100,9 +98,7 @@ def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | No
     if (gains := _fitted(*subsample(active, given, _MOST_ACTIVE), given, _GAINS)) is None:
         return None
     # So few parameters suit only an error that is seen to have one size and shape for all.
-    days = np.count_nonzero(~np.isnan(active), axis=1)
-    rare = np.count_nonzero(days > 1) < _ACTIVE_TWICE * np.count_nonzero(days)
-    if rare or not gains[0].constant or len(gains[0].kinds) > 1:
+    if are_rare(active) or not gains[0].constant or len(gains[0].kinds) > 1:
         return Known(readings, fit_stakes(table[kept], given), ANY)
     return Known(
         readings, IdleLaw.of(gains[0], *chances_by_mean(table[kept], given, gains[0])), ANY

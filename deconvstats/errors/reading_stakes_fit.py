@@ -26,9 +26,11 @@ _STEPS = 40
 _REPLICATES, _FURTHER = 4, 8
 #: A second start has the types' variances over this.
 _ALIKE = 9
-#: This share of the distance to its fit counts as a standard error. Half would leave rare amounts
-#: too sure, and all of it would blur common ones.
+#: This share of the distance to its fit counts as a standard error. Where activity is rare, the
+#: start decides more, and all of it counts.
 _OTHER_START = 0.75
+#: Activity is rare if under this share of the active subjects are so twice.
+_ACTIVE_TWICE = 0.2
 #: An edge tilts by the sign, and by the size up to this many stakes. These tilts are the start.
 _TILTED, _FIRST_TILTS = 3.0, (0.2, 0.2)
 #: The shape is smoothed over this many bins, over the fifth root of the number of active days.
@@ -141,6 +143,11 @@ def _tamed(mass: Floats) -> Floats:
     return np.asarray(mass / mass.sum())
 
 
+def are_rare(table: Floats) -> bool:
+    days = np.count_nonzero(np.abs(table) > 0, axis=1)
+    return bool(np.count_nonzero(days > 1) < _ACTIVE_TWICE * np.count_nonzero(days))
+
+
 def fit_stakes(table: Floats, weights: Floats) -> StakesLaw:
     """For subjects by readings that are often zero, with NaN for missing cells."""
     chances, never = beta_chances(Patterns.of(table, np.abs(table) > 0, weights))
@@ -159,7 +166,8 @@ def fit_stakes(table: Floats, weights: Floats) -> StakesLaw:
     alike = binned.start.mass**_ALIKE * np.exp(-_ALIKE * even(-1.0, 1.0, _CHANCES) ** 2 / 2)
     start = replace(binned.start, mass=alike / alike.sum(), tilts=binned.start.tilts / _ALIKE)
     other = binned.theta(binned.climbed(start, weights, _STEPS)) - binned.theta(state)
-    changes = np.vstack([changes / math.sqrt(_REPLICATES), _OTHER_START * other])
+    share = 1.0 if are_rare(table) else _OTHER_START
+    changes = np.vstack([changes / math.sqrt(_REPLICATES), share * other])
     common = "free shape at each subject's own scale", binned.stakes, binned.theta(state)
     return StakesLaw(*common, changes, ends=binned.ends, chances=chances)
 
