@@ -65,6 +65,8 @@ _AMOUNTS_SKEW = 4.0
 _CLEAR_SCATTER = 2.5
 #: Past this log power, positive readings lean to the left, as few really do.
 _LEFT_SKEWED = 1.1
+#: Sums of wider amounts are far from their matched moments, and put X's mean in unseen tails.
+_WIDEST_SUMMED = 2.0
 #: Fewer subjects with differing readings cannot show how the error changes.
 _FEWEST_SUBJECTS = 10
 
@@ -152,7 +154,11 @@ def fit_law(
 
 
 def _best(fits: list[Fit]) -> Fit:
-    return max(fits, key=lambda fit: fit.evidence)
+    def sound(law: ReadingLaw) -> bool:
+        widest = law.theta[: len(law.knots)].max()
+        return not isinstance(law.shape, SummedAmounts) or widest < math.log(_WIDEST_SUMMED)
+
+    return max(fits, key=lambda fit: (bool(sound(fit.law)), fit.evidence))
 
 
 def _scattered(fits: list[Fit]) -> list[Fit]:
@@ -225,7 +231,7 @@ def _maximise(likelihood: ReadingLikelihood, terms: int, rivals: list[Fit]) -> F
 
     odds = _STEADY_ODDS * (terms == STEADY) + _TWO_PART_ODDS * isinstance(likelihood.shape, Amounts)
     odds += _ADDED_ODDS * (likelihood.blunt and not likelihood.prior_law.positive)
-    best = max((fit.evidence for fit in rivals), default=-math.inf)
+    best = _best(rivals).evidence if rivals else -math.inf
     free = np.ones(len(likelihood.start), bool)
     free[terms:FREE] = False
     moves = np.eye(len(free))[free]
