@@ -108,13 +108,14 @@ def test_a_joint_fit_in_logs_keeps_its_distribution(name, tmp_path):
 
 def test_there_are_files_of_every_kind():
     counts = {path.name: len(list(path.glob("*.npz"))) for path in SAVED.glob("*.*.*")}
-    assert counts == {"0.1.0": 6, "0.2.0": 6, "0.3.0": 3, "0.4.0": 0, "0.5.0": 0, "0.6.0": 0}
+    assert +Counter(counts) == {"0.1.0": 6, "0.2.0": 6, "0.3.0": 3}
     assert Counter(path.parent.name for path, _ in CASES) == {
         "0.2.0": 9,
         "0.3.0": 5,
         "0.4.0": 4,
         "0.5.0": 2,
         "0.6.0": 3,
+        "0.7.0": 6,
     }
 
 
