@@ -25,9 +25,11 @@ def add_spiked(
     if not (peaks and slabs):
         return
     # A blunt peak only may hide a spike, and the simplest slab will show that in the intervals.
-    if (
-        max(sharpness(problem.cells, closest.mass, problem.sd, place) for place in peaks)
-        < tuned.SHARP
+    # On a bound, a wide error blunts any spike, and a slab of the wrong skew takes from its share.
+    if all(
+        _bound_near(problem, place) is None
+        and sharpness(problem.cells, closest.mass, problem.sd, place) < tuned.SHARP
+        for place in peaks
     ):
         slabs = slabs[:1]
     # A smooth shape that is bent around one spike often grows a false peak elsewhere.

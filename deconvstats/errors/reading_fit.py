@@ -132,6 +132,8 @@ def fit_law(
     posed = partial(ReadingLikelihood, table[seen], effective(weights[seen]), cuts, grain)
     plain = bool(family and not transformed)
     for shape in shapes or _shapes(values, float(limits[0].max()), grain, plain):
+        if isinstance(shape, SummedAmounts | Portions) and _rounding_gives_the_zeros(fits):
+            continue
         likelihood = posed(shape, family)
         # With two readings, a trend and a skewness can stand in for each other. A steady spread
         # is common, so it is a model of its own.
@@ -150,6 +152,14 @@ def fit_law(
     best = _best(fits if family else fits + _scattered(fits))
     return best.law, Subjects(
         table[seen], limits[:, seen], best.levels, best.posterior, best.evidence
+    )
+
+
+def _rounding_gives_the_zeros(fits: list[Fit]) -> bool:
+    """Whether true zeros would lose even at equal odds. Their dearer laws are then spared."""
+    two_part = [fit.evidence for fit in fits if fit.law.gives_zeros]
+    return max(two_part, default=math.inf) - _TWO_PART_ODDS < max(
+        (fit.evidence for fit in fits), default=-math.inf
     )
 
 
