@@ -27,6 +27,9 @@ _MOST_COLUMNS = 12
 _RARE, _FAR = 0.05, 5.0
 #: More of them are if they lie further: amounts that are zero on some days vary more than that.
 _FREQUENT, _FARTHER = 0.35, 10.0
+#: Pay, fees and counts may be as steady, but their subjects differ by large factors. So frequent
+#: codes also need a median that is this many interquartile ranges above zero, as vital signs have.
+_NARROW = 3.0
 #: They are not if this many pairs of their subjects' other readings typically differ by their level
 #: over the second, however steady the subjects without zeros are.
 _FEWEST_PAIRS, _AS_AMOUNTS = 10, 3.0
@@ -184,6 +187,8 @@ def _limit_above_zeros(table: Floats, mixed: Mask, clean: Readings) -> float:
     own = np.mean(table[mixed], axis=1, where=positive[mixed])
     lower = np.sign(np.median(clean.mean) - own).sum() > _CLEAR * math.sqrt(len(own))
     lower &= least > _FAR * max(sd, np.median(np.diff(values, prepend=0)))
+    # So are those who are often idle, but they lie far above the least.
+    lower &= among_mixed > _MOSTLY / 2
     return least * bool(among_mixed > max(_MOSTLY, (1 + overall) / 2) or lower)
 
 
@@ -191,6 +196,9 @@ def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:
     """Whether zeros stand for readings that failed: no error carries their subjects that far."""
     zero, positive = table == 0, table > 0
     if (share := zero.sum() / positive.sum()) > _FREQUENT:
+        return False
+    low, middle, high = np.quantile(table[positive], [0.25, 0.5, 0.75])
+    if share > _RARE and middle < _NARROW * (high - low):
         return False
     level = np.nanmedian(table[mixed][positive[mixed]])
     own = steps(np.where(positive, table, np.nan)[mixed])

@@ -20,6 +20,7 @@ from deconvstats.errors.reading_likelihood import (
 )
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_shapes import (
+    AT_RANDOM,
     Amounts,
     GeneralisedGamma,
     Hurdle,
@@ -58,6 +59,8 @@ _WIDE = 0.8
 #: Readings may be lognormal if their power is below the first. That matters if the sd of their log
 #: is above the second: in narrower ones, every power gives much the same mean and sd.
 _SMALL_POWER, _SKEWED = 0.3, 0.4
+#: Zeros may strike at random if the log odds of their slope in the level are below this.
+_FLAT = 0.8
 #: An error with this skewness is that of amounts. A shape that reaches below zero may fit them
 #: above a limit, but would hide negative readings under it.
 _AMOUNTS_SKEW = 4.0
@@ -129,7 +132,11 @@ def fit_law(
         return None
     fits: list[Fit] = []
     cuts = np.array([lower, upper])[:, seen]
-    posed = partial(ReadingLikelihood, table[seen], effective(weights[seen]), cuts, grain)
+    # Subjects with only zeros may have been set aside as exact.
+    idle = np.isinf(limits).all() and values[0] == 0 == largest.min()
+    odds = weights @ (largest == 0) / (weights @ (largest > 0)) if idle else math.inf
+    own = table[seen], effective(weights[seen]), cuts, grain
+    posed = partial(ReadingLikelihood, *own, idle=odds)
     plain = bool(family and not transformed)
     for shape in shapes or _shapes(values, float(limits[0].max()), grain, plain):
         if isinstance(shape, SummedAmounts | Portions) and _rounding_gives_the_zeros(fits):
@@ -147,6 +154,9 @@ def fit_law(
         # The lognormal is common too, and lies at the shape's edge, which its prior keeps it from.
         if shape.name == GeneralisedGamma.name and not family and _near_lognormal(steady.law):
             fits.append(_maximise(posed(shape, "normal"), STEADY, fits))
+        # So are zeros that strike at random, and they lie at the edge of the two-part law.
+        if shape.name == Amounts.name and idle and not family and steady.law.form[2] < _FLAT:
+            fits.append(_maximise(posed(shape, AT_RANDOM), STEADY, fits))
     if limits[0].max() > 0:
         fits = [fit for fit in fits if fit.law.positive or fit.law.form[0] < _AMOUNTS_SKEW] or fits
     best = _best(fits if family else fits + _scattered(fits))

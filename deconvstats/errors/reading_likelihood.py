@@ -6,8 +6,10 @@ that is fitted alongside and then discarded.
 """
 
 import math
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,6 +19,7 @@ from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_rounding import Grain
 from deconvstats.errors.reading_scatter import ScatteredLaw
 from deconvstats.errors.reading_shapes import (
+    AT_RANDOM,
     Amounts,
     Portions,
     Shape,
@@ -34,6 +37,8 @@ _NODE_GAP, _NODES_ASIDE = 0.7, 8
 #: open far past the limit. So there are then this many on either side, which move outwards by
 #: this many, times the share of the subject's readings that are censored.
 _NODES_ASIDE_CENSORED, _NODES_PAST = 14, 10
+#: Amounts with a smaller spread than this, and fewer readings than that, get an even lattice.
+_NARROW, _FEW_READINGS = 0.45, 3.5
 #: The knots are the subjects' quantiles at these normal scores.
 _SCORES = even(-2.2, 2.2, 9)
 #: Prior sds of the log spread's Hermite terms in the score: a trend is likelier than a bend.
@@ -78,6 +83,9 @@ class Point:
     #: Groups by the lattice: the level's prior, and the log of what their limits multiply it by.
     mass: Floats
     selection: Floats
+    #: By the lattice: the shares of the subjects who are seen, and the odds of only zeros.
+    density: Floats
+    odds: Floats
 
 
 class ReadingLikelihood:
@@ -99,8 +107,13 @@ class ReadingLikelihood:
         grain: Grain | None,
         shape: Shape,
         family: str | None,
+        idle: float = math.inf,
     ) -> None:
-        """With a `grain`, each reading stands for all that would have been rounded to it."""
+        """With a `grain`, each reading stands for all that would have been rounded to it.
+
+        `idle` are the odds that a subject had only zeros, if those are known.
+        """
+        self.idle, self.has_atom = idle, family != AT_RANDOM
         self.shape, self.count = shape, (~np.isnan(table)).sum(axis=1)
         exact = (table > limits[0]) & (table < limits[1])
         mean = np.nanmean(table, axis=1)
@@ -125,7 +138,15 @@ class ReadingLikelihood:
         pilot = np.concatenate([pilot, np.zeros(len(centre))])
         pilot_law = self.prior_law.moved(pilot @ self.basis)
         aside = _NODES_ASIDE_CENSORED if past.any() else _NODES_ASIDE
-        self._lay_nodes(level, pilot_law, aside, np.rint(_NODES_PAST * past / self.count))
+        spacing = pilot_law.spread
+        if isinstance(shape, Amounts):
+            amounts = _spread_of_amounts(shape.scale.forward(np.where(exact, table, np.nan)))
+            # A zero among few readings both lowers the mean and widens the pilot. Its lattice would
+            # be too coarse there for narrow amounts, and a false scatter would fill the gaps.
+            if amounts < _NARROW and self.count.mean() < _FEW_READINGS:
+                spacing = partial(np.full_like, fill_value=(width := max(amounts, _NARROW / 3)))
+                aside = math.ceil(aside * _NARROW / width)
+        self._lay_nodes(level, spacing, aside, np.rint(_NODES_PAST * past / self.count))
 
         self.start = np.concatenate([pilot, self._first_rises(weights)])
         #: The subjects that are computed, and which of those stands for each.
@@ -156,7 +177,7 @@ class ReadingLikelihood:
         readings = shape.scale.forward(np.where(exact, table, mean[:, None]))
         by_column = np.ascontiguousarray(readings.T)[:, :, None]
         if isinstance(shape, Amounts):
-            step = _spread_of_amounts(np.where(exact, readings, np.nan)) / _STEPS_PER_SPREAD
+            step = amounts / _STEPS_PER_SPREAD
             places = np.rint((by_column - knots[0]) / step) * len(self.levels) + self.node
             used, which = np.unique(places.astype(np.intp), return_inverse=True)
             self.pair = which.reshape(places.shape)
@@ -166,12 +187,14 @@ class ReadingLikelihood:
             self.offset, self.at_level = by_column - self.levels[self.node], self.node
         self.jacobian = float(weights @ (np.log(shape.scale.slope(readings)) * exact).sum(axis=1))
 
-    def _lay_nodes(self, level: Floats, pilot: ReadingLaw, aside: int, shift: Floats) -> None:
+    def _lay_nodes(
+        self, level: Floats, sd: Callable[[Floats], Floats], aside: int, shift: Floats
+    ) -> None:
         """Subjects share a lattice that is even in error sds, and each uses its nearest nodes."""
-        reach = (aside + _NODES_PAST) * pilot.spread(np.array([level.min(), level.max()]))
+        reach = (aside + _NODES_PAST) * sd(np.array([level.min(), level.max()]))
         marks = np.quantile(level, even(0.0, 1.0, 201))
         marks = np.concatenate([marks[:1] - reach[0], marks, marks[-1:] + reach[1]])
-        gap = _NODE_GAP * pilot.spread(marks[1:] / 2 + marks[:-1] / 2) / self.count.mean() ** 0.5
+        gap = _NODE_GAP * sd(marks[1:] / 2 + marks[:-1] / 2) / self.count.mean() ** 0.5
         # A wild level gets a stretched lattice, rather than numbers too large to count in.
         place = np.append(0.0, np.minimum(np.diff(marks) / gap, 1e9).cumsum())
         nearest = np.rint(np.interp(level, marks, place)) + shift
@@ -199,8 +222,8 @@ class ReadingLikelihood:
         gram = ramps.T @ ramps + np.eye(ramps.shape[1])
         return np.asarray(np.linalg.solve(gram, ramps.T @ log_counts), np.float64)
 
-    def _given(self, law: ReadingLaw) -> tuple[Floats, Floats]:
-        """The log likelihood of each subject's readings at each of its nodes, and the selection.
+    def _given(self, law: ReadingLaw) -> tuple[Floats, Floats, Floats]:
+        """The log likelihood of each subject's readings at its nodes, the selection and the odds.
 
         The fitted density is that of the subjects who are seen. A group with stricter limits than
         the rest has lost more of its outer levels.
@@ -212,7 +235,15 @@ class ReadingLikelihood:
             given = (top + np.log(np.tensordot(shares, np.exp(given - top), 1)),)
         seen = np.maximum(np.tensordot(shares, chances, 1), _LEAST_SEEN)
         overall = np.log(self.shares @ seen)
-        return given[0] - overall[self.node], np.log(seen) - overall
+        return given[0] - overall[self.node], np.log(seen) - overall, self._idle_odds(law)
+
+    def _idle_odds(self, law: ReadingLaw) -> Floats:
+        """At each level, those that a subject has only zeros."""
+        if self.idle == math.inf:
+            return np.zeros(len(self.levels))
+        x = self.shape.scale.inverse(self.levels)
+        idle = sum(share * kind.below(0 * x, x) ** self.sizes for share, kind in law.kinds)
+        return np.asarray(1 / np.maximum(1 - self.shares @ idle, _LEAST_SEEN) - 1)
 
     def _of_kind(self, law: ReadingLaw) -> tuple[Floats, Floats]:
         """With the chance that a subject is not wholly censored, groups by the lattice."""
@@ -237,22 +268,38 @@ class ReadingLikelihood:
         law = self.prior_law.moved(z[: len(self.basis)] @ self.basis)
         log_density = self.ramps @ z[len(self.basis) :]
         density = np.exp(log_density - log_density.max())
-        given, selection = self._given(law)
+        density /= density.sum()
+        given, selection, odds = self._given(law)
         mass = density * np.exp(selection)
         sums = mass.sum(axis=1, keepdims=True)
         top = given.max(axis=1, keepdims=True)
         joint = np.exp(given - top) * density[self.node]
         total = joint.sum(axis=1, keepdims=True)
         value = float(self.weights @ (np.log(total / sums[self.group]) + top)[:, 0] - self.jacobian)
-        return Point(value, law, given, joint / total, mass / sums, selection)
+        return Point(value, law, given, joint / total, mass / sums, selection, density, odds)
 
     def __call__(self, z: Floats, free: Mask) -> tuple[float, Floats, Floats]:
         """The log likelihood, with its gradient and information in the `free` parameters."""
         point = self.at(z)
-        scores = self._scores(point)[:, free]
+        scores, rise = (each[..., free] for each in self._scores(point))
         gradient = self.weights @ scores
         scores -= gradient / self.weights.sum()
-        return point.value, gradient, (scores.T * self.weights) @ scores
+        value, slope, precision = self._of_idle(float(point.density @ point.odds))
+        information = (scores.T * self.weights) @ scores + precision * np.outer(rise, rise)
+        return point.value + value, gradient + slope * rise, information
+
+    def _of_idle(self, odds: float) -> tuple[float, float, float]:
+        """The binomial log likelihood of these odds of only zeros, with its slope and information.
+
+        Lower odds cost nothing, as the rest may have an X of zero. With two readings, only this
+        bound shows how far the subjects differ in their chance of a zero.
+        """
+        active, idle, odds = self.weights.sum(), self.idle, odds + 1e-12
+        if odds <= idle and self.has_atom:
+            return 0.0, 0.0, 0.0
+        value = idle * math.log(odds / idle) - (1 + idle) * math.log((1 + odds) / (1 + idle))
+        slope = idle / odds - (1 + idle) / (1 + odds)
+        return active * value, active * slope, active * (1 + idle) / (odds * (1 + odds) ** 2)
 
     def scatter_score(self, z: Floats) -> float:
         """Neyman's test at a mode, in standard errors, that subjects differ in their spread."""
@@ -261,7 +308,7 @@ class ReadingLikelihood:
         sides = [self._given(point.law.moved(side * wider))[0] for side in (-1, 1)]
         bend = np.vecdot(np.exp(sides - point.given).mean(axis=0), point.posterior) - 1
         roots = np.sqrt(self.weights)
-        scores = self._scores(point) * roots[:, None]
+        scores = self._scores(point)[0] * roots[:, None]
         gram = scores.T @ scores + np.eye(len(z))
         left = bend * roots - scores @ np.linalg.solve(gram, scores.T @ (bend * roots))
         return float(roots @ left / (np.linalg.norm(left) + 1e-300))
@@ -275,33 +322,38 @@ class ReadingLikelihood:
         other.basis[-1, -1] = sd
         return other
 
-    def _scores(self, point: Point) -> Floats:
-        """Subjects by parameters."""
+    def _scores(self, point: Point) -> tuple[Floats, Floats]:
+        """Subjects by parameters, and the gradient of the odds of only zeros."""
         from scipy.sparse import csr_array
 
         law, knots = point.law, len(point.law.knots)
         nudges = _NUDGE * np.eye(len(law.theta))
 
-        def slopes(nudge: Floats) -> tuple[Floats, Floats]:
-            """The parts of the scores from each subject's nodes, and from each group's levels."""
-            given, selection = self._given(law.moved(nudge))
+        def slopes(nudge: Floats) -> tuple[Floats, Floats, Floats]:
+            """The parts from each subject's nodes, from each group's levels, and of the odds."""
+            given, selection, odds = self._given(law.moved(nudge))
             return (
                 (given - point.given) * point.posterior / _NUDGE,
                 (selection - point.selection) * point.mass / _NUDGE,
+                (odds - point.odds) * point.density / _NUDGE,
             )
 
-        own, shared = slopes(nudges[:knots].sum(axis=0))
-        spread, columns = law.spread(self.levels), []
+        own, shared, odds = slopes(nudges[:knots].sum(axis=0))
+        spread, columns, rises = law.spread(self.levels), [], []
         for nudge in nudges[:knots]:
             reach = np.log(law.moved(nudge).spread(self.levels) / spread) / _NUDGE
             columns.append(np.vecdot(own, reach[self.node]) - (shared @ reach)[self.group])
-        for own, shared in map(slopes, nudges[knots:]):
+            rises.append(odds @ reach)
+        for own, shared, odds in map(slopes, nudges[knots:]):
             columns.append(own.sum(axis=1) - shared.sum(axis=1)[self.group])
+            rises.append(odds.sum())
         subjects, first = len(self.node), np.arange(len(self.node) + 1) * self.node.shape[1]
         parts = point.posterior.ravel(), self.node.ravel(), first
         by_rise = csr_array(parts, (subjects, len(self.levels))) @ self.ramps
         by_rise -= (point.mass @ self.ramps)[self.group]
-        return np.hstack([np.array(columns).T @ self.basis.T, by_rise])
+        excess = point.density * (point.odds - point.density @ point.odds)
+        scores = np.hstack([np.array(columns).T @ self.basis.T, by_rise])
+        return scores, np.append(self.basis @ rises, excess @ self.ramps)
 
 
 def _spread_of_amounts(logs: Floats) -> float:

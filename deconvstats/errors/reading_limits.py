@@ -24,7 +24,7 @@ from deconvstats.errors.reading_fit import Subjects
 from deconvstats.errors.reading_law import ReadingLaw
 from deconvstats.errors.reading_likelihood import Limits
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts, vary_as_successes
-from deconvstats.errors.readings import Readings, some_values
+from deconvstats.errors.readings import Readings, some_values, steps
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
@@ -32,6 +32,8 @@ _LEAST_SHARE = 0.01
 _FEWEST_VALUES = 5
 #: Fewer subjects, or a larger share of zeros, cannot show that an error has one size.
 _CLIPPED_SUBJECTS, _MOST_CLIPPED = 400, 0.4
+#: The readings beside such zeros lie within this many usual differences of them. Idle days' do not.
+_CLIPPED_REACH = 2.5
 #: The sd of amounts grows by more than this from the third quarter of the subjects to the last.
 _GROWTH = 1.25
 #: Rounding is coarse if some value has this share of the readings, to within this many error sds.
@@ -125,6 +127,10 @@ def may_be_clipped(readings: Readings) -> bool:
         return False
     zeros, values = np.count_nonzero(table == 0) / readings.count.sum(), some_values(table)
     if not _LEAST_SHARE < zeros < _MOST_CLIPPED or len(values) < LEVELS.stop:
+        return False
+    positive = np.where(table > 0, table, np.nan)
+    beside, apart = table[(table > 0) & (table == 0).any(axis=1, keepdims=True)], steps(positive)
+    if beside.size and apart.size and np.median(beside) > _CLIPPED_REACH * np.median(apart):
         return False
     levels, sds = readings.by_level(4)
     whole = (values % 1 == 0).all() and sds[3] ** 2 < _GROWTH * levels[3]

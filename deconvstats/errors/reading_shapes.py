@@ -29,6 +29,8 @@ _LOG_KURTOSIS = (-15.0, 15.0)
 #: Midway between gamma and lognormal. In errors wide enough to give zeros, a longer tail would
 #: take over that of X, and lower its mean.
 LEAST_POWER = 0.5
+#: The prior under which subjects have much the same chance of a zero, and none has an X of zero.
+AT_RANDOM = "zeros at random"
 
 
 def by_count(
@@ -214,7 +216,7 @@ class Amounts(GeneralisedGamma):
     name = "two-part"
     form_priors = dict.fromkeys(
         (None, "normal", "laplace"), ((-0.7, 0.3, 1.1, 0.3), (1.5, 1.5, 1.2, 0.3))
-    )
+    ) | {AT_RANDOM: ((-0.7, 0.3, -2.5, 0.1), (1.5, 1.5, 1.0, 0.1))}
 
 
 class SummedAmounts(Amounts):

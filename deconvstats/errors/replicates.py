@@ -35,7 +35,7 @@ from deconvstats.errors.reading_limits import (
     rounded,
 )
 from deconvstats.errors.reading_power import power_law
-from deconvstats.errors.reading_prices import BLURRED, are_priced, blurred
+from deconvstats.errors.reading_prices import blurred, comb_note
 from deconvstats.errors.reading_recognition import known_form
 from deconvstats.errors.reading_rounding import Grain, vary_as_counts
 from deconvstats.errors.reading_series import Series, series_means
@@ -154,6 +154,7 @@ def _by_law(
     """None if an error that is added, whatever the level, will do."""
     limited = bool(np.isfinite(limits).any())
     varies = limited or readings.varies_with_level() or bias_varies(readings, scale)
+    varies = varies or (np.nanmin(table) == 0 and repairs.has_idle_days(table))
     if not (varies or readings.tied_share > _OFTEN_TIED):
         return None
     sd = readings.sd * float(
@@ -171,10 +172,10 @@ def _by_law(
     weights = np.ones(len(table)) if given is None else given
     rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
     free = not (limited or family or scale.name)
-    if grain and free and are_priced(table, grain, sd):
+    if free and (comb := comb_note(table, grain, sd)):
         table = blurred(table, weights)
         stakes = fit_stakes(table[rows], weights[rows])
-        return _Modelled(table, limits, stakes, None, [*notes, BLURRED])
+        return _Modelled(table, limits, stakes, None, [*notes, comb])
     plain = np.nanmin(table) > 0 and not (limited or coarse or family)
     if plain and (law := power_law(table[rows], weights[rows])):
         return _Modelled(given_table, limits, law, None, [])
