@@ -41,7 +41,7 @@ def imported_by(path):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_from_those_before_it(layer):
-    files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/*.py")]
+    files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
     names = [name for path in files for name in imported_by(path)]
     assert files
     assert not {name[0] for name in names} & {"rbridge", "rpy2", "validation"}

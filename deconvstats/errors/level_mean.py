@@ -13,7 +13,7 @@ from deconvstats._data.scale import Scale
 from deconvstats._io.chart import ORANGE, Layer
 from deconvstats._io.withheld import Withheld
 from deconvstats.errors.mean_error import MeanError
-from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_laws.law import ReadingLaw
 
 #: A pooled sd more than this many times that of the middle subject is not typical of the subjects.
 _MOST_POOLED = 1.5

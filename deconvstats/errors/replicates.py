@@ -15,17 +15,20 @@ from deconvstats._arrays import Floats, Indices
 from deconvstats._data.checks import as_floats
 from deconvstats._data.scale import Scale, as_scale
 from deconvstats._wording import say
-from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import AMOUNT, ANY, MeanError, mean_error
 from deconvstats.errors.precision import UnequalMean, own_errors
-from deconvstats.errors.reading_bias import bias, bias_varies
-from deconvstats.errors.reading_codes import without_codes
-from deconvstats.errors.reading_fit import Subjects, fit_law
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_levels import spread_over_levels
-from deconvstats.errors.reading_likelihood import Limits
-from deconvstats.errors.reading_limits import (
+from deconvstats.errors.reading_laws.fit import Subjects, fit_law
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.likelihood import Limits
+from deconvstats.errors.reading_laws.power import power_law
+from deconvstats.errors.reading_laws.rounding import Grain, vary_as_counts
+from deconvstats.errors.reading_laws.stakes_fit import fit_stakes
+from deconvstats.errors.reading_tables import repairs
+from deconvstats.errors.reading_tables.bias import bias, bias_varies
+from deconvstats.errors.reading_tables.codes import without_codes
+from deconvstats.errors.reading_tables.levels import spread_over_levels
+from deconvstats.errors.reading_tables.limits import (
     COMPLETED,
     completed,
     find_limits,
@@ -34,12 +37,9 @@ from deconvstats.errors.reading_limits import (
     on_points,
     rounded,
 )
-from deconvstats.errors.reading_power import power_law
-from deconvstats.errors.reading_prices import blurred, comb_note
-from deconvstats.errors.reading_recognition import known_form
-from deconvstats.errors.reading_rounding import Grain, vary_as_counts
-from deconvstats.errors.reading_series import Series, series_means
-from deconvstats.errors.reading_stakes_fit import fit_stakes
+from deconvstats.errors.reading_tables.prices import blurred, comb_note
+from deconvstats.errors.reading_tables.recognition import known_form
+from deconvstats.errors.reading_tables.series import Series, series_means
 from deconvstats.errors.readings import Readings
 
 #: Positive readings are near zero if the least is below this share of the middle subject's mean.

@@ -14,12 +14,12 @@ from deconvstats._data.frames import column_labels
 from deconvstats._data.scale import Scale
 from deconvstats._wording import say
 from deconvstats.errors import Normal, UnknownError, as_error
-from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.base import column_of
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.learnt import Replicates, Validation, column_names
-from deconvstats.errors.reading_codes import without_codes
-from deconvstats.errors.reading_screen import needs_law
+from deconvstats.errors.reading_tables import repairs
+from deconvstats.errors.reading_tables.codes import without_codes
+from deconvstats.errors.reading_tables.screen import needs_law
 from deconvstats.errors.readings import Readings
 from deconvstats.errors.replicates import subject_means
 from deconvstats.errors.separate import separate_errors

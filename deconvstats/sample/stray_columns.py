@@ -13,7 +13,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._wording import position_of_column
-from deconvstats.errors.reading_codes import without_codes
+from deconvstats.errors.reading_tables.codes import without_codes
 
 #: Valid columns show each kind of evidence about this rarely, and that is as many standard errors.
 _CHANCE, _CLEAR = 1e-6, 4.75

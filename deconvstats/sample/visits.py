@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from deconvstats._arrays import Floats
-from deconvstats.errors import reading_repairs as repairs
+from deconvstats.errors.reading_tables import repairs
 from deconvstats.errors.readings import FEWEST_REPEATED, Readings
 from deconvstats.sample.subjects import Subjects
 

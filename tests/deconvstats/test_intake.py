@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import deconvstats as ds
-from deconvstats.errors.reading_power import power_law
+from deconvstats.errors.reading_laws.power import power_law
 from validation.intake import CASES, LEVELS, box_cox_quantiles, scored
 
 

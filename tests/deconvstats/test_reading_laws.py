@@ -5,9 +5,9 @@ import pytest
 from scipy import integrate, special, stats
 
 import deconvstats as ds
-from deconvstats.errors.reading_refunds import Refunds
-from deconvstats.errors.reading_signed import RefundLaw
-from deconvstats.errors.reading_two_part import CompoundLaw
+from deconvstats.errors.reading_laws.refunds import Refunds
+from deconvstats.errors.reading_laws.signed import RefundLaw
+from deconvstats.errors.reading_laws.two_part import CompoundLaw
 from validation import amounts
 
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import deconvstats as ds
-from deconvstats.errors.reading_shapes import GeneralisedGamma, Hurdle, NormalInverseGaussian
+from deconvstats.errors.reading_laws.shapes import GeneralisedGamma, Hurdle, NormalInverseGaussian
 
 P = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 ROOT = (np.sqrt, np.square)

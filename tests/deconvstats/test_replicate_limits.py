@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import deconvstats as ds
-from deconvstats.errors.reading_shapes import NormalInverseGaussian
+from deconvstats.errors.reading_laws.shapes import NormalInverseGaussian
 
 TRUTH = stats.gamma(9, scale=10 / 9)
 

@@ -6,9 +6,9 @@ from scipy import stats
 
 import deconvstats as ds
 from deconvstats._data.recording.lattice import Lattice, Rounding
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.reading_two_part import TwoPartLaw
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.rounding import Grain
+from deconvstats.errors.reading_laws.two_part import TwoPartLaw
 
 P = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
 DRAWS, KNOTS = 100_000, np.array([0.0, 1.0])

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from deconvstats._arrays import Floats, even
-from deconvstats.errors.reading_shapes import GeneralisedGamma
+from deconvstats.errors.reading_laws.shapes import GeneralisedGamma
 
 #: The sds of the log at which it is tabulated. Below the first, the rule is within 0.0005.
 _SPREADS = even(0.25, 2.5, 16)

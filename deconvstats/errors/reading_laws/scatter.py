@@ -8,8 +8,8 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from deconvstats._arrays import Floats
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_shapes import Counts
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.shapes import Counts
 
 #: The scatter counts up to this, which an optimiser's step may pass.
 _MOST_SCATTER = 1.2

@@ -15,7 +15,7 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices, even
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._io.storage import Savable
-from deconvstats.errors.reading_shapes import by_count
+from deconvstats.errors.reading_laws.shapes import by_count
 
 #: The most steps after which the pattern of heaps repeats. Finer steps than that add nothing.
 _LONGEST_PERIOD = 20

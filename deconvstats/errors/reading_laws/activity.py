@@ -7,8 +7,8 @@ distribution is fitted on a grid, and only the chances at each product are kept.
 import numpy as np
 
 from deconvstats._arrays import Floats, even
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_patterns import Patterns, mode
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.patterns import Patterns, mode
 
 #: The grid: this many chances, by this many levels.
 _CHANCES, _LEVELS = 30, 80

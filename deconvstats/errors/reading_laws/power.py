@@ -12,8 +12,8 @@ import numpy as np
 from numpy.polynomial import hermite_e
 
 from deconvstats._arrays import Floats, even
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_shapes import GeneralisedGamma
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.shapes import GeneralisedGamma
 from deconvstats.errors.readings import effective
 
 #: From the log, or nearly, to no transform.

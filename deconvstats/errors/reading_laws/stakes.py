@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, even
-from deconvstats.errors.reading_convolution import MOST_SUMMED
-from deconvstats.errors.reading_forms import Shapeless
-from deconvstats.errors.reading_shapes import Counts, by_count
+from deconvstats.errors.reading_laws.convolution import MOST_SUMMED
+from deconvstats.errors.reading_laws.forms import Shapeless
+from deconvstats.errors.reading_laws.shapes import Counts, by_count
 
 #: The edges, as normal scores.
 EDGES = even(-2.8, 2.8, 15)

@@ -15,9 +15,9 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import State
-from deconvstats.errors.reading_convolution import ConvolvedMean, ConvolvedMeans
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_shapes import LEAST_POWER, Amounts, Counts, by_count
+from deconvstats.errors.reading_laws.convolution import ConvolvedMean, ConvolvedMeans
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.shapes import LEAST_POWER, Amounts, Counts, by_count
 
 #: Gauss and Hermite's three shares and scores stand for the normal scatter of the frequency.
 _KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))

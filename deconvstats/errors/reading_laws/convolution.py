@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from deconvstats._arrays import Floats, even
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_refunds import Refunds
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.refunds import Refunds
 
 if TYPE_CHECKING:
     from scipy.interpolate import BSpline

@@ -20,10 +20,10 @@ from deconvstats._data.recording.ratings import LEVELS, PRINTED, Ratings
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
-from deconvstats.errors.reading_fit import Subjects
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_likelihood import Limits
-from deconvstats.errors.reading_rounding import Grain, vary_as_counts, vary_as_successes
+from deconvstats.errors.reading_laws.fit import Subjects
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.likelihood import Limits
+from deconvstats.errors.reading_laws.rounding import Grain, vary_as_counts, vary_as_successes
 from deconvstats.errors.readings import Readings, some_values, steps
 
 #: Fewer readings at an extreme than this share do no harm.

@@ -17,14 +17,14 @@ from deconvstats._data.scale import Log, Scale
 from deconvstats._data.ties import JUST_OVER
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import AMOUNT, ANY, MeanError, mean_error
-from deconvstats.errors.reading_bias import bias
-from deconvstats.errors.reading_codes import missing_note
-from deconvstats.errors.reading_fit import fit_law
-from deconvstats.errors.reading_likelihood import Limits
-from deconvstats.errors.reading_limits import COMPLETED, completed, find_limits, joined
-from deconvstats.errors.reading_power import lognormal_law
-from deconvstats.errors.reading_repairs import levelled
-from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_laws.fit import fit_law
+from deconvstats.errors.reading_laws.likelihood import Limits
+from deconvstats.errors.reading_laws.power import lognormal_law
+from deconvstats.errors.reading_laws.rounding import Grain
+from deconvstats.errors.reading_tables.bias import bias
+from deconvstats.errors.reading_tables.codes import missing_note
+from deconvstats.errors.reading_tables.limits import COMPLETED, completed, find_limits, joined
+from deconvstats.errors.reading_tables.repairs import levelled
 from deconvstats.errors.readings import Readings, distinct, some_subjects
 
 #: The number of the lowest level. It is so far from zero that no reading passes for an amount.

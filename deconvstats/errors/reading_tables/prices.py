@@ -5,8 +5,8 @@ import numpy as np
 from deconvstats._arrays import Floats
 from deconvstats._data.ties import row_order
 from deconvstats._wording import say
-from deconvstats.errors.reading_repairs import has_idle_days
-from deconvstats.errors.reading_rounding import Grain
+from deconvstats.errors.reading_laws.rounding import Grain
+from deconvstats.errors.reading_tables.repairs import has_idle_days
 from deconvstats.errors.readings import distinct, some_subjects, steps
 
 #: A step is as fine as a cent under this share of both the error and the lowest decile.

@@ -9,8 +9,8 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices
 from deconvstats._data.ties import JUST_OVER, row_order
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_likelihood import (
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.likelihood import (
     FREE,
     SMOOTH,
     STEADY,
@@ -18,8 +18,8 @@ from deconvstats.errors.reading_likelihood import (
     Limits,
     ReadingLikelihood,
 )
-from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.reading_shapes import (
+from deconvstats.errors.reading_laws.rounding import Grain
+from deconvstats.errors.reading_laws.shapes import (
     AT_RANDOM,
     Amounts,
     GeneralisedGamma,

@@ -7,9 +7,9 @@ import numpy as np
 
 from deconvstats._arrays import Floats, even
 from deconvstats._data.ties import row_order
-from deconvstats.errors.reading_activity import beta_chances
-from deconvstats.errors.reading_patterns import Patterns
-from deconvstats.errors.reading_stakes import EDGES, StakesLaw
+from deconvstats.errors.reading_laws.activity import beta_chances
+from deconvstats.errors.reading_laws.patterns import Patterns
+from deconvstats.errors.reading_laws.stakes import EDGES, StakesLaw
 from deconvstats.errors.readings import effective, tamed
 
 #: More subjects would only cost time.

@@ -9,11 +9,11 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._io.storage import State
-from deconvstats.errors.reading_convolution import ConvolvedMeans
-from deconvstats.errors.reading_forms import Shapeless
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_refunds import Refunds
-from deconvstats.errors.reading_shapes import Counts, by_count
+from deconvstats.errors.reading_laws.convolution import ConvolvedMeans
+from deconvstats.errors.reading_laws.forms import Shapeless
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.refunds import Refunds
+from deconvstats.errors.reading_laws.shapes import Counts, by_count
 
 #: Numbers of active days count as one if they are within this share of their binomial sd.
 _SAME_DAYS = 0.5

@@ -15,17 +15,17 @@ from typing import Self
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask, even
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.reading_scatter import ScatteredLaw
-from deconvstats.errors.reading_shapes import (
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.rounding import Grain
+from deconvstats.errors.reading_laws.scatter import ScatteredLaw
+from deconvstats.errors.reading_laws.shapes import (
     AT_RANDOM,
     Amounts,
     Portions,
     Shape,
     SummedAmounts,
 )
-from deconvstats.errors.reading_two_part import CompoundLaw, PortionLaw, TwoPartLaw
+from deconvstats.errors.reading_laws.two_part import CompoundLaw, PortionLaw, TwoPartLaw
 from deconvstats.errors.readings import steps
 
 #: The subjects' lower and upper limits, two by subjects by one. An open end is infinite.

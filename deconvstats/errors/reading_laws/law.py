@@ -10,9 +10,9 @@ import numpy as np
 from deconvstats._arrays import Floats, Indices, even
 from deconvstats._io.storage import Savable
 from deconvstats._wording import say
-from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.reading_shapes import SHAPES, Amounts, Counts, Hurdle, Shape, by_count
-from deconvstats.errors.reading_sums import corrected
+from deconvstats.errors.reading_laws.rounding import Grain
+from deconvstats.errors.reading_laws.shapes import SHAPES, Amounts, Counts, Hurdle, Shape, by_count
+from deconvstats.errors.reading_laws.sums import corrected
 
 # Past the end knots, a falling spread stops at this share of its last value.
 _LEAST_SHARE = 0.3

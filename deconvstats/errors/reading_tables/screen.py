@@ -7,9 +7,9 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats._data.scale import Scale
-from deconvstats.errors.reading_codes import without_codes
-from deconvstats.errors.reading_limits import find_limits
-from deconvstats.errors.reading_repairs import has_idle_days
+from deconvstats.errors.reading_tables.codes import without_codes
+from deconvstats.errors.reading_tables.limits import find_limits
+from deconvstats.errors.reading_tables.repairs import has_idle_days
 from deconvstats.errors.readings import Readings, paired_products
 
 #: In standard errors.

@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from deconvstats._arrays import Floats
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_rounding import Grain
-from deconvstats.errors.reading_shapes import Counts
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.rounding import Grain
+from deconvstats.errors.reading_laws.shapes import Counts
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,9 +8,9 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, even
 from deconvstats._io.storage import Savable
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_patterns import Patterns, mode
-from deconvstats.errors.reading_shapes import GeneralisedGamma
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.patterns import Patterns, mode
+from deconvstats.errors.reading_laws.shapes import GeneralisedGamma
 
 #: The grid of log levels reaches this far below the knots and above them, and has this many points.
 _BELOW, _ABOVE, _LEVELS = 1.5, 0.7, 30

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask, even
-from deconvstats.errors.reading_law import ReadingLaw
+from deconvstats.errors.reading_laws.law import ReadingLaw
 
 #: The means are cut into this many cells.
 _CELLS = 40

@@ -8,22 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
-from deconvstats.errors import reading_repairs as repairs
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import AMOUNT, ANY
-from deconvstats.errors.reading_activity import chances_by_mean
-from deconvstats.errors.reading_fit import fit_law, subsample
-from deconvstats.errors.reading_forms import MirroredLaw, YesNoLaw
-from deconvstats.errors.reading_law import ReadingLaw
-from deconvstats.errors.reading_refunds import Refunds
-from deconvstats.errors.reading_shapes import (
+from deconvstats.errors.reading_laws.activity import chances_by_mean
+from deconvstats.errors.reading_laws.fit import fit_law, subsample
+from deconvstats.errors.reading_laws.forms import MirroredLaw, YesNoLaw
+from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.refunds import Refunds
+from deconvstats.errors.reading_laws.shapes import (
     Amounts,
     GeneralisedGamma,
     NormalInverseGaussian,
     Shape,
 )
-from deconvstats.errors.reading_signed import IdleLaw, RefundLaw
-from deconvstats.errors.reading_stakes_fit import are_rare, fit_stakes
+from deconvstats.errors.reading_laws.signed import IdleLaw, RefundLaw
+from deconvstats.errors.reading_laws.stakes_fit import are_rare, fit_stakes
+from deconvstats.errors.reading_tables import repairs
 from deconvstats.errors.readings import Readings, effective, some_values
 
 #: Gives the error of another table, if that has a law and no limits.

@@ -13,7 +13,7 @@ from deconvstats._data.recording.ratings import MOST_UNEVEN
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
-from deconvstats.errors.reading_limits import TURNS
+from deconvstats.errors.reading_tables.limits import TURNS
 from deconvstats.errors.readings import Readings, some_values
 
 # Gaps that differ by less than this factor are even.
