@@ -21,6 +21,7 @@ PHRASES = {
     "{name: (lower, upper)}": "list(name = c(lower, upper))",
     "(0.25, 2)": "c(0.25, 2)",
     "missing='drop'": "na.rm = TRUE",
+    "true_zeros=True": "true_zeros = TRUE",
     "raw=True": "raw = TRUE",
     "log_x=False": "log_x = FALSE",
     "by={'age': [20, 40, 60, 80]}": "by = list(age = c(20, 40, 60, 80))",

@@ -13,7 +13,7 @@ from scipy import special
 import deconvstats as ds
 from deconvstats._arrays import Floats
 
-SUBJECTS, FIRST_SEED = 2000, 1900
+SUBJECTS, FIRST_SEED = 2000, 2600
 LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 Rng = np.random.Generator
 #: From each subject's positive level and normal score, repeated by readings, to X and the readings.
@@ -38,6 +38,15 @@ def sums(rng: Rng, x: Floats, _: Floats) -> tuple[Floats, Floats]:
 
 def steady_portions(rng: Rng, x: Floats, _: Floats) -> tuple[Floats, Floats]:
     return x / (1 + x), _days(rng, x / (1 + x)) * _factors(rng, 0.25, x)
+
+
+def zeros_at_random(rng: Rng, x: Floats, _: Floats) -> tuple[Floats, Floats]:
+    return 0.7 * x, x * _days(rng, 0.7 + 0 * x) * _factors(rng, 0.3, x)
+
+
+def steady_pay(rng: Rng, x: Floats, own: Floats) -> tuple[Floats, Floats]:
+    chance = special.expit(1 + own + np.log(x))
+    return chance * x, x * _days(rng, chance) * _factors(rng, 0.03, x)
 
 
 def common_prices(rng: Rng, x: Floats, _: Floats) -> tuple[Floats, Floats]:
@@ -90,6 +99,8 @@ def gains_with_rare_large_losses(rng: Rng, x: Floats, own: Floats) -> tuple[Floa
 KINDS: list[Kind] = [
     sums,
     steady_portions,
+    zeros_at_random,
+    steady_pay,
     common_prices,
     amounts_of_own_spread,
     factors_of_own_spread,

@@ -59,6 +59,7 @@ def subject_means(
     occasions: Indices | None = None,
     index: "pd.Index[Any] | None" = None,
     own_units: bool = False,
+    true_zeros: bool = False,
 ) -> tuple[Floats, MeanError, dict[str, Any]]:
     """Each subject's mean reading, the error of those means, and the model's options for them.
 
@@ -66,12 +67,12 @@ def subject_means(
     not. Titres get a log transform, unless the model needs them in their `own_units`.
     """
     options = {"missing": "drop"} | options
-    table, notes = without_codes(table, options.get("censored"))
+    table, notes = without_codes(table, options.get("censored"), true_zeros)
     scale = as_scale(options.get("transform"), table)
     if not (scale.name or family or _declares_limits(options.get("censored"))):
         table, refunds = repairs.without_refunds(table)
         notes += refunds
-        if found := known_form(table, weights, partial(_learnt, weights, occasions)):
+        if found := known_form(table, weights, partial(_learnt, weights, occasions, true_zeros)):
             readings, known, ends, said = found
             error = mean_error(readings, None, index).described((*notes, *said), ends)
             return readings.mean, LevelMean.of(error, known, scale), options
@@ -128,8 +129,10 @@ def subject_means(
     return means, LevelMean.of(error, law, scale), options
 
 
-def _learnt(weights: Floats | None, occasions: Indices | None, table: Floats) -> LevelMean | None:
-    _, error, options = subject_means(table, None, {}, weights, occasions)
+def _learnt(
+    weights: Floats | None, occasions: Indices | None, true_zeros: bool, table: Floats
+) -> LevelMean | None:
+    _, error, options = subject_means(table, None, {}, weights, occasions, true_zeros=true_zeros)
     return error if isinstance(error, LevelMean) and not options.get("censored") else None
 
 

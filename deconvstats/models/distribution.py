@@ -57,7 +57,12 @@ class DistributionModel(Model):
 
     @classmethod
     def from_replicates(
-        cls, readings: ArrayLike, *, family: str | None = None, **options: Any
+        cls,
+        readings: ArrayLike,
+        *,
+        family: str | None = None,
+        true_zeros: bool = False,
+        **options: Any,
     ) -> Self:
         """Make the model from repeated readings, which also give the error's distribution.
 
@@ -70,6 +75,8 @@ class DistributionModel(Model):
             One row per subject and one column per reading. Cells may be missing.
         family : {None, "normal", "laplace"}
             The error of one reading. None takes its shape from the readings.
+        true_zeros : bool
+            Whether zeros are real readings, even where they look like marks of a failure.
         **options
             The model's other arguments, with one row per subject: `weights`, or `exog` for
             `DeconvMLE`. A transform shapes the error, and leaves X as it is.
@@ -79,7 +86,7 @@ class DistributionModel(Model):
         model
             Of this class, ready to fit.
         """
-        means, error, options = from_table(readings, family, options)
+        means, error, options = from_table(readings, family, true_zeros, options)
         return cls(means, error, **options)
 
 

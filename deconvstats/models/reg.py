@@ -175,7 +175,13 @@ class DeconvReg(Model):
 
     @classmethod
     def from_replicates(
-        cls, readings: ArrayLike, endog: ArrayLike, *, family: str | None = None, **options: Any
+        cls,
+        readings: ArrayLike,
+        endog: ArrayLike,
+        *,
+        family: str | None = None,
+        true_zeros: bool = False,
+        **options: Any,
     ) -> Self:
         """Make the model from repeated readings of the covariate, which also give its error.
 
@@ -187,6 +193,8 @@ class DeconvReg(Model):
             Each subject's response.
         family : {None, "normal", "laplace"}
             The error of one reading. None takes its shape from the readings.
+        true_zeros : bool
+            Whether zeros are real readings, even where they look like marks of a failure.
         **options
             The model's other arguments.
 
@@ -195,7 +203,7 @@ class DeconvReg(Model):
         model
             Of this class, ready to fit.
         """
-        means, error, options = from_table(readings, family, options)
+        means, error, options = from_table(readings, family, true_zeros, options)
         return cls(endog, means, error, **options)
 
     @property

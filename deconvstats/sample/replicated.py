@@ -17,7 +17,7 @@ from deconvstats.sample.stray_columns import check_columns
 
 
 def from_table(
-    readings: Any, family: str | None, options: dict[str, Any]
+    readings: Any, family: str | None, true_zeros: bool, options: dict[str, Any]
 ) -> tuple[Any, MeanError, dict[str, Any]]:
     """Each subject's mean reading, the error of those means, and the model's options for them."""
     table = as_table(readings)
@@ -25,8 +25,11 @@ def from_table(
     weights = subject_weights(options.get("weights"), len(table), index_of(readings))
     if ends := aligned_limits(options.get("censored"), len(table), index_of(readings)):
         options = options | {"censored": ends}
-    means, error, options = subject_means(table, family, options, weights, index=index_of(readings))
-    if (index := index_of(readings)) is None:
+    index = index_of(readings)
+    means, error, options = subject_means(
+        table, family, options, weights, index=index, true_zeros=true_zeros
+    )
+    if index is None:
         return means, error, options
     return pd.Series(means, index, name=_stem(readings)), error, options
 

@@ -54,6 +54,8 @@ def test_a_mean_with_refunds_follows_its_simulation(count):
     [
         (amounts.sums, "compound"),
         (amounts.steady_portions, "portions"),
+        (amounts.zeros_at_random, "two-part"),
+        (amounts.steady_pay, "free shape"),
         (amounts.common_prices, "free shape"),
         (amounts.amounts_of_own_spread, "scattered"),
         (amounts.factors_of_own_spread, "scattered"),
@@ -116,6 +118,43 @@ def test_subjects_whose_credits_outweigh_their_debits_keep_their_share():
     w[np.arange(30) > 10 + np.arange(500)[:, None] % 20] = np.nan
     res = ds.DeconvMLE.from_replicates(w).fit()
     assert res.prob(lower=0) == pytest.approx(np.mean(x > 0), abs=0.03)
+
+
+@pytest.mark.parametrize("chance", [0.5, 0.8])
+@pytest.mark.parametrize("spread", [0.0, 0.2, 0.35])
+def test_two_readings_show_that_zeros_strike_at_random(spread, chance):
+    rng = np.random.default_rng(8)
+    level = rng.lognormal(4, 0.5, (6000, 1))
+    w = (
+        level
+        * rng.lognormal(-(spread**2) / 2, spread, (6000, 2))
+        * (rng.random((6000, 2)) < chance)
+    )
+    res = ds.DeconvMLE.from_replicates(w).fit()
+    assert res.prob(upper=np.quantile(chance * level, LEVELS)) == pytest.approx(LEVELS, abs=0.035)
+    assert res.mean() == pytest.approx(w.mean(), rel=0.015)
+
+
+@pytest.mark.parametrize(("subjects", "count"), [(300, 6), (2000, 2), (2000, 12)])
+def test_idle_days_beside_large_counts_are_no_failures_and_no_limit(subjects, count):
+    rng = np.random.default_rng(2)
+    level, chance = rng.lognormal(6, 0.4, (subjects, 1)), rng.beta(4, 1, (subjects, 1))
+    w = rng.poisson(level, (subjects, count)) * (rng.random((subjects, count)) < chance)
+    res, at = ds.DeconvMLE.from_replicates(w).fit(), np.quantile(chance * level, LEVELS)
+    assert res.prob(upper=at) == pytest.approx(LEVELS, abs=0.04)
+    assert res.mean() == pytest.approx(w.mean(), rel=0.02)
+
+
+def test_zeros_far_below_all_subjects_are_failures_unless_they_are_declared_true():
+    rng = np.random.default_rng(3)
+    hours = rng.normal(8, 0.8, (2000, 1))
+    w = rng.normal(hours, 0.4, (2000, 5)).round(1) * (rng.random((2000, 5)) < 0.8)
+    failed = ds.DeconvMLE.from_replicates(w).fit()
+    assert failed.mean() == pytest.approx(8, abs=0.06)
+    assert "true_zeros=True" in str(failed.summary())
+    real = ds.DeconvMLE.from_replicates(w, true_zeros=True).fit()
+    assert real.mean() == pytest.approx(6.4, abs=0.1)
+    assert real.std() == pytest.approx(0.64, abs=0.2)
 
 
 def test_zeros_beside_fixed_fees_are_neither_codes_nor_limits():

@@ -8,7 +8,7 @@ import numpy as np
 
 from deconvstats._arrays import Floats, even
 from deconvstats.errors.reading_laws.law import ReadingLaw
-from deconvstats.errors.reading_laws.patterns import Patterns, mode
+from deconvstats.errors.reading_laws.patterns import Patterns, mid_ranks, mode
 
 #: The grid: this many chances, by this many levels.
 _CHANCES, _LEVELS = 30, 80
@@ -77,9 +77,7 @@ def _levels(patterns: Patterns, active: ReadingLaw) -> Floats:
 
 def _by_product(chances: Floats, levels: Floats, mass: Floats) -> tuple[Floats, Floats]:
     products = np.outer(chances, levels)
-    which = np.unique(products, return_inverse=True)[1].reshape(mass.shape)
-    own = np.bincount(which.ravel(), mass.ravel())
-    apart = ((own.cumsum() - own / 2)[which] - _RANKS[:, None, None]) / _AROUND
+    apart = (mid_ranks(products, mass) - _RANKS[:, None, None]) / _AROUND
     near = mass * (np.exp(-(apart**2) / 2) + 1e-12)
     near /= near.sum(axis=(1, 2), keepdims=True)
     # A kind's chance is the geometric mean of its slice.

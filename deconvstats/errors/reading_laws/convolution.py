@@ -99,12 +99,12 @@ class ConvolvedMean:
             paid_back[:, -np.arange(cells)] = chance * _masses(
                 refunds.below(step / size * _COMPUTED)
             )
-        spectrum, zero = np.zeros((), complex), np.zeros(())
+        spectrum = np.zeros((), complex)
         for share, kind in law.kinds:
             masses = paid_back.copy()
             masses[:, :cells] += (1 - chance) * _masses(kind.below(x * step * _COMPUTED, x))
             spectrum = spectrum + share * np.fft.rfft(masses) ** summed
-            zero = zero + share * ((1 - chance) * kind.below(0 * x, x))[:, 0] ** summed
+        zero = (law.idle(x, summed) * (1 - chance) ** summed)[:, 0]
         masses = np.fft.irfft(spectrum)
         small, masses[:, 0] = masses[:, 0] - zero, 0.0
         sides = [masses[:, :cells], masses[:, -np.arange(cells)]][: 1 + bool(refunds)]
@@ -117,15 +117,17 @@ class ConvolvedMean:
     def cdf(self, w: Floats, x: Floats) -> Floats:
         from scipy.special import ndtr
 
+        w = self._unstretched(w, x)
         # The chance of lying further from zero than w.
         beyond = sum(share * ndtr(-score) for share, score, _ in self._parts(w, x))
-        return np.where(self._unstretched(w, x) < 0, beyond, 1 - beyond)
+        return np.where(w < 0, beyond, 1 - beyond)
 
     def pdf(self, w: Floats, x: Floats) -> Floats:
+        w = self._unstretched(w, x)
         density = sum(
             share * slope * np.exp(-(score**2) / 2) for share, score, slope in self._parts(w, x)
         )
-        size = np.abs(self._unstretched(w, x)).clip(1e-300)
+        size = np.abs(w).clip(1e-300)
         return np.asarray(density * (self._stretch / math.sqrt(2 * math.pi)) / size)
 
     def _unstretched(self, w: Floats, x: Floats) -> Floats:
@@ -136,7 +138,7 @@ class ConvolvedMean:
 
     def _parts(self, w: Floats, x: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
         """What each side has `at` w, with no share where w has the other sign."""
-        w, levels = self._unstretched(w, x), self._levels
+        levels = self._levels
         log_size, log_x = (np.log(np.maximum(each, 1e-300)) for each in (np.abs(w), x))
         level = log_x.clip(levels[0], levels[-1])
         row = (level - levels[0]) / (levels[1] - levels[0])

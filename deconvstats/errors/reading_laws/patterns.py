@@ -59,6 +59,13 @@ class Patterns:
         return np.asarray(chances * mass / (chances @ mass)[:, None])
 
 
+def mid_ranks(values: Floats, masses: Floats) -> Floats:
+    """The mass below each value, with half of that at it."""
+    which = np.unique(values.ravel(), return_inverse=True)[1]
+    own = np.bincount(which, masses.ravel())
+    return np.asarray((own.cumsum() - own / 2)[which].reshape(values.shape))
+
+
 def mode(llf: Callable[[Floats], float], prior: Floats) -> Floats:
     """That of the posterior, where the rows of `prior` are normal priors' means and sds."""
     from scipy.optimize import minimize

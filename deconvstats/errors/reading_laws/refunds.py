@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -90,7 +91,7 @@ class Refunds(Savable, saved_as="Refunds"):
         """The CDF of a refund over its mean."""
         return _SHAPE.cdf(ratio, np.ones(()), np.exp(self.form[0]), self.form[1:], 1.0)
 
-    @property
+    @cached_property
     def cv(self) -> float:
         return float(_SHAPE.sd(np.ones(()), np.exp(self.form[0]), self.form[1:]))
 

@@ -12,15 +12,15 @@ from deconvstats._io.storage import State
 from deconvstats.errors.reading_laws.convolution import ConvolvedMeans
 from deconvstats.errors.reading_laws.forms import Shapeless
 from deconvstats.errors.reading_laws.law import ReadingLaw
+from deconvstats.errors.reading_laws.often_zero import OftenZero
 from deconvstats.errors.reading_laws.refunds import Refunds
-from deconvstats.errors.reading_laws.shapes import Counts, by_count
 
 #: Numbers of active days count as one if they are within this share of their binomial sd.
 _SAME_DAYS = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RefundLaw(Shapeless, saved_as="RefundLaw"):
+class RefundLaw(OftenZero, Shapeless, saved_as="RefundLaw"):
     """That of amounts, with refunds in the place of some."""
 
     amounts: ReadingLaw
@@ -36,31 +36,17 @@ class RefundLaw(Shapeless, saved_as="RefundLaw"):
         return True
 
     @property
-    def gives_zeros(self) -> bool:
-        return True
-
-    @property
     def note(self) -> str:
         return (
             "Readings of the rarer sign are taken as refunds, which are alike for all subjects at "
             "a level. X is the mean net of those, and keeps the amounts' sign."
         )
 
-    def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            idle, mean = self.idle(x, count), self._means[count]
-            return np.asarray(idle * (w >= 0) + (1 - idle) * mean.cdf(w, self.refunds.level(x)))
+    def _active_cdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        return active * self._means[count].cdf(w, self.refunds.level(x))
 
-        return by_count(of, w, x, count)
-
-    def pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        """At zero, its probability."""
-
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            idle, mean = self.idle(x, count), self._means[count]
-            return np.where(w == 0, idle, (1 - idle) * mean.pdf(w, self.refunds.level(x)))
-
-        return by_count(of, w, x, count)
+    def _active_pdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        return active * self._means[count].pdf(w, self.refunds.level(x))
 
     def sd(self, x: Floats) -> Floats:
         level = self.refunds.level(np.maximum(x, 0.0))
@@ -83,7 +69,7 @@ class RefundLaw(Shapeless, saved_as="RefundLaw"):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class IdleLaw(Shapeless, saved_as="IdleLaw"):
+class IdleLaw(OftenZero, Shapeless, saved_as="IdleLaw"):
     """That of gains and losses, with days on which there is neither."""
 
     #: Of the active days, whose mean is X over their chance.
@@ -94,7 +80,7 @@ class IdleLaw(Shapeless, saved_as="IdleLaw"):
 
     @classmethod
     def of(cls, law: ReadingLaw, places: Floats, chances: Floats) -> Self:
-        common = f"zero or {law.label}", law.knots, law.theta, law.changes
+        common = f"zero or {law.name}", law.knots, law.theta, law.changes
         return cls(*common, active=law, places=places, chances=chances)
 
     @classmethod
@@ -103,30 +89,21 @@ class IdleLaw(Shapeless, saved_as="IdleLaw"):
             return cls.of(state["active"], np.zeros(1), np.full((1, 1), state["chance"]))
         return super().restored(state)
 
-    @property
-    def gives_zeros(self) -> bool:
-        return True
+    def _active_cdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        return np.asarray(
+            sum(
+                share * self.active.cdf(w * count / days, level, days)
+                for share, days, level in self._lumps(x, count)
+            )
+        )
 
-    def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            total = self.idle(x, count) * (w >= 0)
-            for share, days, level in self._lumps(x, count):
-                total = total + share * self.active.cdf(w * count / days, level, days)
-            return np.asarray(total)
-
-        return by_count(of, w, x, count)
-
-    def pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        """At zero, its probability."""
-
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            density = sum(
+    def _active_pdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        return np.asarray(
+            sum(
                 share * count / days * self.active.pdf(w * count / days, level, days)
                 for share, days, level in self._lumps(x, count)
             )
-            return np.where(w == 0, self.idle(x, count), density)
-
-        return by_count(of, w, x, count)
+        )
 
     def sd(self, x: Floats) -> Floats:
         variance = sum(

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, even
+from deconvstats._arrays import Floats, even
 from deconvstats.errors.reading_laws.convolution import MOST_SUMMED
 from deconvstats.errors.reading_laws.forms import Shapeless
-from deconvstats.errors.reading_laws.shapes import Counts, by_count
+from deconvstats.errors.reading_laws.often_zero import OftenZero
+from deconvstats.errors.reading_laws.patterns import mid_ranks
 
 #: The edges, as normal scores.
 EDGES = even(-2.8, 2.8, 15)
@@ -41,7 +42,7 @@ class _Types(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class StakesLaw(Shapeless, saved_as="StakesLaw"):
+class StakesLaw(OftenZero, Shapeless, saved_as="StakesLaw"):
     """The `knots` are the stakes. `theta` has each cell's log and tilt, and the types' logs."""
 
     #: Those of the shape's cells, for a stake of one.
@@ -49,23 +50,13 @@ class StakesLaw(Shapeless, saved_as="StakesLaw"):
     #: Those of an active day.
     chances: Floats
 
-    @property
-    def gives_zeros(self) -> bool:
-        return True
+    def _active_cdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        left, rise, part, _ = self._cells(w, x, count, active)
+        return np.asarray(active * (left + part * rise))
 
-    def cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            return np.asarray(self.idle(x, count) * (w >= 0) + self._active(w, x, count)[0])
-
-        return by_count(of, w, x, count)
-
-    def pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        """At zero, its probability."""
-
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            return np.where(w == 0, self.idle(x, count), self._active(w, x, count)[1])
-
-        return by_count(of, w, x, count)
+    def _active_pdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        _, rise, _, width = self._cells(w, x, count, active)
+        return np.asarray(active * (rise + 1e-12) / width)
 
     def sd(self, x: Floats) -> Floats:
         types = self._types
@@ -80,12 +71,12 @@ class StakesLaw(Shapeless, saved_as="StakesLaw"):
         # Only those who are never active have an X of exactly zero.
         return 1 - np.where(x == 0, 1e-12, active)
 
-    def _active(self, w: Floats, x: Floats, count: int) -> tuple[Floats, Floats]:
-        """What the means that are not zero add to the CDF and to the density."""
+    def _cells(self, w: Floats, x: Floats, count: int, active: Floats) -> tuple[Floats, ...]:
+        """In the table: the CDF before each cell, its rise, how far along w is, and its width."""
         if count not in self._tables:
             self._tables[count] = self._table(count)
         (unit, gap, table), places = self._tables[count], self._types.places
-        active, near = 1 - self.idle(x, count), x.clip(places[0], places[-1])
+        near = x.clip(places[0], places[-1])
         beyond = (x - near) * ((x > near) | (places[0] <= 0))
         error = (w - near - beyond / active) / unit
         column, row = (
@@ -99,8 +90,7 @@ class StakesLaw(Shapeless, saved_as="StakesLaw"):
         left, right = (
             table[i, k] + (row - i) * (table[i + 1, k] - table[i, k]) for k in (j, j + 1)
         )
-        density = (right - left + 1e-12) / (gap * unit * np.hypot(1, error))
-        return active * (left + (column - j).clip(0, 1) * (right - left)), active * density
+        return left, right - left, (column - j).clip(0, 1), gap * unit * np.hypot(1, error)
 
     @cached_property
     def _tables(self) -> dict[int, tuple[float, float, Floats]]:
@@ -139,9 +129,7 @@ class StakesLaw(Shapeless, saved_as="StakesLaw"):
         first, second = shapes @ (low + high) / 2, shapes @ (low**2 + low * high + high**2) / 3
         means = np.multiply.outer(self.knots, np.outer(first, self.chances))
         variances = np.multiply.outer(self.knots**2, np.outer(second, self.chances)) - means**2
-        which: Indices = np.unique(means.ravel(), return_inverse=True)[1]
-        own = np.bincount(which, mass)
-        scores = ndtri((own.cumsum() - own / 2).clip(1e-9, 1 - 1e-9))[which]
+        scores = ndtri(mid_ranks(means.ravel(), mass).clip(1e-9, 1 - 1e-9))
         near = softmax(
             np.log(mass + 1e-300) - ((scores - _PLACES[:, None]) / _AROUND) ** 2 / 2, axis=1
         )

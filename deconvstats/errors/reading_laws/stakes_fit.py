@@ -165,10 +165,11 @@ def fit_stakes(table: Floats, weights: Floats) -> StakesLaw:
     # What the readings do not fix stays where EM began. So it also begins with subjects much alike.
     alike = binned.start.mass**_ALIKE * np.exp(-_ALIKE * even(-1.0, 1.0, _CHANCES) ** 2 / 2)
     start = replace(binned.start, mass=alike / alike.sum(), tilts=binned.start.tilts / _ALIKE)
-    other = binned.theta(binned.climbed(start, weights, _STEPS)) - binned.theta(state)
+    theta = binned.theta(state)
+    other = binned.theta(binned.climbed(start, weights, _STEPS)) - theta
     share = 1.0 if are_rare(table) else _OTHER_START
     changes = np.vstack([changes / math.sqrt(_REPLICATES), share * other])
-    common = "free shape at each subject's own scale", binned.stakes, binned.theta(state)
+    common = "free shape at each subject's own scale", binned.stakes, theta
     return StakesLaw(*common, changes, ends=binned.ends, chances=chances)
 
 

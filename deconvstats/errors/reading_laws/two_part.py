@@ -17,7 +17,8 @@ from deconvstats._arrays import Floats, Indices
 from deconvstats._io.storage import State
 from deconvstats.errors.reading_laws.convolution import ConvolvedMean, ConvolvedMeans
 from deconvstats.errors.reading_laws.law import ReadingLaw
-from deconvstats.errors.reading_laws.shapes import LEAST_POWER, Amounts, Counts, by_count
+from deconvstats.errors.reading_laws.often_zero import OftenZero
+from deconvstats.errors.reading_laws.shapes import LEAST_POWER, Amounts
 
 #: Gauss and Hermite's three shares and scores stand for the normal scatter of the frequency.
 _KINDS = ((1 / 6, -math.sqrt(3)), (2 / 3, 0.0), (1 / 6, math.sqrt(3)))
@@ -39,7 +40,7 @@ _NEARLY_LOGNORMAL = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
+class TwoPartLaw(OftenZero, saved_as="TwoPartLaw"):
     """The shape and the spread are those of the positive readings.
 
     A reading is positive as often as a Poisson count is. The log of that count's mean is a line in
@@ -91,23 +92,13 @@ class TwoPartLaw(ReadingLaw, saved_as="TwoPartLaw"):
     def idle(self, x: Floats, count: int) -> Floats:
         return np.asarray(sum(share * np.exp(-count * rate) for share, rate in self._rates(x)))
 
-    def _cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            mean = self._convolution(count)
-            below = mean.cdf(w, x) if mean else self._mixed(self.shape.cdf, w, x, count)
-            return np.asarray((1 - (1 - self.idle(x, count)) * (1 - below)) * (w >= 0))
+    def _active_cdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        mean = self._convolution(count)
+        return active * (mean.cdf(w, x) if mean else self._mixed(self.shape.cdf, w, x, count))
 
-        return by_count(of, w, x, count)
-
-    def _pdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
-        """At zero, its probability."""
-
-        def of(w: Floats, x: Floats, count: int) -> Floats:
-            idle, mean = self.idle(x, count), self._convolution(count)
-            density = mean.pdf(w, x) if mean else self._mixed(self.shape.pdf, w, x, count)
-            return np.where(w == 0, idle, (1 - idle) * density)
-
-        return by_count(of, w, x, count)
+    def _active_pdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
+        mean = self._convolution(count)
+        return active * (mean.pdf(w, x) if mean else self._mixed(self.shape.pdf, w, x, count))
 
     def _mixed(self, function: Callable[..., Floats], w: Floats, x: Floats, count: int) -> Floats:
         """The average of a shape's function over the lumps."""

@@ -9,6 +9,7 @@ from deconvstats._arrays import Floats, Mask
 from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.gaps import codes, is_inner_code, may_be_code
+from deconvstats._wording import say
 from deconvstats.errors.readings import Readings, distinct, some_subjects, steps
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
@@ -40,7 +41,9 @@ _FEWEST_MIXED, _MOSTLY, _FLICKER = 4, 0.7, 2.5
 _CLEAR = 3.5
 
 
-def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str]]:
+def without_codes(
+    table: Floats, censored: Any = None, true_zeros: bool = False
+) -> tuple[Floats, list[str]]:
     """With no value that is not a reading, but for any past the limits in `censored`."""
     ends = zip((-1, 1), censored if is_pair(censored) else (None, None), strict=True)
     sides = tuple(side for side, end in ends if _is_open(end))
@@ -53,7 +56,7 @@ def without_codes(table: Floats, censored: Any = None) -> tuple[Floats, list[str
         if len(marks):
             notes.append(missing_note(lost := np.isin(table, marks), cause, marks))
             table = np.where(lost, np.nan, table)
-    table, more = _without_zero_codes(table) if -1 in sides else (table, [])
+    table, more = _without_zero_codes(table) if -1 in sides and not true_zeros else (table, [])
     return table, notes + more
 
 
@@ -162,7 +165,8 @@ def _without_zero_codes(table: Floats) -> tuple[Floats, list[str]]:
         return table, []
     note = (
         f"{np.count_nonzero(table == 0)} readings of zero lie too far from their subjects' "
-        "other readings to be errors. All are taken as missing."
+        "other readings to be errors. All are taken as missing. If they are real, give a table "
+        f"of the readings with {say('true_zeros=True')}."
     )
     return np.where(table == 0, np.nan, table), [note]
 

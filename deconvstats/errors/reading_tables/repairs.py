@@ -30,8 +30,9 @@ _FAR_BETTER = 4.0
 _SLIGHT_REFUNDS, _SMALL_REFUNDS, _FEWEST_REFUNDS = 0.01, 0.1, 10.0
 #: If one value has this share of the other readings, the zeros may be those that fell short of it.
 _ONE_STEP = 0.2
-#: Readings are wide if this share lie past two steps. Idle days are then this many times any value.
-_WIDE_SHARE, _WIDE_PILE = 0.15, 2.0
+#: Readings are wide if this share lie past so many steps. Idle days are then this many times any
+#: value.
+_WIDE_SHARE, _WIDE_STEPS, _WIDE_PILE = 0.15, 2.5, 2.0
 #: Idle days are this share of all, at least.
 _LEAST_IDLE = 0.03
 _FLOAT_NOISE = 1e-7
@@ -63,15 +64,13 @@ def has_idle_days(table: Floats) -> bool:
     idle = np.count_nonzero(zero & (np.abs(table) > 0).any(axis=1, keepdims=True))
     values, counts = distinct(table)
     others = counts[values != 0]
-    sizes = np.abs(values[values != 0])
+    sizes, tallest = np.abs(values[values != 0]), others.max(initial=0)
     # Readings that reach several steps from zero have an error too wide to round to it so often.
-    wide = others[sizes > 2.5 * sizes.min(initial=np.inf)].sum() > _WIDE_SHARE * others.sum()
-    rounded = others.max(initial=0) > _ONE_STEP * others.sum() and not wide
-    return bool(
-        not rounded
-        and idle
-        > max((_WIDE_PILE if wide else _PILE) * others.max(initial=0), _LEAST_IDLE * counts.sum())
-    )
+    far = sizes > _WIDE_STEPS * sizes.min(initial=np.inf)
+    wide = others[far].sum() > _WIDE_SHARE * others.sum()
+    if tallest > _ONE_STEP * others.sum() and not wide:
+        return False
+    return bool(idle > max((_WIDE_PILE if wide else _PILE) * tallest, _LEAST_IDLE * counts.sum()))
 
 
 def levelled(

@@ -51,6 +51,8 @@ deconv_mle(endog, error = NULL, ..., formula = NULL, data = NULL,
         given as in \code{list(weights, 0.05)}.}
       \item{\code{family}}{For replicates, \code{"normal"} or \code{"laplace"}. By default the
         error's shape, and any change with the level, are learnt from the readings.}
+      \item{\code{true_zeros}}{For a matrix of replicates, \code{TRUE} keeps zeros that look like
+        marks of a failed reading.}
       \item{\code{rng}}{A seed for selectors that simulate, in place of \code{set.seed}.}
     }}
   \item{formula}{The formula, by name. Unnamed, it may come in any order with the data and the

@@ -30,7 +30,7 @@ deconv_reg(endog, exog = NULL, error = NULL, bw = NULL, ..., formula = NULL,
     the local fit gives way to a steadier one). Both take \code{censored} (the covariate's detection limits,
     as for \code{\link{deconv_kde}}), \code{subject} and \code{occasion} for a long table and
     \code{strata}, \code{clusters} or \code{replicate_weights} for a survey (likewise),
-    and \code{family} for replicates.}
+    and \code{family} and \code{true_zeros} for replicates.}
   \item{object}{A fit.}
   \item{newdata, x, interval}{As for \code{\link{predict.deconv}}. A data frame also gives the covariates.}
   \item{covariates}{A list or data frame, with one row or one for each point. By default, the means.}
