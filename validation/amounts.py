@@ -45,7 +45,7 @@ def zeros_at_random(rng: Rng, x: Floats, _: Floats) -> tuple[Floats, Floats]:
 
 
 def steady_pay(rng: Rng, x: Floats, own: Floats) -> tuple[Floats, Floats]:
-    chance = special.expit(1 + own + np.log(x))
+    chance = special.expit(own + np.log(x))
     return chance * x, x * _days(rng, chance) * _factors(rng, 0.03, x)
 
 

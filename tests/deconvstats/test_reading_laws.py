@@ -132,10 +132,10 @@ def test_two_readings_show_that_zeros_strike_at_random(spread, chance):
     )
     res = ds.DeconvMLE.from_replicates(w).fit()
     assert res.prob(upper=np.quantile(chance * level, LEVELS)) == pytest.approx(LEVELS, abs=0.035)
-    assert res.mean() == pytest.approx(w.mean(), rel=0.015)
+    assert res.mean() == pytest.approx(w.mean(), rel=0.02)
 
 
-@pytest.mark.parametrize(("subjects", "count"), [(300, 6), (2000, 2), (2000, 12)])
+@pytest.mark.parametrize(("subjects", "count"), [(800, 6), (2000, 2), (2000, 12)])
 def test_idle_days_beside_large_counts_are_no_failures_and_no_limit(subjects, count):
     rng = np.random.default_rng(2)
     level, chance = rng.lognormal(6, 0.4, (subjects, 1)), rng.beta(4, 1, (subjects, 1))

@@ -15,30 +15,30 @@ _FINE = 0.02
 _STANDS_OUT, _NEARBY = 10.0, 5
 #: The sd of the log of a factor that closes the comb, and adds little to amounts' own error.
 _BLUR = 0.15
-#: Fewer pairs of amounts cannot show that they are steady.
-_FEWEST_PAIRS = 10
+#: Amounts are steady if this many pairs of a subject's typically differ by under this, in logs.
+#: The two-part law's levels would have to lie too close.
+_FEWEST_PAIRS, _STEADY = 10, 0.15
+_BLURRED = f"Many amounts share a price. All are blurred by {_BLUR:.0%}, which counts as error."
 
 
-def comb_note(table: Floats, grain: Grain | None, sd: float) -> str:
-    """Why the amounts must be blurred, or nothing."""
+def without_comb(
+    table: Floats, weights: Floats, grain: Grain | None, sd: float
+) -> tuple[Floats, str] | None:
+    """If they need a free shape: the readings that it is fitted to, and a note."""
+    if grain and _are_priced(table, grain, sd):
+        return _blurred(table, weights), _BLURRED
     if _are_steady(table):
-        cause = (
-            "Subjects' amounts hardly vary, but for zeros. If those mark failed readings, set them "
-            f"to {say('NaN')}"
-        )
-    elif grain and _are_priced(table, grain, sd):
-        cause = "Many amounts share a price"
-    else:
-        return ""
-    return f"{cause}. All amounts are blurred by {_BLUR:.0%}, which counts as error."
+        note = "Subjects' amounts hardly vary, but for zeros. If those mark failures, set them to"
+        return table, f"{note} {say('NaN')}."
+    return None
 
 
 def _are_steady(table: Floats) -> bool:
-    """Whether a subject's amounts differ by less than the blur, as pay or a fee does."""
+    """Whether a subject's amounts hardly differ, as pay or a fee does."""
     if np.nanmin(table) != 0 or not has_idle_days(some := some_subjects(table)):
         return False
     apart = steps(np.log(np.where(some > 0, some, np.nan)))
-    return len(apart) >= _FEWEST_PAIRS and bool(np.median(apart) < _BLUR)
+    return len(apart) >= _FEWEST_PAIRS and bool(np.median(apart) < _STEADY)
 
 
 def _are_priced(table: Floats, grain: Grain, sd: float) -> bool:
@@ -51,7 +51,7 @@ def _are_priced(table: Floats, grain: Grain, sd: float) -> bool:
     return bool(counts.max() > _STANDS_OUT * (nearby - counts.max() + 1) / (2 * _NEARBY))
 
 
-def blurred(table: Floats, weights: Floats) -> Floats:
+def _blurred(table: Floats, weights: Floats) -> Floats:
     """Times factors of mean one, which do not depend on the rows' order."""
     factors = np.random.default_rng(0).lognormal(-(_BLUR**2) / 2, _BLUR, table.shape)
     return table * factors[row_order(*np.nan_to_num(table, nan=-1.0).T, weights).argsort()]
