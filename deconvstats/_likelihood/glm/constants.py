@@ -113,6 +113,8 @@ SEPARATED = 0.7
 MOST_BIAS = 0.5
 #: An interval may fall short by this share on the steep side, since it gains as much on the other.
 SLIGHT_BEND = 0.05
+#: A fit with a hidden spike may bound no slope at all. It widens an interval at most this much.
+MOST_REACH = 2.5
 #: Slopes of this many standard errors are known to a fifth. The fit in which censored rows count in
 #: full then gets a quarter of the weight, and up to half if the slopes are less sure.
 SURE_SLOPES = 5.0

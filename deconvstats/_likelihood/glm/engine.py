@@ -17,11 +17,13 @@ from deconvstats._likelihood.glm.naive import Separation, fit_naive, naive_momen
 from deconvstats._likelihood.glm.nodes import Nodes
 from deconvstats._likelihood.glm.response import Moments, Response, Solution
 from deconvstats._likelihood.glm.scatter import scale_doubt
+from deconvstats._likelihood.glm.shape import blurred
 from deconvstats._likelihood.glm.start import starting
 from deconvstats._likelihood.glm.truths import find_truths
 from deconvstats._likelihood.glm.uncertainty import (
     Equations,
     discounted,
+    reaching,
     reweighted,
     steep_side,
     unbiased,
@@ -55,17 +57,13 @@ def fit_glm(
     naive = starting(naive, nodes, plain)
     start, root = naive.params, naive.root
     del naive  # Its moments are as large as the data.
-    with np.errstate(all="ignore"):
-        moments_at = partial(nodes.moments, response=response)
-        fits = [(fit_corrected(moments_at, start, root, response), response)]
-        if (weighted := discounted(fits[0][0], response, nodes)) is not response:
-            fits.insert(0, (fit_corrected(moments_at, start, root, weighted), weighted))
-        fits = [(_unless_separated(own, response, nodes), weighted) for own, weighted in fits]
-    fits = [each for each in fits if each[0].converged] or fits[:1]
-    solution, weighted = fits[0]
+    solution, spread, weighted = _solved(nodes, start, root, response, survey)
     _warn(solution, regressors.names)
-
-    solution, spread = _blended([_finished(*each, nodes, survey) for each in fits], weighted, nodes)
+    if family.name == "Binomial" and solution.converged and _may_hide_a_spike(nodes):
+        rival = _solved(
+            _nodes(covariates, regressors, weights, True), start, root, response, survey
+        )
+        spread = reaching(solution.params, spread, rival[0].params, rival[1], nodes.varying)
     fit = _described(solution, response, survey, spread, nodes.moments)
     fit = replace(fit, scale_doubt=scale_doubt(solution, weighted, survey, nodes))
     truths = nodes.truths
@@ -79,6 +77,30 @@ def fit_glm(
     seen = np.atleast_2d(np.cov(truths.mean, aweights=weights)).diagonal()
     reliability = (seen / (seen + missed)).tolist()
     return replace(fit, reliability=reliability, models=models), usual
+
+
+def _solved(
+    nodes: Nodes, start: Floats, root: Floats, response: Response, survey: SurveyDesign | None
+) -> tuple[Solution, Floats, Response]:
+    """With the root of its covariance, and the response with the weights that it leans on."""
+    with np.errstate(all="ignore"):
+        moments_at = partial(nodes.moments, response=response)
+        fits = [(fit_corrected(moments_at, start, root, response), response)]
+        if (weighted := discounted(fits[0][0], response, nodes)) is not response:
+            fits.insert(0, (fit_corrected(moments_at, start, root, weighted), weighted))
+        fits = [(_unless_separated(own, response, nodes), weighted) for own, weighted in fits]
+    fits = [each for each in fits if each[0].converged] or fits[:1]
+    finished = [_finished(*each, nodes, survey) for each in fits]
+    return *_blended(finished, fits[0][1], nodes), fits[0][1]
+
+
+def _may_hide_a_spike(nodes: Nodes) -> bool:
+    """A bounded mean feels a spike far more than the posteriors' first two moments show."""
+    return any(
+        own.covariate.truth is None
+        and blurred(own.shape.edges, own.shape.masses[0], own.covariate.sd)
+        for own in (each.posterior for each in nodes.truths.calibrations)
+    )
 
 
 def _naive(regressors: ModelColumns, response: Response) -> Solution:
@@ -107,7 +129,12 @@ def _usual(
     return replace(fit, scale_doubt=scale_doubt(naive, response, survey))
 
 
-def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights: Floats) -> Nodes:
+def _nodes(
+    covariates: Sequence[Mismeasured],
+    regressors: ModelColumns,
+    weights: Floats,
+    spiked: bool = False,
+) -> Nodes:
     names = [covariate.name for covariate in covariates]
     varying, held = regressors.held(names)
     plain = regressors.is_plain(names)
@@ -115,7 +142,7 @@ def _nodes(covariates: Sequence[Mismeasured], regressors: ModelColumns, weights:
     domains = [regressors.domain(name) for name in names]
     interacting = held[:, :0] if plain else held[:, varying]
     curved = [regressors.is_curved(name) for name in names]
-    truths = find_truths(covariates, domains, held, interacting, weights, count, curved)
+    truths = find_truths(covariates, domains, held, interacting, weights, count, curved, spiked)
     return Nodes(truths, names, regressors, varying)
 
 

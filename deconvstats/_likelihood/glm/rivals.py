@@ -36,6 +36,7 @@ def fit_posterior(
     given: Floats,
     interacting: Floats,
     covarying: bool,
+    spiked: bool,
 ) -> Posterior:
     """`given` is standardised. The formula multiplies the covariate by `interacting`.
 
@@ -49,7 +50,7 @@ def fit_posterior(
         return Posterior(shape, covariate, readings, bounds, unseen)
 
     def moved(w: Floats) -> Posterior:
-        return under(fit_shape(covariate, unseen, w, given, interacting, weights, rough))
+        return under(fit_shape(covariate, unseen, w, given, interacting, weights, rough, spiked))
 
     limited = unseen is not None and unseen.side.any()
     of_sds = telling_sds(given, readings, covariate.unrounded_sd, weights, rough)
@@ -60,7 +61,7 @@ def fit_posterior(
         smeared = _may_be_smeared(plain.shape, sd) or lags(plain.shape, readings, sd, weights)
         if given.shape[1] == 1 or not smeared:
             return plain
-    marginal = under(marginal_shape(covariate, interacting, weights, rough))
+    marginal = under(marginal_shape(covariate, interacting, weights, rough, spiked))
     columns = standardised(np.column_stack([given, of_sds]), weights)
     if columns.shape[1] == 1:
         return marginal

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from deconvstats._likelihood.glm.tobit import interval_means
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
 from deconvstats.errors.separate import SeparateErrors
 from deconvstats.priors import DEFAULT, Mixtures, Search, SinglePeaks, VagueNormal
-from deconvstats.priors.base import Fitted
+from deconvstats.priors.base import Fitted, PriorFamily
 from deconvstats.sample import Sample
 from deconvstats.sample.completed import even_levels
 from deconvstats.sample.mismeasured import Mismeasured
@@ -47,6 +47,7 @@ class _SinglePeaks(SinglePeaks):
 
 
 _PRIORS = (VagueNormal(), _SinglePeaks(), _ClearMixtures())
+_SLABS = (VagueNormal(), SinglePeaks())
 _STRETCHABLE = ScaleFamily, StudentT, SeparateErrors
 # An error that depends on the level is averaged over this many rows' centres.
 _LEVELS = 20
@@ -151,6 +152,7 @@ def fit_shape(
     interacting: Floats,
     weights: Floats,
     rough: Rough | None,
+    spiked: bool,
 ) -> Shape:
     """`given` is standardised. The formula multiplies the covariate by `interacting`.
 
@@ -176,7 +178,7 @@ def fit_shape(
     if precision @ noise**2 > (1 - tuned.LEAST_STRETCHED) * (precision @ deviation**2):
         spreading = spreading[:, :0]
     if columns.shape[1] == 1 and not spreading.size:
-        return marginal_shape(covariate, interacting, weights, rough)
+        return marginal_shape(covariate, interacting, weights, rough, spiked)
     stretch = _stretch(standardised(spreading, weights), deviation, noise, weights)
     if spreading.size:  # A stretch is about the mean.
         centre, residual = w - sample.error.mean - deviation, deviation
@@ -199,17 +201,22 @@ def fit_shape(
     )
     modifiers = standardised(np.column_stack([interacting, spreading]), weights)
     return Shape(
-        columns, coefficients, centre, stretch, modifiers, *_distribution(own, covariate, rough)
+        columns,
+        coefficients,
+        centre,
+        stretch,
+        modifiers,
+        *_distribution(own, covariate, rough, spiked),
     )
 
 
 def marginal_shape(
-    covariate: Mismeasured, interacting: Floats, weights: Floats, rough: Rough | None
+    covariate: Mismeasured, interacting: Floats, weights: Floats, rough: Rough | None, spiked: bool
 ) -> Shape:
     """X's own distribution, from the readings just as they were recorded."""
     ones, modifiers = np.ones(len(weights)), standardised(interacting, weights)
     own = _weighted(covariate.sample, weights)
-    found = _distribution(own, covariate, rough)
+    found = _distribution(own, covariate, rough, spiked)
     return Shape(ones[:, None], np.zeros(1), 0 * ones, ones, modifiers, *found)
 
 
@@ -221,16 +228,16 @@ def _weighted(sample: Sample, weights: Floats) -> Sample:
 
 
 def _distribution(
-    sample: Sample, covariate: Mismeasured, rough: Rough | None
+    sample: Sample, covariate: Mismeasured, rough: Rough | None, spiked: bool
 ) -> tuple[Floats, Floats, float, list[tuple[str, float, bool]]]:
-    """The last fields of a `Shape`."""
-    for priors in [DEFAULT] if leans(covariate) else [_PRIORS, DEFAULT]:
-        with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
-            warnings.filterwarnings("ignore", "The fit did not converge for")
-            fit = fit_distribution(sample, priors)
-        masses = fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
-        if not blurred(fit.masses.edges, masses[0], covariate.sd):
-            break
+    """The last fields of a `Shape`. If `spiked`, a peak that the error blurs holds a spike."""
+    fit, masses = _fitted(sample, DEFAULT if leans(covariate) else _PRIORS)
+    if blurred(edges := fit.masses.edges, masses[0], covariate.sd):
+        if spiked:
+            top = np.argmax(masses[0] / np.diff(edges))
+            fit, masses = _fitted(sample, _SLABS, float(edges[top : top + 2].mean()))
+        elif not leans(covariate):
+            fit, masses = _fitted(sample, DEFAULT)
     step = (len(masses) - 1) // tuned.SHAPE_DRAWS
     return (
         fit.masses.edges,
@@ -238,6 +245,17 @@ def _distribution(
         fit.scale if rough is None else min(fit.scale, rough.spread),
         _models(fit),
     )
+
+
+def _fitted(
+    sample: Sample, priors: Sequence[PriorFamily], spike: float | None = None
+) -> tuple[LikelihoodFit, Floats]:
+    # A tail past a limit may be longer than any shape has it, and slopes lean on it.
+    limited = bool(np.isfinite(sample.recording.ends).any())
+    with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
+        warnings.filterwarnings("ignore", "The fit did not converge for")
+        fit = fit_distribution(sample, priors, spike, cautious=limited)
+    return fit, fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
 
 
 def _models(fit: LikelihoodFit) -> list[tuple[str, float, bool]]:

@@ -43,6 +43,7 @@ def find_truths(
     weights: Floats,
     nodes: int,
     curved: Sequence[bool],
+    spiked: bool,
 ) -> Truths:
     exact = standardised(exact, weights)
     rows = [heard(each, exact, weights) for each in covariates]
@@ -61,7 +62,9 @@ def find_truths(
             for column, k in enumerate(others, exact.shape[1])
             if (covariance := error_covariance(covariate, covariates[k])) is not None
         }
-        posterior = fit_posterior(covariate, rows[j], domain, given, interacting, bool(shared))
+        posterior = fit_posterior(
+            covariate, rows[j], domain, given, interacting, bool(shared), spiked
+        )
         mean, variance, *rule = posterior.rules(nodes)
         calibrations.append(
             calibrated(covariate, posterior, (mean, variance), counted[j], shared, curved[j])

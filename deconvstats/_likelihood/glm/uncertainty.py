@@ -149,6 +149,22 @@ def steep_side(solution: Solution, response: Response, nodes: Nodes, spread: Flo
         seen, due = np.nan_to_num([blurred - mean, usual - mean]) @ (solution.root[j] @ lever)
         # If the scores level off as a hyperbola, the step goes this share of the way to the bound.
         left = 2 - due / seen + tuned.SLIGHT_BEND if seen * due > 0 else 0.0
-        wider = 1 / np.clip(left, tuned.LEAST_LEFT, 1.0)
-        spread = spread + (wider - 1) * np.outer(spread @ along, along)
+        spread = _widened(spread, j, 1 / np.clip(left, tuned.LEAST_LEFT, 1.0))
     return spread
+
+
+def reaching(
+    params: Floats, spread: Floats, rival: Floats, its: Floats, varying: Indices
+) -> Floats:
+    """The `spread`, widened until each slope's interval reaches the steep end of a rival fit's."""
+    for j in varying:
+        if se := float(np.linalg.norm(spread[j])):
+            needed = (abs(rival[j]) - abs(params[j])) / tuned.SECANT + np.linalg.norm(its[j])
+            spread = _widened(spread, j, float(np.clip(needed / se, 1.0, tuned.MOST_REACH)))
+    return spread
+
+
+def _widened(spread: Floats, j: int, factor: float) -> Floats:
+    """With one coefficient's error this many times as large, and the others' as they go with it."""
+    along = spread[j] / np.linalg.norm(spread[j])
+    return np.asarray(spread + (factor - 1) * np.outer(spread @ along, along))
