@@ -153,10 +153,10 @@ def _exact_share(sample: Sample) -> float:
         return 0.0
     low, high = recording.intervals(w)
     if np.isinf(low[zeros]).any():
-        # Readings would come right down to a limit.
-        others = w[~zeros]
-        near = np.count_nonzero(others < _NEAR * others.std())
-        return float(near < _FEW_NEAR * min(len(others), int(zeros.sum())))
+        # Readings would come right down to a limit. A rounded one counts as far as its step does.
+        reach, low, high = high[zeros].max() + _NEAR * w[~zeros].std(), low[~zeros], high[~zeros]
+        near = np.sum(np.clip(reach - low, 0.0, high - low + 1e-100) / (high - low + 1e-100))
+        return float(near < _FEW_NEAR * min(len(low), int(zeros.sum())))
     if not (high - low)[zeros].any():
         return 1.0
     return min(recording.zeros.share / float(np.average(zeros, weights=sample.weights)), 1.0)
