@@ -145,6 +145,9 @@ LEAST_FLOOR_RELIABILITY = 0.02
 HIDDEN_STRETCH = 0.7
 #: A second peak that a limit hides explains the censored share too cheaply, so it costs this score.
 HIDDEN_PEAK_COST = 2.5
+#: A leading mixture gets this many ripples for each peak. They move its log density by about this
+#: sd, and have these odds in the intervals. Shares within peaks that are no bells are then covered.
+RIPPLES_PER_PEAK, PEAK_RIPPLE_SD, RIPPLE_ODDS = 5, 0.7, 5.0
 #: Posterior draws that a fit keeps. They fix a 95% limit to about 0.15 posterior sd.
 DRAWS = 256
 #: Importance weights are flattened until they leave this share of the points effective.

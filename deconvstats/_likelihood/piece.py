@@ -25,6 +25,7 @@ from deconvstats._likelihood.hidden import has_hidden_peak, with_open_tails
 from deconvstats._likelihood.ladder import Weighed, over_errors
 from deconvstats._likelihood.observation import BinnedModel
 from deconvstats._likelihood.problem import Places, Problem
+from deconvstats._likelihood.ripples import rippled
 from deconvstats._likelihood.search import candidates
 from deconvstats._likelihood.segments import Segment
 from deconvstats._likelihood.strata import Stratum
@@ -129,6 +130,7 @@ def averaged(
             # One that was given up as hopeless must not gain on the leader.
             costly = has_hidden_peak(fit.mass, grid.edges, limits) or not fit.mode.converged
             fit.score -= HIDDEN_PEAK_COST * costly
+        fits += rippled(fits) if cautious else []
         average = Average.of(fits, spike_odds=SPIKE_INTERVAL_ODDS if cautious else 1.0)
     joint, size = average.estimate, len(grid.edges) - 1
     by_design = design_changes(segment, model.likelihood, model.centres, joint)

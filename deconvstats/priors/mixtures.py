@@ -49,7 +49,7 @@ def _exchangeable(count: int, own: float, shared: float) -> Floats:
     return own * np.eye(count) + (math.sqrt(own**2 + count * shared**2) - own) / count
 
 
-class _Mixture(Prior):
+class Mixture(Prior):
     """Its table has a column for each component: log share, place, log width and perhaps skew."""
 
     def __init__(self, kind: _Kind, count: int) -> None:
@@ -112,7 +112,7 @@ class _Mixture(Prior):
         return mass, chain @ (slope * shares[:, None]).reshape(table.size, -1)
 
 
-_mixture = cache(_Mixture)
+_mixture = cache(Mixture)
 
 
 class Mixtures(PriorFamily):
@@ -173,7 +173,7 @@ def _more_alike(search: Search, table: Floats) -> Iterator[Fitted]:
 
     leader = max(search.fits, key=lambda other: other.score).prior
     concentric = np.ptp(places) < math.exp(log_widths.max())
-    if concentric and (len(places) == 2 or isinstance(leader, _Mixture)):
+    if concentric and (len(places) == 2 or isinstance(leader, Mixture)):
         yield fit(_NESTED)
     yield fit(_SIMILAR)
     # Three or more equal widths would be too great a coincidence.
@@ -181,7 +181,7 @@ def _more_alike(search: Search, table: Floats) -> Iterator[Fitted]:
         yield fit(_EQUAL)
 
 
-def _grow(search: Search, prior: _Mixture, table: Floats, mass: Floats) -> Fitted:
+def _grow(search: Search, prior: Mixture, table: Floats, mass: Floats) -> Fitted:
     """Add a component where mass is most needed, or split one: side by side, or core and base."""
     need = search.shortfall(mass)
     # Cells that the data cannot tell apart tie, and rounding errors must not choose among them.
