@@ -127,3 +127,32 @@ def test_a_ceiling_on_a_long_tail_leaves_the_slope_right():
         error = {"x": ds.Normal(sd=0.3 * np.abs(w))}
         slopes.append(ds.DeconvGLM.from_formula("y ~ x", data, error).fit().params["x"])
     assert np.mean(slopes) == pytest.approx(1, abs=0.05)
+
+
+def test_a_logistic_interval_reaches_the_slope_that_a_hidden_spike_would_give():
+    def fit(rng, n=2000):
+        x = spiked(rng, n, 0.72)
+        data = {"y": rng.random(n) < expit(x - 0.5), "x": rng.normal(x + 3, 1.75)}
+        return ds.DeconvGLM.from_formula("y ~ x", data, {"x": ds.Normal(sd=1.75)}, "binomial").fit()
+
+    assert slopes(fit, 30)[1].mean() > 0.88
+
+
+def test_a_line_allows_for_a_long_tail_below_a_limit():
+    def fit(rng, n=2000):
+        x = np.log(rng.exponential(size=n))
+        w = np.maximum(rng.normal(x, 0.5), -1.2)
+        return linear(rng, x, w, ds.Normal(sd=0.5), censored=(-1.2, None))
+
+    found, covered = slopes(fit, 16)
+    assert found.mean() == pytest.approx(1, abs=0.02)
+    assert covered.mean() > 0.85
+
+
+def test_coarse_readings_that_stop_at_zero_are_no_exact_zeros():
+    def fit(rng, n=2000):
+        x = rng.gamma(4, 0.5, n) * (rng.random(n) < 0.4)
+        w = ((x + rng.uniform(-1.4, 1.4, n)) / 1.35).round().clip(0) * 1.35
+        return linear(rng, x, w, ds.Uniform(sd=1.4 / 3**0.5))
+
+    assert slopes(fit, 4)[0].mean() == pytest.approx(1, abs=0.07)

@@ -205,3 +205,39 @@ def test_a_slight_skew_of_the_error_gives_a_large_sample_no_false_peaks():
     res = ds.DeconvMLE.from_replicates(readings, transform="log").fit()
     truth = 0.66 * low.pdf(at) + 0.34 * high.pdf(at)
     np.testing.assert_allclose(res.evaluate(at), truth, atol=0.008)
+
+
+def shares_covered(draw, cdf, at, error, samples, **options):
+    """The coverage and the RMSE of the shares below `at`."""
+    found = [
+        ds.DeconvMLE(draw(np.random.default_rng(seed)), error, **options).fit().get_prob(upper=at)
+        for seed in range(samples)
+    ]
+    errors = [each.predicted_mean - cdf(at) for each in found]
+    return np.mean([holds(each, cdf(at)) for each in found]), np.sqrt(np.mean(np.square(errors)))
+
+
+def test_a_skewed_shape_beside_a_blurred_spike_on_a_bound_leaves_it_its_share():
+    rest, n = stats.gamma(8), 20_000
+
+    def draw(rng):
+        return rest.rvs(n, rng) * (rng.random(n) < 0.5) + 9 * 0.6**0.5 * rng.standard_t(5, n)
+
+    at, error = rest.ppf(np.linspace(0.05, 0.95, 10)), ds.StudentT(df=5, sd=9)
+    covered, rmse = shares_covered(
+        draw, lambda x: (1 + rest.cdf(x)) / 2, at, error, 16, bounds=(0, None)
+    )
+    assert covered > 0.88
+    assert rmse < 0.027
+
+
+def test_intervals_cover_shares_within_peaks_that_are_no_bells():
+    low, high, n = stats.beta(2, 2, 1, 1), stats.beta(2, 3, 3, 1.5), 20_000
+
+    def draw(rng):
+        return rng.laplace(np.where(rng.random(n) < 0.5, low.rvs(n, rng), high.rvs(n, rng)), 0.3)
+
+    at = np.ravel([part.ppf(np.linspace(0.1, 0.9, 5)) for part in (low, high)])
+    error = ds.Laplace(sd=0.3 * 2**0.5)
+    covered, _ = shares_covered(draw, lambda x: (low.cdf(x) + high.cdf(x)) / 2, at, error, 16)
+    assert covered > 0.9
