@@ -49,4 +49,4 @@ def rippled(fits: list[Candidate]) -> list[Candidate]:
     fit = Candidate(Candidates(leader.likelihood, leader.cells, leader.layers), prior, start)
     gain = fit.mode.log_evidence - leader.mode.log_evidence
     fit.score, fit.tentative = leader.score + gain + math.log(tuned.RIPPLE_ODDS), True
-    return [fit]
+    return [fit] if fit.mode.converged else []

@@ -154,9 +154,11 @@ def _exact_share(sample: Sample) -> float:
     low, high = recording.intervals(w)
     if np.isinf(low[zeros]).any():
         # Readings would come right down to a limit. A rounded one counts as far as its step does.
-        reach, low, high = high[zeros].max() + _NEAR * w[~zeros].std(), low[~zeros], high[~zeros]
-        near = np.sum(np.clip(reach - low, 0.0, high - low + 1e-100) / (high - low + 1e-100))
-        return float(near < _FEW_NEAR * min(len(low), int(zeros.sum())))
+        others, steps = w[~zeros], np.nan_to_num((high - low)[~zeros], posinf=0.0)
+        step = steps[others.argmin()]
+        inside = _NEAR * others.std() + step - others
+        near = np.sum(inside.clip(0.0, step) / step if step else inside > 0)
+        return float(near < _FEW_NEAR * min(len(others), int(zeros.sum())))
     if not (high - low)[zeros].any():
         return 1.0
     return min(recording.zeros.share / float(np.average(zeros, weights=sample.weights)), 1.0)

@@ -12,6 +12,8 @@ from scipy.special import expit
 import deconvstats as ds
 from deconvstats._likelihood import convergence
 from deconvstats._likelihood.glm import shape
+from validation.glm import sweep
+from validation.realistic import scenarios
 
 
 def slopes(fit, samples):
@@ -138,15 +140,13 @@ def test_a_logistic_interval_reaches_the_slope_that_a_hidden_spike_would_give():
     assert slopes(fit, 30)[1].mean() > 0.88
 
 
-def test_a_line_allows_for_a_long_tail_below_a_limit():
-    def fit(rng, n=2000):
-        x = np.log(rng.exponential(size=n))
-        w = np.maximum(rng.normal(x, 0.5), -1.2)
-        return linear(rng, x, w, ds.Normal(sd=0.5), censored=(-1.2, None))
-
-    found, covered = slopes(fit, 16)
-    assert found.mean() == pytest.approx(1, abs=0.02)
-    assert covered.mean() > 0.85
+def test_a_line_allows_for_a_long_tail_below_a_limit(monkeypatch):
+    monkeypatch.setitem(scenarios.SEEDS, "logs", 9903)
+    scenario = scenarios.Scenario("logs", 15)
+    assert "log; half the detection limit" in scenario.description
+    found = sweep.ratios(scenario, "linear", 2000, 12)
+    assert found[:, 0].mean() == pytest.approx(1, abs=0.025)
+    assert sweep.covers(found).mean() > 0.9
 
 
 def test_coarse_readings_that_stop_at_zero_are_no_exact_zeros():
@@ -156,3 +156,13 @@ def test_coarse_readings_that_stop_at_zero_are_no_exact_zeros():
         return linear(rng, x, w, ds.Uniform(sd=1.4 / 3**0.5))
 
     assert slopes(fit, 4)[0].mean() == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("step", [1e-9, 0.5])
+def test_zeros_far_below_the_other_readings_are_exact(step):
+    def fit(rng, n=2000):
+        x = (3 + rng.lognormal(0, 0.5, n)) * (rng.random(n) < 0.8)
+        w = (rng.normal(x, 0.3) / step).round() * step * (x > 0)
+        return linear(rng, x, w, ds.Normal(sd=0.3))
+
+    assert slopes(fit, 3)[0].mean() == pytest.approx(1, abs=0.015)

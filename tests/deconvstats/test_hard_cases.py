@@ -223,7 +223,7 @@ def test_a_skewed_shape_beside_a_blurred_spike_on_a_bound_leaves_it_its_share():
     def draw(rng):
         return rest.rvs(n, rng) * (rng.random(n) < 0.5) + 9 * 0.6**0.5 * rng.standard_t(5, n)
 
-    at, error = rest.ppf(np.linspace(0.05, 0.95, 10)), ds.StudentT(df=5, sd=9)
+    at, error = rest.ppf(np.linspace(0.05, 0.95, 10)), ds.StudentT(df=5, scale=9 * 0.6**0.5)
     covered, rmse = shares_covered(
         draw, lambda x: (1 + rest.cdf(x)) / 2, at, error, 16, bounds=(0, None)
     )

@@ -17,6 +17,8 @@ LEAST_STRETCHED = 0.1
 #: An error this many times as wide as the residual hides a spike from the quick priors, and from a
 #: regression. With one as wide as X, the other priors move a logistic slope by under 1%.
 BLURRED = 1.2
+#: From there to this, a logistic interval gradually allows for such a spike.
+WHOLLY_BLURRED = 1.5
 #: The prior sd of a coefficient in the regression that fills in censored readings, in sds of the
 #: readings. Rows keep this share of their variance there, so that exact ones cannot rule it.
 TOBIT_WIDTH, TOBIT_FLOOR = 10.0, 1e-4

@@ -17,7 +17,7 @@ from deconvstats._likelihood.glm.naive import Separation, fit_naive, naive_momen
 from deconvstats._likelihood.glm.nodes import Nodes
 from deconvstats._likelihood.glm.response import Moments, Response, Solution
 from deconvstats._likelihood.glm.scatter import scale_doubt
-from deconvstats._likelihood.glm.shape import blurred
+from deconvstats._likelihood.glm.shape import blur
 from deconvstats._likelihood.glm.start import starting
 from deconvstats._likelihood.glm.truths import find_truths
 from deconvstats._likelihood.glm.uncertainty import (
@@ -59,11 +59,11 @@ def fit_glm(
     del naive  # Its moments are as large as the data.
     solution, spread, weighted = _solved(nodes, start, root, response, survey)
     _warn(solution, regressors.names)
-    if family.name == "Binomial" and solution.converged and _may_hide_a_spike(nodes):
-        rival = _solved(
-            _nodes(covariates, regressors, weights, True), start, root, response, survey
-        )
-        spread = reaching(solution.params, spread, rival[0].params, rival[1], nodes.varying)
+    # A bounded mean feels a spike far more than the posteriors' first two moments show.
+    if family.name == "Binomial" and solution.converged and (doubt := _spike_doubt(nodes)):
+        spiked = _nodes(covariates, regressors, weights, spiked=True)
+        rival = _solved(spiked, start, root, response, survey)[:2]
+        spread = reaching((solution, spread), rival, nodes.varying, doubt)
     fit = _described(solution, response, survey, spread, nodes.moments)
     fit = replace(fit, scale_doubt=scale_doubt(solution, weighted, survey, nodes))
     truths = nodes.truths
@@ -82,7 +82,7 @@ def fit_glm(
 def _solved(
     nodes: Nodes, start: Floats, root: Floats, response: Response, survey: SurveyDesign | None
 ) -> tuple[Solution, Floats, Response]:
-    """With the root of its covariance, and the response with the weights that it leans on."""
+    """The solution, the root of its covariance, and the response as it was weighted for it."""
     with np.errstate(all="ignore"):
         moments_at = partial(nodes.moments, response=response)
         fits = [(fit_corrected(moments_at, start, root, response), response)]
@@ -94,13 +94,14 @@ def _solved(
     return *_blended(finished, fits[0][1], nodes), fits[0][1]
 
 
-def _may_hide_a_spike(nodes: Nodes) -> bool:
-    """A bounded mean feels a spike far more than the posteriors' first two moments show."""
-    return any(
-        own.covariate.truth is None
-        and blurred(own.shape.edges, own.shape.masses[0], own.covariate.sd)
+def _spike_doubt(nodes: Nodes) -> float:
+    """From zero to one, as some covariate's error gets wide enough to hide a spike."""
+    blurs = [
+        blur(own.shape.edges, own.shape.masses[0], own.covariate.sd)
         for own in (each.posterior for each in nodes.truths.calibrations)
-    )
+        if own.covariate.truth is None
+    ]
+    return float(np.interp(max(blurs, default=0.0), [tuned.BLURRED, tuned.WHOLLY_BLURRED], [0, 1]))
 
 
 def _naive(regressors: ModelColumns, response: Response) -> Solution:

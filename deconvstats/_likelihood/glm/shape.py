@@ -91,12 +91,17 @@ def spread_of(edges: Floats, masses: Floats) -> float:
     return math.sqrt(masses @ (middles - masses @ middles) ** 2)
 
 
+def blur(edges: Floats, masses: Floats, sd: Floats) -> float:
+    """The error's typical sd over that of the shape."""
+    return float(np.median(sd)) / (spread_of(edges, masses) + 1e-300)
+
+
 def blurred(edges: Floats, masses: Floats, sd: Floats) -> bool:
     """Whether the error is so wide that a spike looks like a smooth peak with heavy tails.
 
     A curved mean tells the two apart, though calibration cannot.
     """
-    return bool(np.median(sd) > tuned.BLURRED * spread_of(edges, masses))
+    return blur(edges, masses, sd) > tuned.BLURRED
 
 
 def standardised(columns: Floats, weights: Floats) -> Floats:
@@ -250,7 +255,7 @@ def _distribution(
 def _fitted(
     sample: Sample, priors: Sequence[PriorFamily], spike: float | None = None
 ) -> tuple[LikelihoodFit, Floats]:
-    # A tail past a limit may be longer than any shape has it, and slopes lean on it.
+    # Slopes lean on what lies past a limit, as shares do, so they get the same caution there.
     limited = bool(np.isfinite(sample.recording.ends).any())
     with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
         warnings.filterwarnings("ignore", "The fit did not converge for")

@@ -149,22 +149,21 @@ def steep_side(solution: Solution, response: Response, nodes: Nodes, spread: Flo
         seen, due = np.nan_to_num([blurred - mean, usual - mean]) @ (solution.root[j] @ lever)
         # If the scores level off as a hyperbola, the step goes this share of the way to the bound.
         left = 2 - due / seen + tuned.SLIGHT_BEND if seen * due > 0 else 0.0
-        spread = _widened(spread, j, 1 / np.clip(left, tuned.LEAST_LEFT, 1.0))
+        wider = 1 / np.clip(left, tuned.LEAST_LEFT, 1.0)
+        spread = spread + (wider - 1) * np.outer(spread @ along, along)
     return spread
 
 
 def reaching(
-    params: Floats, spread: Floats, rival: Floats, its: Floats, varying: Indices
+    fit: tuple[Solution, Floats], rival: tuple[Solution, Floats], varying: Indices, doubt: float
 ) -> Floats:
-    """The `spread`, widened until each slope's interval reaches the steep end of a rival fit's."""
-    for j in varying:
-        if se := float(np.linalg.norm(spread[j])):
-            needed = (abs(rival[j]) - abs(params[j])) / tuned.SECANT + np.linalg.norm(its[j])
-            spread = _widened(spread, j, float(np.clip(needed / se, 1.0, tuned.MOST_REACH)))
-    return spread
+    """The fit's spread, widened so that each slope's interval reaches the steep end of the rival's.
 
-
-def _widened(spread: Floats, j: int, factor: float) -> Floats:
-    """With one coefficient's error this many times as large, and the others' as they go with it."""
-    along = spread[j] / np.linalg.norm(spread[j])
-    return np.asarray(spread + (factor - 1) * np.outer(spread @ along, along))
+    It goes the share `doubt` of that way. A rival that did not converge bounds no slope.
+    """
+    (own, spread), (other, its) = fit, rival
+    se = np.linalg.norm(spread[varying], axis=1) + 1e-300
+    steeper = (np.abs(other.params) - np.abs(own.params))[varying] / tuned.SECANT
+    needed = (steeper + np.linalg.norm(its[varying], axis=1)) / se if other.converged else np.inf
+    factors = 1 + doubt * (np.clip(needed, 1.0, tuned.MOST_REACH) - 1)
+    return np.hstack([spread, spread @ spread[varying].T / se * np.sqrt(factors**2 - 1)])

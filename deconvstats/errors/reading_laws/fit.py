@@ -133,10 +133,10 @@ def fit_law(
     fits: list[Fit] = []
     cuts = np.array([lower, upper])[:, seen]
     # Subjects with only zeros may have been set aside as exact.
-    idle = np.isinf(limits).all() and values[0] == 0 == largest.min()
-    odds = weights @ (largest == 0) / (weights @ (largest > 0)) if idle else math.inf
+    counted = np.isinf(limits).all() and values[0] == 0 == largest.min()
+    odds = weights @ (largest == 0) / (weights @ (largest > 0)) if counted else math.inf
     own = table[seen], effective(weights[seen]), cuts, grain
-    posed = partial(ReadingLikelihood, *own, idle=odds)
+    posed = partial(ReadingLikelihood, *own, idle_odds=odds)
     plain = bool(family and not transformed)
     for shape in shapes or _shapes(values, float(limits[0].max()), grain, plain):
         if isinstance(shape, SummedAmounts | Portions) and _rounding_gives_the_zeros(fits):
@@ -155,7 +155,7 @@ def fit_law(
         if shape.name == GeneralisedGamma.name and not family and _near_lognormal(steady.law):
             fits.append(_maximise(posed(shape, "normal"), STEADY, fits))
         # So are zeros that strike at random, and they lie at the edge of the two-part law.
-        if shape.name == Amounts.name and idle and not family and steady.law.form[2] < _FLAT:
+        if shape.name == Amounts.name and counted and not family and steady.law.form[2] < _FLAT:
             fits.append(_maximise(posed(shape, AT_RANDOM), STEADY, fits))
     if limits[0].max() > 0:
         fits = [fit for fit in fits if fit.law.positive or fit.law.form[0] < _AMOUNTS_SKEW] or fits

@@ -107,13 +107,13 @@ class ReadingLikelihood:
         grain: Grain | None,
         shape: Shape,
         family: str | None,
-        idle: float = math.inf,
+        idle_odds: float = math.inf,
     ) -> None:
         """With a `grain`, each reading stands for all that would have been rounded to it.
 
-        `idle` are the odds that a subject had only zeros, if those are known.
+        `idle_odds` are those that a subject had only zeros, if those are known.
         """
-        self.idle, self.has_atom = idle, family != AT_RANDOM
+        self.idle_odds, self.has_atom = idle_odds, family != AT_RANDOM
         self.shape, self.count = shape, (~np.isnan(table)).sum(axis=1)
         exact = (table > limits[0]) & (table < limits[1])
         mean = np.nanmean(table, axis=1)
@@ -238,8 +238,8 @@ class ReadingLikelihood:
         return given[0] - overall[self.node], np.log(seen) - overall, self._idle_odds(law)
 
     def _idle_odds(self, law: ReadingLaw) -> Floats:
-        """At each level, those that a subject has only zeros."""
-        if self.idle == math.inf:
+        """At each level, the odds that a subject has only zeros, counting any from rounding."""
+        if self.idle_odds == math.inf:
             return np.zeros(len(self.levels))
         x = self.shape.scale.inverse(self.levels)
         idle = sum(share * kind.below(0 * x, x) ** self.sizes for share, kind in law.kinds)
@@ -294,7 +294,7 @@ class ReadingLikelihood:
         Lower odds cost nothing, as the rest may have an X of zero. With two readings, only this
         bound shows how far the subjects differ in their chance of a zero.
         """
-        active, idle, odds = self.weights.sum(), self.idle, odds + 1e-12
+        active, idle, odds = self.weights.sum(), self.idle_odds, odds + 1e-12
         if odds <= idle and self.has_atom:
             return 0.0, 0.0, 0.0
         value = idle * math.log(odds / idle) - (1 + idle) * math.log((1 + odds) / (1 + idle))

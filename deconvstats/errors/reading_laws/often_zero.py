@@ -22,7 +22,7 @@ class OftenZero(ReadingLaw):
 
     @abstractmethod
     def _active_pdf(self, w: Floats, x: Floats, count: int, active: Floats) -> Floats:
-        """And to the density."""
+        """What the same means add to the density."""
 
     def _cdf(self, w: Floats, x: Floats, count: Counts) -> Floats:
         def of(w: Floats, x: Floats, count: int) -> Floats:

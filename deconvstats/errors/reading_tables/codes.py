@@ -165,8 +165,8 @@ def _without_zero_codes(table: Floats) -> tuple[Floats, list[str]]:
         return table, []
     note = (
         f"{np.count_nonzero(table == 0)} readings of zero lie too far from their subjects' "
-        "other readings to be errors. All are taken as missing. If they are real, give a table "
-        f"of the readings with {say('true_zeros=True')}."
+        "other readings to be errors. All are taken as missing. If they are real, a model of "
+        f"one table of readings keeps them with {say('true_zeros=True')}."
     )
     return np.where(table == 0, np.nan, table), [note]
 
