@@ -37,7 +37,7 @@ from deconvstats.errors.reading_tables.limits import (
     on_points,
     rounded,
 )
-from deconvstats.errors.reading_tables.prices import without_comb
+from deconvstats.errors.reading_tables.prices import BLURRED, are_priced, blurred
 from deconvstats.errors.reading_tables.recognition import known_form
 from deconvstats.errors.reading_tables.series import Series, series_means
 from deconvstats.errors.readings import Readings
@@ -175,10 +175,10 @@ def _by_law(
     weights = np.ones(len(table)) if given is None else given
     rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
     free = not (limited or family or scale.name)
-    if free and (comb := without_comb(table, weights, grain, sd)):
-        table, note = comb
+    if grain and free and are_priced(table, grain, sd):
+        table = blurred(table, weights)
         stakes = fit_stakes(table[rows], weights[rows])
-        return _Modelled(table, limits, stakes, None, [*notes, note])
+        return _Modelled(table, limits, stakes, None, [*notes, BLURRED])
     plain = np.nanmin(table) > 0 and not (limited or coarse or family)
     if plain and (law := power_law(table[rows], weights[rows])):
         return _Modelled(given_table, limits, law, None, [])

@@ -145,6 +145,26 @@ def test_idle_days_beside_large_counts_are_no_failures_and_no_limit(subjects, co
     assert res.mean() == pytest.approx(w.mean(), rel=0.02)
 
 
+@pytest.mark.parametrize("count", [3, 12])
+def test_a_few_fees_beside_zeros_are_no_rating_scale(count):
+    rng = np.random.default_rng(4)
+    fee = rng.choice([10, 15, 25, 40, 60], (1500, 1))
+    w = fee * (rng.random((1500, count)) < 0.8)
+    res = ds.DeconvMLE.from_replicates(w).fit()
+    assert res.prob(upper=[16, 26]) == pytest.approx(
+        [np.mean(fee < 20), np.mean(fee < 30)], abs=0.04
+    )
+    assert res.mean() == pytest.approx(w.mean(), rel=0.02)
+
+
+def test_narrow_pay_keeps_its_spread():
+    rng = np.random.default_rng(5)
+    pay = rng.lognormal(8, 0.15, (2000, 1))
+    w = pay * rng.lognormal(0, 0.02, (2000, 2)) * (rng.random((2000, 2)) < 0.8)
+    res = ds.DeconvMLE.from_replicates(w, true_zeros=True).fit()
+    assert res.std() == pytest.approx(0.8 * pay.std(), rel=0.2)
+
+
 def test_zeros_far_below_all_subjects_are_failures_unless_they_are_declared_true():
     rng = np.random.default_rng(3)
     hours = rng.normal(8, 0.8, (2000, 1))

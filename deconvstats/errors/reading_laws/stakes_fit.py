@@ -16,6 +16,8 @@ from deconvstats.errors.readings import effective, tamed
 _MOST_SUBJECTS = 3000
 #: Log sizes between these quantiles are cut into at most this many bins, of at least this width.
 _RANGE, _MOST_BINS, _LEAST_WIDTH = (0.005, 0.9998), 40, 0.2
+#: Narrow sizes get bins of this share of their sd instead, down to the second width.
+_PER_SD, _FINEST = 0.3, 0.02
 #: Sizes whose log is further than this below the median are as good as zero.
 _LEAST_SIZE = 6.0
 #: The grid has this many stakes, a bin apart, and this many chances.
@@ -56,7 +58,9 @@ class _Binned:
         logs, days = np.log(tamed(np.abs(table[active]))), active.sum(axis=1)
         low, high = np.quantile(logs, _RANGE)
         low = max(low, np.median(logs) - _LEAST_SIZE)
-        width = max((high - low) / _MOST_BINS, _LEAST_WIDTH)
+        width = max(
+            (high - low) / _MOST_BINS, float(np.clip(_PER_SD * logs.std(), _FINEST, _LEAST_WIDTH))
+        )
         bins, centre = math.ceil((high - low) / width + 0.5) + 1, float(logs.mean())
         # No size lies on an edge, as the least would.
         bin_ = np.rint((logs.clip(low, high) - low) / width).astype(np.intp)

@@ -28,9 +28,9 @@ _MOST_COLUMNS = 12
 _RARE, _FAR = 0.05, 5.0
 #: More of them are if they lie further: amounts that are zero on some days vary more than that.
 _FREQUENT, _FARTHER = 0.35, 10.0
-#: Pay, fees and counts may be as steady, but their subjects differ by large factors. So frequent
-#: codes also need a median that is this many interquartile ranges above zero, as vital signs have.
-_NARROW = 3.0
+#: Pay, fees and counts may be as steady, but their subjects differ by large factors. So more
+#: codes than this need a median that is so many interquartile ranges above zero, as a pulse has.
+_MANY, _NARROW = 0.11, 3.0
 #: They are not if this many pairs of their subjects' other readings typically differ by their level
 #: over the second, however steady the subjects without zeros are.
 _FEWEST_PAIRS, _AS_AMOUNTS = 10, 3.0
@@ -202,7 +202,7 @@ def _zeros_are_codes(table: Floats, mixed: Mask, clean: Readings) -> bool:
     if (share := zero.sum() / positive.sum()) > _FREQUENT:
         return False
     low, middle, high = np.quantile(table[positive], [0.25, 0.5, 0.75])
-    if share > _RARE and middle < _NARROW * (high - low):
+    if share > _MANY and middle < _NARROW * (high - low):
         return False
     level = np.nanmedian(table[mixed][positive[mixed]])
     own = steps(np.where(positive, table, np.nan)[mixed])

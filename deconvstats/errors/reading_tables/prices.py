@@ -15,33 +15,37 @@ _FINE = 0.02
 _STANDS_OUT, _NEARBY = 10.0, 5
 #: The sd of the log of a factor that closes the comb, and adds little to amounts' own error.
 _BLUR = 0.15
+BLURRED = f"Many amounts share a price. All are blurred by {_BLUR:.0%}, which counts as error."
 #: Amounts are steady if this many pairs of a subject's typically differ by under this, in logs.
 #: The two-part law's levels would have to lie too close.
 _FEWEST_PAIRS, _STEADY = 10, 0.15
-_BLURRED = f"Many amounts share a price. All are blurred by {_BLUR:.0%}, which counts as error."
+#: A few fees look like a coarse scale. They are none if this share of the pairs are steady, and
+#: most amounts beside a zero are this many times the least, so that zero is not their next step.
+_MOSTLY, _ABOVE_LEAST = 0.8, 1.4
+#: Steady amounts form a comb too if this share of them have one value.
+_TIED = 0.03
 
 
-def without_comb(
-    table: Floats, weights: Floats, grain: Grain | None, sd: float
-) -> tuple[Floats, str] | None:
-    """If they need a free shape: the readings that it is fitted to, and a note."""
-    if grain and _are_priced(table, grain, sd):
-        return _blurred(table, weights), _BLURRED
-    if _are_steady(table):
-        note = "Subjects' amounts hardly vary, but for zeros. If those mark failures, set them to"
-        return table, f"{note} {say('NaN')}."
-    return None
+def steady_amounts(table: Floats, weights: Floats) -> tuple[Floats, tuple[str, ...]] | None:
+    """If a subject's hardly differ but for zeros, as pay or a fee does: those to fit, and notes."""
+    if np.fmin.reduce(some := some_subjects(table), axis=None, initial=np.inf) != 0:
+        return None
+    apart = steps(np.log(np.where(paid := some > 0, some, np.nan)))
+    beside = some[paid & (some == 0).any(axis=1, keepdims=True)]
+    if min(len(apart), len(beside)) < _FEWEST_PAIRS or np.median(apart) >= _STEADY:
+        return None
+    fees = (
+        np.mean(apart < _STEADY) > _MOSTLY and np.median(beside) > _ABOVE_LEAST * some[paid].min()
+    )
+    if not (fees or has_idle_days(some)):
+        return None
+    note = f"Amounts hardly vary, but for zeros. If those mark failures, set them to {say('NaN')}."
+    if distinct(some[paid])[1].max() > _TIED * paid.sum():
+        return blurred(table, weights), (note, BLURRED)
+    return table, (note,)
 
 
-def _are_steady(table: Floats) -> bool:
-    """Whether a subject's amounts hardly differ, as pay or a fee does."""
-    if np.nanmin(table) != 0 or not has_idle_days(some := some_subjects(table)):
-        return False
-    apart = steps(np.log(np.where(some > 0, some, np.nan)))
-    return len(apart) >= _FEWEST_PAIRS and bool(np.median(apart) < _STEADY)
-
-
-def _are_priced(table: Floats, grain: Grain, sd: float) -> bool:
+def are_priced(table: Floats, grain: Grain, sd: float) -> bool:
     """Whether amounts that may be zero tie far more than their fine rounding would make them."""
     step = grain.step * grain.period
     if np.nanmin(table) != 0 or step > _FINE * min(sd, np.quantile(table[table > 0], 0.1)):
@@ -51,7 +55,7 @@ def _are_priced(table: Floats, grain: Grain, sd: float) -> bool:
     return bool(counts.max() > _STANDS_OUT * (nearby - counts.max() + 1) / (2 * _NEARBY))
 
 
-def _blurred(table: Floats, weights: Floats) -> Floats:
+def blurred(table: Floats, weights: Floats) -> Floats:
     """Times factors of mean one, which do not depend on the rows' order."""
     factors = np.random.default_rng(0).lognormal(-(_BLUR**2) / 2, _BLUR, table.shape)
     return table * factors[row_order(*np.nan_to_num(table, nan=-1.0).T, weights).argsort()]

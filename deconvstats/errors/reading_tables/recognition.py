@@ -1,4 +1,4 @@
-"""Recognises readings whose form gives their law: yes or no, debits, refunds, gains and losses."""
+"""Recognises readings whose form gives their law: yes or no, pay, debits, refunds or gains."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices
+from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import AMOUNT, ANY
 from deconvstats.errors.reading_laws.activity import chances_by_mean
@@ -24,6 +24,7 @@ from deconvstats.errors.reading_laws.shapes import (
 from deconvstats.errors.reading_laws.signed import IdleLaw, RefundLaw
 from deconvstats.errors.reading_laws.stakes_fit import are_rare, fit_stakes
 from deconvstats.errors.reading_tables import repairs
+from deconvstats.errors.reading_tables.prices import steady_amounts
 from deconvstats.errors.readings import Readings, effective, some_values
 
 #: Gives the error of another table, if that has a law and no limits.
@@ -54,7 +55,7 @@ def known_form(table: Floats, weights: Floats | None, learn: Learner) -> Known |
     if found := _yes_or_no(table, weights):
         return found
     if not (negative := np.count_nonzero(table < 0)):
-        return None
+        return _steady(table, weights)
     if (positive := np.count_nonzero(table > 0)) and not repairs.has_idle_days(table):
         return None
     if negative > positive:
@@ -72,6 +73,21 @@ def _yes_or_no(table: Floats, weights: Floats | None) -> Known | None:
     return Known(readings, YesNoLaw.between(low, high), (low, high)) if readings.sd else None
 
 
+def _steady(table: Floats, weights: Floats | None) -> Known | None:
+    if not (found := steady_amounts(table, np.ones(len(table)) if weights is None else weights)):
+        return None
+    readings = Readings(found[0], False, weights)
+    kept, given = _weighted(readings)
+    return Known(readings, fit_stakes(found[0][kept], given), AMOUNT, found[1])
+
+
+def _weighted(readings: Readings) -> tuple[Mask, Floats]:
+    """The subjects who have a weight, and their effective weights."""
+    if (given := readings.sampling_weights) is None:
+        return np.ones(len(readings.table), bool), np.ones(len(readings.table))
+    return given > 0, effective(given[given > 0])
+
+
 def _debits(table: Floats, weights: Floats | None, learn: Learner) -> Known | None:
     """Amounts with a minus sign, if they need a law that only positive ones have."""
     error = learn(0 - table)
@@ -84,9 +100,7 @@ def _debits(table: Floats, weights: Floats | None, learn: Learner) -> Known | No
 def _signed(table: Floats, weights: Floats | None, learn: Learner) -> Known | None:
     """Readings that are often zero: amounts with refunds, or gains and losses."""
     readings = Readings(table, False, weights)
-    given = readings.sampling_weights
-    kept = np.ones(len(table), bool) if given is None else given > 0
-    given = np.ones(len(table)) if given is None else effective(given[kept])
+    kept, given = _weighted(readings)
     active = np.where(table == 0, np.nan, table)[kept]
     if _are_refunds(active, given):
         error = learn(np.where(table < 0, np.nan, table))
