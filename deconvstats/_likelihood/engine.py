@@ -33,11 +33,11 @@ def fit_distribution(
     sample: Sample,
     priors: Sequence[PriorFamily] = DEFAULT,
     spike: float | None = None,
-    cautious: bool = False,
+    for_shares: bool = False,
 ) -> LikelihoodFit:
     """X may equal `spike` exactly. It is in the units of the observations.
 
-    A `cautious` fit has wider intervals where the shape is in doubt than most regressions need.
+    A fit `for_shares` has wider intervals where the shape is in doubt than a regression needs.
     """
     null = None if spike is None else float(sample.to_working(np.array([spike]))[0])
     counts = isinstance(sample.error, Counts)
@@ -53,7 +53,7 @@ def fit_distribution(
     strata = (counted_by_size if counts else counted)(sample, large, grids, sd_edges)
     parts = zip(large, grids, strata, strict=True)
     pieces = [
-        averaged(*next(parts), priors, null, cautious)
+        averaged(*next(parts), priors, null, for_shares)
         if segment.large
         else bump(segment, everything.local_scale, null)
         for segment in segments
@@ -83,7 +83,7 @@ def fit_distribution(
         # No constant X gives rows in segments that lie too far apart for the error to bridge.
         heterogeneity=pieces[0].heterogeneity if len(pieces) == 1 else math.inf,
         error=learnt_error(rungs, sample.error.mean) if rungs else None,
-        reliability=_reliability(masses, everything) if cautious else 1.0,
+        reliability=_reliability(masses, everything) if for_shares else 1.0,
     )
 
 

@@ -115,13 +115,13 @@ def averaged(
     strata: list[Stratum],
     priors: Sequence[PriorFamily],
     null: float | None = None,
-    cautious: bool = False,
+    for_shares: bool = False,
 ) -> Piece:
     model, problem = posed(segment, grid, strata, null)
     priors = [*priors, *_suggested(segment, grid, priors)]
     rungs: Weighed = []
     limits = np.subtract(segment.sample.recording.ends, segment.sample.error.mean)
-    hidden = cautious and np.isfinite(limits).any()
+    hidden = for_shares and np.isfinite(limits).any()
     if isinstance(segment.sample.error, UnknownError):
         average, model, rungs = over_errors(segment, grid, model, problem, priors)
     else:
@@ -130,8 +130,8 @@ def averaged(
             # One that was given up as hopeless must not gain on the leader.
             costly = has_hidden_peak(fit.mass, grid.edges, limits) or not fit.mode.converged
             fit.score -= HIDDEN_PEAK_COST * costly
-        fits += rippled(fits) if cautious else []
-        average = Average.of(fits, spike_odds=SPIKE_INTERVAL_ODDS if cautious else 1.0)
+        fits += rippled(fits) if for_shares else []
+        average = Average.of(fits, spike_odds=SPIKE_INTERVAL_ODDS if for_shares else 1.0)
     joint, size = average.estimate, len(grid.edges) - 1
     by_design = design_changes(segment, model.likelihood, model.centres, joint)
     draws = list(average.draws(np.vstack([model.error_changes(joint), by_design])))

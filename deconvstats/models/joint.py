@@ -256,7 +256,7 @@ class DeconvJoint:
 
         sample, seen = self.sample, ~np.isnan(self.sample.observed)
         alone = {
-            k: Margin(fit_distribution(column, cautious=True), column)
+            k: Margin(fit_distribution(column, for_shares=True), column)
             for k, column in sample.margins.items()
         }
         rows = {k: own.own_rows(seen[:, k]) for k, own in alone.items() if k not in sample.exact}

@@ -157,7 +157,7 @@ class DeconvMLE(DistributionModel):
         if sample.covariates is None:
             return DeconvMLEResults(
                 self,
-                fitted_distribution(fit_distribution(sample, families, spike, cautious=True)),
+                fitted_distribution(fit_distribution(sample, families, spike, for_shares=True)),
             )
         from deconvstats._likelihood.covariates.engine import fit_conditional
 

@@ -101,7 +101,7 @@ def fitted_distribution(fit: LikelihoodFit) -> FittedDistribution:
 def likelihood_density(sample: Sample) -> LikelihoodDensity:
     from deconvstats._likelihood.engine import fit_distribution
 
-    return LikelihoodDensity(fit_distribution(sample, cautious=True))
+    return LikelihoodDensity(fit_distribution(sample, for_shares=True))
 
 
 def wilson(

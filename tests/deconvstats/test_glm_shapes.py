@@ -103,8 +103,8 @@ def test_intervals_allow_for_a_tail_that_a_limit_hides():
 def test_only_the_shape_that_is_kept_may_warn(monkeypatch, stuck):
     fit_distribution, fits = shape.fit_distribution, []
 
-    def failing(*arguments, **options):
-        fits.append(fit := fit_distribution(*arguments, **options))
+    def failing(*arguments):
+        fits.append(fit := fit_distribution(*arguments))
         if len(fits) != stuck + 1:
             return fit
         convergence.warn_of_models(fit.model_names, 1)

@@ -78,7 +78,9 @@ def test_shares_and_moments_are_those_of_the_long_run_means(kind, word, tmp_path
     assert ours < min(0.035, 0.6 * naive)
     assert res.mean() == pytest.approx(means.mean(), abs=0.04 * x.std())
     assert res.std() == pytest.approx(x.std(), rel=0.12)
-    assert np.std(res.posterior_mean() - x) < 0.9 * np.std(means - x)
+    # Pay differs so widely between subjects that shrinking gains little.
+    gain = 0.95 if kind is amounts.steady_pay else 0.9
+    assert np.std(res.posterior_mean() - x) < gain * np.std(means - x)
 
 
 @pytest.mark.parametrize("count", [1, 4, 400])

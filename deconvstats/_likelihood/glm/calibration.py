@@ -98,8 +98,11 @@ class Calibration:
         if unseen is None or not (rows := np.flatnonzero(unseen.side)).size:
             return 0.0
         moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))[0]
-        long = self.variance[rows].mean() - tuned.LONG_TAIL**2 * self.mean[unseen.side == 0].var()
-        doubt = np.mean(moves**2) + tuned.UNSEEN_TAIL**2 * max(long, 0.0)
+        variance = self.variance[rows].mean()
+        long = variance - tuned.LONG_TAIL**2 * self.mean[unseen.side == 0].var()
+        doubt = max(
+            np.mean(moves**2), tuned.LEAST_DOUBT**2 * variance
+        ) + tuned.UNSEEN_TAIL**2 * max(long, 0.0)
         return np.asarray(doubt * (unseen.side != 0))
 
 

@@ -133,3 +133,6 @@ BLOCK, KEPT = 1 << 18, 5_000_000
 #: A tail past a limit is long if its sd is this many times that of all the other rows. Every fitted
 #: shape may then be wrong alike, and move its mean by about the second share of the excess.
 LONG_TAIL, UNSEEN_TAIL = 2.0, 0.6
+#: The shapes may agree by chance on any hidden tail. Its mean is in doubt by at least this share of
+#: its sd, which is about what they show where they differ.
+LEAST_DOUBT = 0.19

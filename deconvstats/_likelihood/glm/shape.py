@@ -255,11 +255,9 @@ def _distribution(
 def _fitted(
     sample: Sample, priors: Sequence[PriorFamily], spike: float | None = None
 ) -> tuple[LikelihoodFit, Floats]:
-    # Slopes lean on what lies past a limit, as shares do, so they get the same caution there.
-    limited = bool(np.isfinite(sample.recording.ends).any())
     with warnings.catch_warnings():  # This shape may yet be discarded. `fit_glm` warns if not.
         warnings.filterwarnings("ignore", "The fit did not converge for")
-        fit = fit_distribution(sample, priors, spike, cautious=limited)
+        fit = fit_distribution(sample, priors, spike)
     return fit, fit.masses.binned(np.ones(fit.masses.places.shape[1], bool))
 
 
