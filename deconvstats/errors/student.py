@@ -95,8 +95,8 @@ class StudentT(ErrorModel, saved_as="StudentT"):
         return scale.reshape(shape), df.reshape(shape)
 
     @cached_property
-    def _mixture(self) -> "Mixture":
-        return Mixture(self.sd, np.ravel(self.df))
+    def _mixture(self) -> "_Mixture":
+        return _Mixture(self.sd, np.ravel(self.df))
 
     def cf_given(self, t: Floats, sd: float | Floats) -> Floats:
         return self._mixture.mean(lambda scale, df: _cf(t * scale, df), sd)
@@ -148,7 +148,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
         StudentT
             A copy whose distribution, given an sd, is no mixture.
         """
-        return self._replaced(_mixture=Mixture.single(df))
+        return self._replaced(_mixture=_Mixture.single(df))
 
     def row_columns(self) -> "dict[str, Floats | pd.Series[float]]":
         if not super().row_columns():
@@ -183,7 +183,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
     def restored(cls, state: dict[str, Any]) -> Self:
         if not any(isinstance(state[name], Withheld) for name in ("scale", "df")):
             return cls(scale=state["scale"], df=state["df"]).shifted(state["mean"])
-        error, mixture = object.__new__(cls), object.__new__(Mixture)
+        error, mixture = object.__new__(cls), object.__new__(_Mixture)
         vars(mixture).update(state.pop("mixture"))
         vars(error).update(_sd=state.pop("sd"), _mixture=mixture, _given={}, **state)
         return error
@@ -192,7 +192,7 @@ class StudentT(ErrorModel, saved_as="StudentT"):
         return f"StudentT(scale={parameter_text(self.scale)}, df={parameter_text(self.df)})"
 
 
-class Mixture:
+class _Mixture:
     """The distribution of the degrees of freedom, given the sd.
 
     The error is independent of X, so its distribution given the sd alone is as valid a model as
@@ -216,7 +216,7 @@ class Mixture:
         self._levels, self._counts = (filled + level.min()) / _CELLS_PER_POOL, counts[filled]
 
     @classmethod
-    def single(cls, df: Floats) -> "Mixture":
+    def single(cls, df: Floats) -> "_Mixture":
         """With one component, whose degrees of freedom are an array."""
         mixture = cls(np.ones(1), np.ones(1))
         mixture.df = df[None]

@@ -100,9 +100,8 @@ class Calibration:
         moves = self.posterior.changes(_spaced(rows[np.argsort(self.mean[rows])]))[0]
         variance = self.variance[rows].mean()
         long = variance - tuned.LONG_TAIL**2 * self.mean[unseen.side == 0].var()
-        doubt = max(
-            np.mean(moves**2), tuned.LEAST_DOUBT**2 * variance
-        ) + tuned.UNSEEN_TAIL**2 * max(long, 0.0)
+        doubt = max(np.mean(moves**2), tuned.LEAST_DOUBT**2 * variance)
+        doubt += tuned.UNSEEN_TAIL**2 * max(long, 0.0)
         return np.asarray(doubt * (unseen.side != 0))
 
 

@@ -167,10 +167,8 @@ def fit_law(
 
 def _rounding_gives_the_zeros(fits: list[Fit]) -> bool:
     """Whether true zeros would lose even at equal odds. Their dearer laws are then spared."""
-    two_part = [fit.evidence for fit in fits if fit.law.gives_zeros]
-    return max(two_part, default=math.inf) - _TWO_PART_ODDS < max(
-        (fit.evidence for fit in fits), default=-math.inf
-    )
+    best = max(fits, key=lambda fit: fit.evidence - _TWO_PART_ODDS * fit.law.gives_zeros)
+    return not best.law.gives_zeros
 
 
 def _best(fits: list[Fit]) -> Fit:

@@ -58,9 +58,8 @@ class _Binned:
         logs, days = np.log(tamed(np.abs(table[active]))), active.sum(axis=1)
         low, high = np.quantile(logs, _RANGE)
         low = max(low, np.median(logs) - _LEAST_SIZE)
-        width = max(
-            (high - low) / _MOST_BINS, float(np.clip(_PER_SD * logs.std(), _FINEST, _LEAST_WIDTH))
-        )
+        least = float(np.clip(_PER_SD * logs.std(), _FINEST, _LEAST_WIDTH))
+        width = max((high - low) / _MOST_BINS, least)
         bins, centre = math.ceil((high - low) / width + 0.5) + 1, float(logs.mean())
         # No size lies on an edge, as the least would.
         bin_ = np.rint((logs.clip(low, high) - low) / width).astype(np.intp)

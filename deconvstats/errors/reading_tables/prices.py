@@ -21,7 +21,7 @@ BLURRED = f"Many amounts share a price. All are blurred by {_BLUR:.0%}, which co
 _FEWEST_PAIRS, _STEADY = 10, 0.15
 #: A few fees look like a coarse scale. They are none if this share of the pairs are steady, and
 #: most amounts beside a zero are this many times the least, so that zero is not their next step.
-_MOSTLY, _ABOVE_LEAST = 0.8, 1.4
+_MOSTLY, _ABOVE_LEAST = 0.8, 2**0.5
 #: Fewer zeros than this share may be the start of a count, as they are in ages.
 _LEAST_ZEROS = 0.03
 #: Steady amounts form a comb too if this share of them have one value.
@@ -36,10 +36,9 @@ def steady_amounts(table: Floats, weights: Floats) -> tuple[Floats, tuple[str, .
     beside = some[paid & (some == 0).any(axis=1, keepdims=True)]
     if min(len(apart), len(beside)) < _FEWEST_PAIRS or np.median(apart) >= _STEADY:
         return None
-    fees = (
-        np.mean(apart < _STEADY) > _MOSTLY and np.median(beside) > _ABOVE_LEAST * some[paid].min()
-    )
-    if not ((fees and np.mean(some == 0) > _LEAST_ZEROS) or has_idle_days(some)):
+    far = np.median(beside) > _ABOVE_LEAST * some[paid].min()
+    fees = far and np.mean(apart < _STEADY) > _MOSTLY and np.mean(some == 0) > _LEAST_ZEROS
+    if not (fees or has_idle_days(some)):
         return None
     note = f"Amounts hardly vary, but for zeros. If those mark failures, set them to {say('NaN')}."
     if distinct(some[paid])[1].max() > _TIED * paid.sum():
