@@ -108,6 +108,8 @@ NEAR_BOUND = 0.2
 #: Spikes at unknown places enter the estimate only with this lead in the score each. A false one
 #: costs a density far more than a missed one. They always enter the intervals.
 SPIKE_LEAD = 4.0
+#: A step of this many error sds hides a peak's width. Being simpler then earns a spike no lead.
+COARSE_STEP = 1.5
 #: There, tempering favours the many smooth shapes over their one or two. This factor makes up,
 #: until their odds are the second.
 SPIKE_INTERVAL_ODDS, SPIKE_MOST_ODDS = 6.0, 0.3

@@ -10,6 +10,7 @@ from scipy import special
 from deconvstats._arrays import Floats, even
 from deconvstats._likelihood.averaging import Average
 from deconvstats._likelihood.constants import (
+    COARSE_STEP,
     DRAWS,
     HIDDEN_PEAK_COST,
     NULL_REACH,
@@ -263,7 +264,9 @@ def posed(
         layers.append(Dependence(places_of_x, model.sds, model.shares, rows))
     sd = sample.error.sd_at(model.centres[: len(grid.edges) - 1], segment.sds[0])
     sd = sd / grid.standard.scale
-    return model, Problem(model.likelihood, grid.cells, sd, places, layers, segment.crowded)
+    step = sample.recording.rounding.usual(np.array([grid.standard.centre])) / grid.standard.scale
+    coarse = bool(step[0] > COARSE_STEP * np.median(sd))
+    return model, Problem(model.likelihood, grid.cells, sd, places, layers, segment.crowded, coarse)
 
 
 def _described(average: Average, llf: float, rungs: Weighed) -> list[dict[str, Any]]:

@@ -40,6 +40,8 @@ class Problem:
     layers: list[Layer]
     #: Whether the rows vary less than the error alone would. Their misfit then bends no shape.
     crowded: bool = False
+    #: Whether most rows were rounded to steps that are wider than the error.
+    coarse: bool = False
 
     def atoms(self, known: dict[int, float], free: dict[float, float]) -> Atoms:
         places = self.places

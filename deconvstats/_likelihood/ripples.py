@@ -37,11 +37,11 @@ class _Rippled(Prior):
 
 
 def rippled(fits: list[Candidate]) -> list[Candidate]:
-    """The leader again with ripples, for the intervals only, if it is a mixture of many rows.
+    """The estimate's leader with ripples, for the intervals only, if it is a mixture of many rows.
 
     Its peaks are otherwise taken to be bells, and those rows would fix every share within them.
     """
-    leader = max(fits, key=lambda fit: fit.score)
+    leader = max(fits, key=lambda fit: (not fit.tentative, fit.score))
     if not isinstance(leader.prior, Mixture) or leader.likelihood.nobs < RIPPLE_ROWS:
         return []
     prior, own = _Rippled(leader.prior, leader.mass), leader.prior.size

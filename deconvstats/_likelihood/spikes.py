@@ -126,6 +126,10 @@ def _spiked(
             enough = best.shortfall < tuned.NOT_WORTH_MORE
         if enough or search.nobs < tuned.SLAB_ROWS:
             break
+    if free and problem.coarse and best.llf < max(fit.llf for fit in smooth.fits):
+        lead = max(best.score - smooth.best, 0.0)
+        for fit in search.fits:
+            fit.score -= lead
     least = _least_shares(best, atoms)
     clear = best.score > smooth.best + tuned.SPIKE_LEAD * max(len(free), 1)
     for fit in search.fits:

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import deconvstats as ds
+from validation.realistic import scenarios
 
 
 def holds(prediction, truth):
@@ -241,3 +242,12 @@ def test_intervals_cover_shares_within_peaks_that_are_no_bells():
     error = ds.Laplace(sd=0.3 * 2**0.5)
     covered, _ = shares_covered(draw, lambda x: (low.cdf(x) + high.cdf(x)) / 2, at, error, 16)
     assert covered > 0.9
+
+
+def test_a_peak_that_coarse_rounding_hides_is_no_spike(monkeypatch):
+    monkeypatch.setitem(scenarios.SEEDS, "coarse", 6030)
+    scenario = scenarios.Scenario("coarse", 44)
+    assert "gap; sds stepping with X" in scenario.description
+    at = scenario.truth.quantile(np.array([0.08, 0.18, 0.27, 0.37]))
+    res = scenario.draw(101).model("MLE").fit()
+    assert res.prob(upper=at) == pytest.approx(scenario.truth.cdf(at), abs=0.05)
