@@ -59,11 +59,8 @@ class Ties:
         """Of the `count` rows that are not censored."""
         stride = math.ceil(count / _COUNTED)
         z, shares = _counted(data, censoring, LEAST_MARGIN * sd, stride)
-        gaps = np.diff(z)
-        noise = _noise(
-            gaps, max(LEAST_MARGIN * sd, _LAST_DIGITS * _size(z)), _SINGLE_PRECISION * sd
-        )
-        starts = np.append(0, 1 + np.flatnonzero(gaps > noise))
+        noise = noise_gap(z, sd)
+        starts = np.append(0, 1 + np.flatnonzero(np.diff(z) > noise))
         counts = np.diff(starts, append=len(z))
         middles = z[starts + counts // 2]
         margin = max(30 * noise, LEAST_MARGIN * sd, 1e-14 * _size(z))
@@ -164,10 +161,11 @@ def _order_statistics(z: Floats, weights: float | Floats, counted: slice) -> Flo
     return np.array([distinct[place], (np.bincount(which, weights) / rows)[place]], np.float64)
 
 
-def _noise(gaps: Floats, surely: float, most: float) -> float:
-    """The widest gap that is float noise."""
-    gaps = np.sort(gaps[gaps > 0])
+def noise_gap(ordered: Floats, sd: float) -> float:
+    """The widest gap between sorted values that is float noise, if their error has this sd."""
+    gaps = np.sort(np.diff(ordered))
+    gaps, surely = gaps[gaps > 0], max(LEAST_MARGIN * sd, _LAST_DIGITS * _size(ordered))
     # Coarser noise leaves many gaps. One or two are values that happen to be close.
-    limit = np.where(np.arange(len(gaps))[:-1] < 2, surely, max(surely, most))
+    limit = np.where(np.arange(len(gaps))[:-1] < 2, surely, max(surely, _SINGLE_PRECISION * sd))
     breaks = gaps[:-1][(gaps[:-1] <= limit) & (gaps[1:] > _NOISE_BREAK * gaps[:-1])]
     return float(breaks.max(initial=0.0))

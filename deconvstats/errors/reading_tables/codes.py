@@ -10,6 +10,7 @@ from deconvstats._data.checks import as_floats
 from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.gaps import codes, is_inner_code, may_be_code
 from deconvstats._wording import say
+from deconvstats.errors.reading_tables.float_noise import without_float_noise
 from deconvstats.errors.readings import Readings, distinct, some_subjects, steps
 
 #: A value that was filled in occurs this often among so many, within this many interquartile ranges
@@ -47,7 +48,7 @@ def without_codes(
     """With no value that is not a reading, but for any past the limits in `censored`."""
     ends = zip((-1, 1), censored if is_pair(censored) else (None, None), strict=True)
     sides = tuple(side for side, end in ends if _is_open(end))
-    table, coded = _coded(table, sides)
+    table, coded = _coded(without_float_noise(table), sides)
     some = some_subjects(table)[:, :_MOST_COLUMNS]
     coded = np.append(coded, _inner_codes(some))
     filled = np.concatenate([_fill(some, k) for k in range(some.shape[1])])
