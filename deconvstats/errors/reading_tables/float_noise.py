@@ -11,10 +11,13 @@ from deconvstats.errors.readings import some_subjects, some_values, steps
 
 #: Most of a subject's differences may be noise, and a few may be those to a wild code.
 _REAL_DIFFERENCES = 0.9
+#: In widths of the noise: the decimal place at which few values are round by chance, and how far a
+#: reading of the other subjects may lie from its set.
+_LAST_DECIMAL, _REACH = 1000.0, 100.0
 
 
 def without_float_noise(table: Floats) -> Floats:
-    """With each set of such readings at the roundest of them."""
+    """With each set of such readings at the decimal that they are near, or else at one of them."""
     values, apart = some_values(table), steps(some_subjects(table))
     if not apart.any():
         return table
@@ -22,9 +25,9 @@ def without_float_noise(table: Floats) -> Floats:
     if not (noise := noise_gap(values, float(sd))):
         return table
     run = run_numbers(np.diff(values) > noise)
-    unit = 10.0 ** math.ceil(math.log10(noise) + 2)
-    off = np.abs(values - np.rint(values / unit) * unit)
+    typed = values.round(math.floor(-math.log10(_LAST_DECIMAL * noise)))
+    off = np.abs(values - typed)
     firsts = np.flatnonzero(np.diff(run, prepend=-1))
-    roundest = values[np.lexsort([off, run])[firsts]]
+    roundest = np.where(off <= 2 * noise, typed, values)[np.lexsort([off, run])[firsts]]
     nearest = roundest[(roundest[1:] / 2 + roundest[:-1] / 2).searchsorted(table)]
-    return np.where(np.abs(table - nearest) < unit / 2, nearest, table)
+    return np.where(np.abs(table - nearest) < _REACH * noise, nearest, table)
