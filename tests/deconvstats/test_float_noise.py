@@ -63,3 +63,10 @@ def test_a_slope_is_that_without_the_noise():
 )
 def test_values_that_truly_differ_stay_apart(table):
     np.testing.assert_array_equal(without_float_noise(table), table)
+
+
+@pytest.mark.parametrize("unit", [0.7, 3])
+def test_means_half_way_between_steps_take_one_side_in_any_unit(unit):
+    table = np.where(LOT < 0.03, np.nan, np.round(X + E, 1))
+    own, other = (ds.DeconvMLE.from_replicates(table * each).fit().std() for each in (1, unit))
+    assert other == pytest.approx(own * unit, rel=1e-6)

@@ -10,6 +10,8 @@ from deconvstats._io.storage import Savable
 
 # It stands for zero, which has no log. Its square is still a number.
 _TINY = 1e-100
+# In steps. It clears float noise, and moves no share.
+_PAST_HALF = 1e-5
 
 
 @dataclass(frozen=True)
@@ -172,7 +174,8 @@ class Rounding(Savable, saved_as="Rounding"):
         widths = np.gradient(wanted)
         for lattice in self.lattices:
             cuts = np.where(lattice.steps(wanted) <= widths, lattice.boundary(wanted), cuts)
-        return self.cleared(cuts)
+        # Unrounded rows, such as means of two readings, may lie exactly half way between points.
+        return self.cleared(cuts + _PAST_HALF * bool(self.unrounded) * self.lattices[0].steps(cuts))
 
     def with_lattice(self, lattice: Lattice) -> "Rounding":
         return replace(self, lattices=(*self.lattices, lattice))
