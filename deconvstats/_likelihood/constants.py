@@ -36,6 +36,10 @@ STRATUM_WIDTH, MOST_STRATA = 0.2, 10
 DEPENDENT_ROWS = 500.0
 #: How sds follow X is modelled only so well, so the rows' worth of counts levels off at this.
 MOST_DEPENDENT_ROWS = 100_000.0
+#: With so many rows, cells are finest around the share of them that has the least sds, since coarse
+#: ones would leave false peaks there. The scale is their interquartile range, in sds of X: at least
+#: the first width. Past the second, the usual cells will do.
+PRECISE_ROWS, PRECISE_SHARE, PRECISE_WIDTHS = 19_999.5, 0.1, (0.15, 0.4)
 #: Sds below this share of the sd of X blur it so little that they can share a stratum.
 SLIGHT_SD = 0.2
 #: Every model expects this many rows to fall anywhere, so that an outlier cannot distort the rest.

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from deconvstats._arrays import Floats, even
+from deconvstats._data.tally import Sketch
+from deconvstats._data.ties import JUST_OVER
 from deconvstats._likelihood import constants as tuned
 from deconvstats._likelihood.segments import Segment
 from deconvstats.errors.level_mean import LevelMean
@@ -58,6 +60,8 @@ class Grid:
 def lay_out(segment: Segment) -> Grid:
     """Even in the standard coordinate, unless that would blur a peak that the data show."""
     standard = _standard(segment)
+    if precise := _around_precise_rows(segment, standard):
+        return _even_grid(segment, standard, precise)
     grid, gaps = _even_grid(segment, standard, standard), np.diff(segment.deciles[1:-1])
     densest = int(np.argmax(gaps <= gaps.min() * (1 + 1e-6)))
     peak = float(np.clip(segment.deciles[densest + 1] + gaps[densest] / 2, *segment.limits))
@@ -72,6 +76,26 @@ def lay_out(segment: Segment) -> Grid:
         return grid
     scale = np.clip(detail / tuned.BIN_WIDTH, standard.scale / 1000, standard.scale)
     return _even_grid(segment, standard, Warp(peak, float(scale)))
+
+
+def _around_precise_rows(segment: Segment, standard: Warp) -> Warp | None:
+    """Where sds are in proportion to X, the least ones mark a stretch that is only a few cells."""
+    sample = segment.sample
+    if segment.sketch.total < tuned.PRECISE_ROWS or not (
+        sample.dependent and sample.error.additive
+    ):
+        return None
+    rows, sd = sample.observations.rows, np.asarray(sample.observations.levels.row_sd)
+    least = Sketch.of(sd, rows.multiplier).quantile(np.array([tuned.PRECISE_SHARE])) * JUST_OVER
+    values = Sketch.of(rows.values, rows.multiplier, sd <= least)
+    low, middle, high = values.quantile(np.array([0.25, 0.5, 0.75])) - sample.error.mean
+    (narrowest, widest), (lower, upper) = (
+        np.multiply(tuned.PRECISE_WIDTHS, standard.scale),
+        segment.limits,
+    )
+    if not (segment.finest < high - low < widest and lower <= middle <= upper):
+        return None
+    return Warp(float(middle), float(max(high - low, narrowest)))
 
 
 def sd_of_x(spread: float, error_sd: float) -> float:

@@ -56,6 +56,8 @@ class PileSearch:
         # Many piles are a pattern of the values, as in ratios of small counts.
         if np.count_nonzero(found) <= _MOST_PILES:
             surplus[inner] = found
+        for zero in np.flatnonzero(self.zero & large & (surplus == 0))[:, None]:
+            surplus[zero] = self._on_a_slope(zero)
         for side in self.sides:
             outer = math.inf
             for end in np.arange(len(rows))[::-side][:_MOST_PILES, None]:
@@ -108,10 +110,7 @@ class PileSearch:
         around, due = self._neighbours(which, side, radius)
         allowed, steep = due, np.zeros(len(rows), bool)
         if not side:
-            # About the most that a spike of X can stand out by, with a margin.
-            reach = np.minimum(radius / 1.47 / sds, 20)
-            peak = np.minimum(reach**2 / 8 + 0.6 * reach, reach**2 / 2.2 if self.smooth else np.inf)
-            factor = np.maximum(1.25 * np.exp(peak), heaps.UNEVEN)
+            factor = self._tallest(radius / 1.47 / sds)
             # Beside a limit, half of the window is empty.
             sides = [np.multiply(*self._neighbours(which, inward, radius)) for inward in (-1, 1)]
             allowed, steep = due * factor, rows < 0.8 * factor * np.maximum(*sides)
@@ -129,6 +128,31 @@ class PileSearch:
         if not side and len(self.rounding.lattices) == 1:
             needed[self.zero[which] & (due >= 0.05)] = _ROUNDED_ZERO
         return np.asarray((evidence > needed) * (rows - due * around))
+
+    def _tallest(self, reach: Floats) -> Floats:
+        """About the most that a spike of X can stand out by, with a margin. In error sds."""
+        reach = np.minimum(reach, 20)
+        peak = np.minimum(reach**2 / 8 + 0.6 * reach, reach**2 / 2.2 if self.smooth else np.inf)
+        return np.asarray(np.maximum(1.25 * np.exp(peak), heaps.UNEVEN))
+
+    def _on_a_slope(self, zero: Indices) -> float:
+        """The surplus of rounded zeros whose neighbour on one side may be as common.
+
+        By Cauchy and Schwarz, no X stands out further from their geometric mean than a spike does.
+        """
+        x, rows, rounding = self.ties.values[zero], self.ties.rows[zero].item(), self.rounding
+        step, own = rounding.finest(x), rounding.catchment(x).item()
+        beside = x + step * [-1, 1]
+        counts = self.ties.rows_between(beside - step / 10, beside + step / 10)
+        theirs = rounding.catchment(beside)
+        if self.edged or not (own and step and counts.all() and theirs.all()):
+            return 0.0
+        if rows < heaps.UNEVEN * heaps.due(rounding, self.ties, x):
+            return 0.0
+        due = own * math.sqrt(((counts + 0.5) / theirs).prod())
+        excess = math.log(rows / due / self._tallest(step / self.sds[zero]).item())
+        noise = 1 / rows + (1 / counts).sum() / 4
+        return (rows - due) * (excess > math.sqrt(2 * _ROUNDED_ZERO * noise))
 
     def _unusual(self, place: int) -> float:
         """The evidence against nearby values that are on a lattice, or off all, as this is."""
