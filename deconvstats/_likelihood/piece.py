@@ -255,7 +255,7 @@ def posed(
         atoms.index(0.0) if zero and 0.0 not in certain else None,
         {atoms.index(at): share for at, share in model.piles().items() if at in bounds},
         atoms.index(null) if null in certain and null != exact else None,
-        certain == [exact] and null is None and certain[0] <= sample.recording.extent[0],
+        certain == [exact] and null is None and sample.recording.zeros_in_doubt,
         sample.recording.own_zeros,
     )
     layers: list[Layer] = []

@@ -23,7 +23,7 @@ class Places:
     piles: dict[int, float]
     #: The number of the certain atom that the user declared as a spike.
     null: int | None = None
-    #: Whether the only certain atom is a pile of zeros that may all be censored readings instead.
+    #: Whether the only certain atom is a pile of zeros that may all be censored or rounded instead.
     doubted: bool = False
     #: Whether zeros are a part of the error model, whose own chance of them is uncertain.
     own_zeros: bool = False

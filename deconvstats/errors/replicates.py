@@ -173,7 +173,7 @@ def _by_law(
         return None
     given = readings.sampling_weights
     weights = np.ones(len(table)) if given is None else given
-    rows = (weights > 0) & ((readings.mean != 0) | (not readings.exact_zeros))
+    rows = (weights > 0) & ((np.abs(table) > 0).any(axis=1) | (not readings.exact_zeros))
     free = not (limited or family or scale.name)
     if grain and free and are_priced(table, grain, sd):
         table = blurred(table, weights)

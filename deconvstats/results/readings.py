@@ -102,9 +102,10 @@ def _recorded(
     recording, blank = sample.recording, np.isinf(sd)
     low, high = (recording if own else recording.of_class(0)).intervals(values)
     fine = high - low <= _FINE_ROUNDING * error.sd_at(values.clip(*sample.bounds), sd)
-    # Zeros at the lower end may be censored instead, so those rows keep their interval.
-    if (certain := recording.only_exact(values) & ~blank & np.isfinite(low)).any():
-        fine, sd = fine | certain, np.where(certain, 0.0, sd)
+    # Zeros that may have been censored or rounded instead keep their interval.
+    if (zeros := recording.only_exact(values) & ~blank).any():
+        certain = zeros & (low == high)
+        fine, sd = np.where(zeros, certain, fine), np.where(certain, 0.0, sd)
     low, high = np.where(fine, values, low), np.where(fine, values, high)
     low[blank], high[blank] = -np.inf, np.inf
     return Units(low, high, sd, df)

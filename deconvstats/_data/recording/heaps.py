@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from deconvstats._arrays import Floats
+from deconvstats._arrays import Floats, Mask
 from deconvstats._data.recording.counts import Ties
 from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._data.recording.seeds import SLACK
@@ -29,10 +29,11 @@ _ABOVE_SHOULDER = 1.15
 _PAST_HEAP = 3.0
 
 
-def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
+def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats, cut_off: Mask) -> Rounding:
     """Adds heaps on tens and fives where the counts, other heaps or `piles` hint at them.
 
-    A wide lattice has too few points in the data to stand out by itself.
+    A wide lattice has too few points in the data to stand out by itself. `cut_off` says
+    whether a limit hides the rows past each end.
     """
     fine, zero = rounding.lattices[0], np.zeros(1)
     if rounding.unrounded > MOST_UNROUNDED or fine.digits or not fine.holds(zero)[0]:
@@ -50,7 +51,9 @@ def with_round_heaps(ties: Ties, rounding: Rounding, piles: Floats) -> Rounding:
         ]
         heaped = with_shares(replace(rounding, lattices=(*others, *added)), ties)
         points = np.unique(added[0].nearest(ties.values))
-        points = points[(points >= ties.values[0]) & (points <= ties.values[-1])]
+        points = np.union1d(points, added[-1].nearest(ties.values))
+        low, high = np.where(cut_off, ties.values[[0, -1]], [-np.inf, np.inf])
+        points = points[(points >= low) & (points <= high)]
         expected = due(heaped, ties, points)
         rows = ties.rows_between(points - fine.step / 2, points + fine.step / 2)
         common = {lattice for share, lattice in heaped.parts if share > least}

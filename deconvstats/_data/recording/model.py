@@ -62,6 +62,11 @@ class Recording(Savable, saved_as="Recording"):
         """The value at which a pile means that X is exactly that."""
         return None if self.zeros is None else self.zeros.value
 
+    @property
+    def zeros_in_doubt(self) -> bool:
+        """Whether a limit or the rounding may have given all of the pile of zeros."""
+        return self.zeros is not None and (not self._inner_zeros or self._rounds_to_zero)
+
     def only_exact(self, values: Floats) -> Mask:
         """The values that show X to be exactly that. An error's own zeros come from any low X."""
         return np.asarray((values == self.exact) & (not self.own_zeros))
@@ -177,7 +182,8 @@ class Recording(Savable, saved_as="Recording"):
         """What was recognised, in the user's units. Declared limits may be the user's `own`."""
         lowers, uppers = zip(*self.declared, strict=True)
         below, above = self.censored
-        zeros = "Exact zeros" if self._inner_zeros else "Zeros, exact or censored"
+        zeros = "Excess zeros" if self._rounds_to_zero else "Exact zeros"
+        zeros = zeros if self._inner_zeros else "Zeros, exact or censored"
         zeros = "Zero in every reading" if self.own_zeros else zeros
         rows = {
             "Rounding": words.rounding(self.rounding) + ", which is the error" * self.is_the_error,
@@ -207,6 +213,10 @@ class Recording(Savable, saved_as="Recording"):
     def _inner_zeros(self) -> tuple[Pile, ...]:
         """Zeros at the lower end are a floor's pile as well."""
         return (self.zeros,) if self.zeros and self.zeros.value > self.extent[0] else ()
+
+    @property
+    def _rounds_to_zero(self) -> bool:
+        return bool(self.rounding.catchment(np.zeros(1))[0])
 
     @property
     def _inexact(self) -> float:

@@ -20,6 +20,8 @@ _ROUNDED_ZERO = 2.0
 # values. A pair then makes a pile among eight values or more.
 _LONE_TIE = 150.0
 _MOST_PILES = 12
+# The rows beside zero are split between a spike and a smooth shape in so many ways.
+_SPLITS = 9
 # Rows that must be missing past an end to make it a limit: one clean sample in 200 then gets one,
 # at little cost. Under an error with sharp edges, a spike of X ends in a cliff too.
 _CLIFF, _EDGED_CLIFF = 5.0, 14.0
@@ -56,7 +58,7 @@ class PileSearch:
         # Many piles are a pattern of the values, as in ratios of small counts.
         if np.count_nonzero(found) <= _MOST_PILES:
             surplus[inner] = found
-        for zero in np.flatnonzero(self.zero & large & (surplus == 0))[:, None]:
+        for zero in 1 + np.flatnonzero((self.zero & large & (surplus == 0))[1:-1])[:, None]:
             surplus[zero] = self._on_a_slope(zero)
         for side in self.sides:
             outer = math.inf
@@ -65,6 +67,7 @@ class PileSearch:
                 if rows[end] < least or abs(outer - x[end]) <= 1.5 * self.rounding.finest(x[end]):
                     break
                 piled = any(self._surplus(end, side, window) for window in (0.3, 1.5))
+                piled = piled or bool(side < 0 and self.zero[end] and self._on_a_slope(end))
                 if not (piled or (outer == math.inf and self._is_cliff(end, side))):
                     break
                 surplus[end], outer = rows[end], x[end].item()
@@ -138,21 +141,24 @@ class PileSearch:
     def _on_a_slope(self, zero: Indices) -> float:
         """The surplus of rounded zeros whose neighbour on one side may be as common.
 
-        By Cauchy and Schwarz, no X stands out further from their geometric mean than a spike does.
+        A spike of X there would give rows to both neighbours alike. A smooth X, which is at least
+        as wide as the error, stands out from their geometric mean by the root of a spike's factor.
         """
         x, rows, rounding = self.ties.values[zero], self.ties.rows[zero].item(), self.rounding
         step, own = rounding.finest(x), rounding.catchment(x).item()
         beside = x + step * [-1, 1]
-        counts = self.ties.rows_between(beside - step / 10, beside + step / 10)
+        counts = self.ties.rows_between(beside - step / 10, beside + step / 10) + 0.5
         theirs = rounding.catchment(beside)
-        if self.edged or not (own and step and counts.all() and theirs.all()):
+        if self.edged or not (own and step and theirs.all()):
             return 0.0
         if rows < heaps.UNEVEN * heaps.due(rounding, self.ties, x):
             return 0.0
-        due = own * math.sqrt(((counts + 0.5) / theirs).prod())
-        excess = math.log(rows / due / self._tallest(step / self.sds[zero]).item())
+        even, factor = counts * own / theirs, self._tallest(step / self.sds[zero]).item()
+        spiked = np.linspace(0, even.min(), _SPLITS)
+        smooth = np.sqrt(factor * np.prod(even[:, None] - spiked, axis=0))
+        excess = math.log(rows / (factor * spiked + smooth).max())
         noise = 1 / rows + (1 / counts).sum() / 4
-        return (rows - due) * (excess > math.sqrt(2 * _ROUNDED_ZERO * noise))
+        return (rows - math.sqrt(even.prod())) * (excess > math.sqrt(2 * _ROUNDED_ZERO * noise))
 
     def _unusual(self, place: int) -> float:
         """The evidence against nearby values that are on a lattice, or off all, as this is."""

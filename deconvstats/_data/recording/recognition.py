@@ -227,7 +227,8 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
     if not rounding.lattices:
         return rounding, surplus
     rest = ties.with_rows(ties.rows - surplus * ~inner)
-    heaped = with_round_heaps(rest, rounding, ties.values[inner])
+    cut_off = np.greater(known.censored, 0) | (surplus[[0, -1]] > 0)
+    heaped = with_round_heaps(rest, rounding, ties.values[inner], cut_off)
     # Zero alone may hint at a wider lattice, but must not raise the shares of the known ones.
     alone = inner.any() and (np.abs(ties.values[inner]) <= ties.margin).all()
     wider = heaped.lattices[-1].step > 1.5 * rounding.lattices[-1].step
