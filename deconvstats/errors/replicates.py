@@ -27,6 +27,7 @@ from deconvstats.errors.reading_laws.stakes_fit import fit_stakes
 from deconvstats.errors.reading_tables import repairs
 from deconvstats.errors.reading_tables.bias import bias, bias_varies
 from deconvstats.errors.reading_tables.codes import without_codes
+from deconvstats.errors.reading_tables.exact_zeros import rounded_share, zeros_are_exact
 from deconvstats.errors.reading_tables.levels import spread_over_levels
 from deconvstats.errors.reading_tables.limits import (
     COMPLETED,
@@ -89,7 +90,7 @@ def subject_means(
     if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
         options["transform"], scale = None, Scale()
-    exact_zeros = not scale.name and repairs.zeros_are_exact(table)
+    exact_zeros = not scale.name and zeros_are_exact(table)
     checked = Readings(scale.checked_forward(table, "readings"), exact_zeros, weights)
     limits = find_limits(table, checked, scale, options.get("censored"))
     if np.isfinite(limits).any():  # What was filled in past a limit means nothing.
@@ -173,7 +174,9 @@ def _by_law(
         return None
     given = readings.sampling_weights
     weights = np.ones(len(table)) if given is None else given
-    rows = (weights > 0) & ((np.abs(table) > 0).any(axis=1) | (not readings.exact_zeros))
+    if readings.exact_zeros:  # Without those that rounding gave, the error would seem wider there.
+        weights = weights * np.where((np.abs(table) > 0).any(axis=1), 1.0, rounded_share(table))
+    rows = weights > 0
     free = not (limited or family or scale.name)
     if grain and free and are_priced(table, grain, sd):
         table = blurred(table, weights)

@@ -1,4 +1,4 @@
-"""What in a table of readings is not measurement error: exact zeros and offsets."""
+"""What in a table of readings is not measurement error: refunds, idle days and offsets."""
 
 import math
 
@@ -6,12 +6,10 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask
 from deconvstats._data.scale import Scale
-from deconvstats._data.ties import JUST_OVER
 from deconvstats.errors.readings import (
     Readings,
     distinct,
     effective,
-    packed,
     some_subjects,
     some_values,
     tamed,
@@ -19,13 +17,8 @@ from deconvstats.errors.readings import (
 
 #: Steps are coarse above this many error sds. Readings that left them would pass for many piles.
 _COARSE = 0.75
-#: Subjects with nothing but zeros are exact if they are this many times those with some zeros.
+#: Idle days are this many times the readings of any other value.
 _PILE = 3
-#: Where rounding gives zeros too, they are exact if their odds of repeating are this many times
-#: those of so many common values, by so many standard errors. A spike of X would not double them.
-_AGREEMENT, _COMMON_VALUES, _CLEAR = 2.0, 3, 2.0
-#: That is judged only if this share of the readings beside a zero are negative.
-_NEGATIVE = 0.1
 #: Columns' offsets that explain less of the variance within subjects change its sd by under 1%.
 _NOTICEABLE = 0.02
 #: With more occasions than this, the noise in their offsets is allowed for.
@@ -101,42 +94,6 @@ def levelled(
         table = 0 * table + scale.inverse(moved.mean)[:, None]
         moved = readings.with_table(scale.checked_forward(table, "readings"))
     return table, moved, [note]
-
-
-def zeros_are_exact(table: Floats) -> bool:
-    """Whether subjects who read zero do so every time, which an error would not allow."""
-    if not (zero := table == 0).any():
-        return False
-    zeros, count = zero.sum(axis=1), (~np.isnan(table)).sum(axis=1)
-    always, sometimes = (zeros == count) & (count > 1), (zeros > 0) & (zeros < count)
-    others = np.count_nonzero((count > 1) & ~always)
-    # Rare amounts also leave most subjects with only zeros, but then hardly any with none.
-    rare = 2 * sometimes.sum() > others
-    piled = always.sum() > _PILE * (sometimes.sum() + 1)
-    return bool(others >= 3 and not rare and (piled or _agree_too_well(some_subjects(table))))
-
-
-def _agree_too_well(table: Floats) -> bool:
-    """Whether zeros repeat far more often than other common readings, of which many are negative.
-
-    The error is then no smaller at zero, where rounding gives zeros of its own.
-    """
-    first, second = packed(table)[:, :2].T
-    pairs = np.array([[first, second], [second, first]]).transpose(1, 0, 2).reshape(2, -1)
-    own, other = pairs[:, ~np.isnan(pairs).any(axis=0)]
-    beside = other[(own == 0) & (other != 0)]
-    values, counts = distinct(own[own != 0])
-    if not len(values) or np.count_nonzero(beside < 0) <= _NEGATIVE * len(beside):
-        return False
-    common = np.append(0.0, values[counts >= np.sort(counts)[-_COMMON_VALUES:][0]][:_COMMON_VALUES])
-    apart, reach = np.abs(own - other), JUST_OVER * np.median(np.abs(beside))
-    at = own == common[:, None]
-    equal, near = (at @ each + 1.0 for each in (1.0 * (apart == 0), 1.0 * (apart <= reach)))
-    odds = np.log(equal / (near - equal + 1))
-    # Each equal pair is counted from both of its sides.
-    noise = 2 / equal + 1 / (near - equal + 1)
-    excess = odds[0] - odds[1:] - math.log(_AGREEMENT)
-    return bool(np.median(excess / np.sqrt(noise[0] + noise[1:])) > _CLEAR)
 
 
 def occasion_offsets(readings: Readings, occasions: Indices) -> Floats | None:
