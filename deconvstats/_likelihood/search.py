@@ -12,6 +12,7 @@ from deconvstats._likelihood.candidate import Candidate, Candidates
 from deconvstats._likelihood.problem import Problem
 from deconvstats._likelihood.spikes import add_beside_nulls, add_spiked
 from deconvstats.priors.base import PriorFamily
+from deconvstats.priors.dependence import Dependence
 from deconvstats.priors.normal import VagueShape
 from deconvstats.priors.slabs import CentredSlabs
 
@@ -57,6 +58,16 @@ def fitted(
     problem: Problem, priors: Sequence[PriorFamily], best: float = -math.inf
 ) -> list[Candidate]:
     """Fits that cannot come near the `best` score of some other problem are given up."""
+    fits = _searched(problem, priors, best)
+    leader, layer = max(fits, key=lambda fit: fit.score), problem.layers[-1:]
+    if not (layer and isinstance(layer[0], Dependence) and layer[0].has_step and leader.free_spike):
+        return fits
+    # A spike helps the search to find a step in the sds. The smooth shapes must have it too.
+    found = layer[0].started_at(leader.mode.theta[leader.of_layer(len(leader.layers) - 1)])
+    return _searched(replace(problem, layers=[*problem.layers[:-1], found]), priors, best)
+
+
+def _searched(problem: Problem, priors: Sequence[PriorFamily], best: float) -> list[Candidate]:
     atoms = [problem.atoms({}, {})] if problem.places.certain else []
     smooth = Candidates(
         problem.likelihood,

@@ -1,5 +1,8 @@
 """How a row's error sd depends on its X."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices
@@ -46,8 +49,14 @@ class Dependence(Layer):
         self._mean = np.vstack([u, np.cos(orders * angle) * _WAVE_SD / (orders - 1)])
         self._precision = np.cos(np.arange(3)[:, None] * angle) * _PRECISION_SDS[:, None]
         self._u, self._finest = u, float(np.median(np.abs(np.diff(u)))) / 2
-        self._split = np.cumsum([len(self._mean), 3 * (rows > _STEP_ROWS), 3])
+        self.has_step = rows > _STEP_ROWS
+        self._split = np.cumsum([len(self._mean), 3 * self.has_step, 3])
         self.start = np.zeros(self._split[-1] + len(scores))
+
+    def started_at(self, theta: Floats) -> Self:
+        other = copy(self)
+        other.start = theta
+        return other
 
     def _step(self, theta: Floats, size: int) -> tuple[Floats, Floats]:
         """A step in the mean score, and its derivatives in its height, place and log width."""

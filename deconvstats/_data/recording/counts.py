@@ -51,6 +51,8 @@ class Ties:
     shares: Floats
     #: On the working scale, a distance that clears the noise around a value.
     margin: float
+    #: The median sd of the rows at zero, if rows have their own.
+    zero_sd: float = math.inf
 
     @classmethod
     def of(
@@ -65,7 +67,11 @@ class Ties:
         middles = z[starts + counts // 2]
         margin = max(30 * noise, LEAST_MARGIN * sd, 1e-14 * _size(z))
         shares = np.add.reduceat(shares, starts) * stride
-        return cls(middles, scale.inverse(middles), counts.astype(np.float64), shares, margin)
+        ties = cls(middles, scale.inverse(middles), counts.astype(np.float64), shares, margin)
+        if isinstance(sds := data.levels.row_sd, float) or scale.name:
+            return ties
+        own = sds[np.abs(data.rows.values) <= margin]
+        return replace(ties, zero_sd=float(np.median(own))) if len(own) else ties
 
     def with_whole_ends(
         self, data: Observations, scale: Scale, censoring: Censoring | None, count: int, outer: int
@@ -81,7 +87,9 @@ class Ties:
         ends = [z[starts], np.diff(starts, append=len(z)), np.add.reduceat(shares, starts)]
         every = np.hstack([middle, ends])
         working, rows, shares = every[:, every[0].argsort()]
-        return Ties(working, scale.inverse(working), rows, shares, self.margin)
+        return replace(
+            self, working=working, values=scale.inverse(working), rows=rows, shares=shares
+        )
 
     def least_pile(self, share: float) -> float:
         """The fewest rows that make a pile, if it must have this share."""

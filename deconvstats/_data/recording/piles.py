@@ -153,7 +153,8 @@ class PileSearch:
             return 0.0
         if rows < heaps.UNEVEN * heaps.due(rounding, self.ties, x):
             return 0.0
-        even, factor = counts * own / theirs, self._tallest(step / self.sds[zero]).item()
+        sd = np.minimum(self.sds[zero], self.ties.zero_sd + 1e-9 * step)
+        even, factor = counts * own / theirs, self._tallest(step / sd).item()
         spiked = np.linspace(0, even.min(), _SPLITS)
         smooth = np.sqrt(factor * np.prod(even[:, None] - spiked, axis=0))
         excess = math.log(rows / (factor * spiked + smooth).max())

@@ -127,6 +127,9 @@ def _fill(table: Floats, k: int) -> Floats:
         return values[:0]
     if lone or (off.any() and tied == 1):  # No reading could have given it so often.
         return values[[top]]
+    # An end is no limit's pile if it is one step away, as the next commonest value is.
+    steady = np.abs(values[1:-1][rows[1:-1] == tied] - value).min()
+    tied = rows[[0, -1]][np.isclose(np.abs(values[[0, -1]] - value), steady)].max(initial=tied)
     real = rows[top] <= 3 * tied + 2 or _is_level(value, table, k) or _between_heaps(value, table)
     return values[:0] if real else values[[top]]
 

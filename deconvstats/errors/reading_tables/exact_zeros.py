@@ -1,4 +1,8 @@
-"""Subjects who read zero every time, which an error would not allow."""
+"""Subjects who read zero every time, which an error would not allow.
+
+Rounding gives such subjects too. But among those with one mean, the odds of equal readings hardly
+depend on X, so the other common values show how many.
+"""
 
 import math
 
@@ -6,53 +10,56 @@ import numpy as np
 
 from deconvstats._arrays import Floats
 from deconvstats.errors.reading_tables.repairs import has_idle_days
-from deconvstats.errors.readings import distinct, some_subjects
+from deconvstats.errors.readings import distinct, some_subjects, steps
 
 #: They are exact if they are this many times the subjects with some zeros.
 _PILE = 3
-#: Or else zero is judged against so many common values, and must lead by so many standard errors.
-_COMMON_VALUES, _CLEAR = 3, 2.0
-#: That needs this many negative readings for each subject with some zeros. Without them, the error
-#: may vanish at zero.
-_NEGATIVE = 0.1
+#: Or if their odds are this many times those at so many common values, by so many standard errors.
+#: The factor allows for errors with a sharper peak than a normal's.
+_ODDS, _COMMON_VALUES, _CLEAR = 3.0, 3, 2.0
+#: That needs this share of the other readings to be negative, or the error may vanish at zero.
+_NEGATIVE = 0.01
+#: In usual differences of readings. It allows for units that were converted and rounded again.
+_SAME_MEAN = 0.05
 
 
 def zeros_are_exact(table: Floats) -> bool:
-    if not (table == 0).any():
+    if not (zero := table == 0).any():
         return False
-    always, sometimes = _subjects_with(table, 0.0)
-    others = np.count_nonzero((~np.isnan(table)).sum(axis=1) > 1) - always
+    zeros, count = zero.sum(axis=1), (~np.isnan(table)).sum(axis=1)
+    always, sometimes = (zeros == count) & (count > 1), (zeros > 0) & (zeros < count)
+    others = np.count_nonzero((count > 1) & ~always)
     # Rare amounts also leave most subjects with only zeros, but then hardly any with none.
-    piled = always > _PILE * (sometimes + 1) and 2 * sometimes <= others
+    rare = 2 * sometimes.sum() > others
+    piled = always.sum() > _PILE * (sometimes.sum() + 1) and not rare
     return bool(others >= 3 and (piled or _repeat_too_often(some_subjects(table))))
 
 
 def rounded_share(table: Floats) -> float:
     """Of the subjects with only zeros, the share that rounding gave them by chance."""
-    if not (table < 0).any():  # Other values then say nothing of the error at zero.
+    if (tallies := _tallies(some_subjects(table))) is None:
         return 0.0
-    (always, *equal), (sometimes, *unequal) = _tallies(some_subjects(table))
-    return float(min(sometimes * sum(equal) / (sum(unequal) + 1) / (always + 1), 1.0))
+    equal, unequal = tallies
+    return float(min(unequal[0] * equal[1:].sum() / (unequal[1:].sum() + 1) / (equal[0] + 1), 1.0))
 
 
 def _repeat_too_often(table: Floats) -> bool:
-    """A spike of X raises a value's odds of repeating by less than the number of readings."""
-    always, sometimes = _tallies(table) + 1
-    if len(always) < 2 or (table < 0).sum() <= _NEGATIVE * sometimes[0] or has_idle_days(table):
+    if (tallies := _tallies(table)) is None or has_idle_days(table):
         return False
-    odds, noise = np.log(always / sometimes), 1 / always + 1 / sometimes
-    excess = odds[0] - odds[1:] - math.log(np.count_nonzero(~np.isnan(table)) / len(table))
-    return bool(np.median(excess / np.sqrt(noise[0] + noise[1:])) > _CLEAR)
+    equal, unequal = tallies + 1
+    odds, noise = np.log(equal / unequal), 1 / equal + 1 / unequal
+    excess = (odds[0] - odds[1:] - math.log(_ODDS)) / np.sqrt(noise[0] + noise[1:])
+    return bool(np.median(excess) > _CLEAR)
 
 
-def _tallies(table: Floats) -> Floats:
-    """`_subjects_with` zero, and then with each of the commonest other values."""
+def _tallies(table: Floats) -> Floats | None:
+    """Subjects whose readings are equal, and those whose are not, by mean. Zero comes first."""
+    table = table[(~np.isnan(table)).sum(axis=1) > 1]
     values, counts = distinct(np.where(table == 0, np.nan, table))
-    common = values[np.argsort(-counts, kind="stable")[:_COMMON_VALUES]]
-    return np.array([_subjects_with(table, value) for value in (0.0, *common)], np.float64).T
-
-
-def _subjects_with(table: Floats, value: float) -> tuple[int, int]:
-    """Those with repeated readings that are all this value, and those with only some."""
-    equal, count = (table == value).sum(axis=1), (~np.isnan(table)).sum(axis=1)
-    return int(((equal == count) & (count > 1)).sum()), int(((equal > 0) & (equal < count)).sum())
+    if counts[values < 0].sum() <= _NEGATIVE * counts.sum() or not (apart := steps(table)).any():
+        return None
+    common = np.append(0.0, values[np.argsort(-counts, kind="stable")[:_COMMON_VALUES]])
+    within = _SAME_MEAN * math.sqrt(np.mean(apart**2))
+    at = np.abs(np.nanmean(table, axis=1) - common[:, None]) < within
+    equal = np.nanmax(table, axis=1) == np.nanmin(table, axis=1)
+    return np.array([(at & equal).sum(axis=1), (at & ~equal).sum(axis=1)], np.float64)
