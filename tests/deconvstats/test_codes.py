@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import deconvstats as ds
+from deconvstats.errors.reading_tables.codes import without_codes
 
 
 def readings(n, count, mean=130, spread=14, seed=0):
@@ -150,3 +151,17 @@ def test_heaps_on_two_digit_nines_are_real():
     x, table, rng = readings(2000, 2, mean=92, spread=10)
     table = np.where(rng.random(table.shape) < 0.8, 4 * (table / 4).round(), table.round())
     assert fit(table, None).prob(85, 100) == pytest.approx(np.mean((x > 85) & (x < 100)), abs=0.03)
+
+
+def test_negative_steps_are_no_codes_beside_a_few_unrounded_values():
+    steps = np.repeat(np.arange(-6.0, 12, 2), [1, 4, 17, 61, 115, 155, 135, 84, 39])
+    w = np.append(steps, [1.434, 1.933, 2.458, 2.828, 3.785, 3.846, 4.439, 7.534, 7.984])
+    assert "Filled in" not in str(ds.DeconvMLE(w, ds.Normal(sd=0.8)).fit().summary())
+
+
+@pytest.mark.parametrize("seed", [0, 9])
+def test_the_first_step_above_zero_is_no_fill_in_skewed_replicates(seed):
+    rng = np.random.default_rng(seed)
+    readings = rng.exponential(1, (2100, 1)) * rng.lognormal(-0.3, 0.6**0.5, (2100, 3))
+    table = np.where(rng.random(readings.shape) < 0.01, readings, readings.round())
+    assert not without_codes(table)[1]

@@ -163,8 +163,9 @@ def test_a_log_does_not_stretch_a_few_rows_upper_quantile():
     assert errors[0] < 1.25 * errors[1]
 
 
-def test_sds_that_step_in_a_large_sample_open_no_gap():
-    truth, rng = stats.lognorm(0.8), np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 2])
+def test_sds_that_step_in_a_large_sample_open_no_gap(seed):
+    truth, rng = stats.lognorm(0.8), np.random.default_rng(seed)
     x = truth.rvs(100_000, rng)
     sd = np.where(x < truth.mean(), 4.0, 1.2) * rng.lognormal(0, 0.3, len(x))
     res, q = ds.DeconvMLE(rng.normal(x, sd), ds.Normal(sd=sd)).fit(), np.linspace(0.1, 0.9, 9)
@@ -251,3 +252,21 @@ def test_a_peak_that_coarse_rounding_hides_is_no_spike(monkeypatch):
     at = scenario.truth.quantile(np.array([0.08, 0.18, 0.27, 0.37]))
     res = scenario.draw(101).model("MLE").fit()
     assert res.prob(upper=at) == pytest.approx(scenario.truth.cdf(at), abs=0.05)
+
+
+def test_sds_in_proportion_to_a_long_tailed_x_leave_no_false_peaks_in_a_large_sample():
+    truth, rng = stats.lognorm(1.05), np.random.default_rng(0)
+    x, at = truth.rvs(200_000, rng), np.linspace(0.15, 2, 38)
+    res = ds.DeconvMLE(rng.normal(x, 0.33 * x), ds.Normal(sd=0.33 * x)).fit()
+    np.testing.assert_allclose(res.evaluate(at), truth.pdf(at), atol=0.04)
+
+
+def test_a_curve_stays_steady_where_a_limit_hides_most_of_many_rows():
+    rng = np.random.default_rng(0)
+    x = rng.beta(1, 2.5, 120_000) * 2.8
+    w, at = x + rng.logistic(0, 0.226, len(x)), np.linspace(1.1, 2.0, 7)
+    step = rng.choice([1, 0.5, 0.1], len(x), p=[0.3, 0.25, 0.45])
+    w = np.where((w := (w / step).round() * step) < 1, 0.5, w)
+    y, error = rng.normal(np.sin(2 * x) + x, 0.3), ds.EmpiricalError(rng.logistic(0, 0.226, 30_000))
+    curve = ds.DeconvReg(y, w, error).fit().evaluate(at)
+    np.testing.assert_allclose(curve, np.sin(2 * at) + at, atol=0.15)

@@ -115,6 +115,9 @@ class Scenario:
         readings, _ = self.measure(x, rng)
         self.error_sd = float(np.std(row_means(readings) - x))
         self.recording = Recording.of(plan.departures, readings, rng)
+        if not self.truth.continuous.cdf(self.recording.upper):
+            # Rounded down to X's bound, a ceiling would leave nothing to ask.
+            self.recording = replace(self.recording, upper=self.recording.step)
         if self.recording.zeros:
             self.truth = replace(self.truth, atom=rng.uniform(0.1, 0.6))
         self._frequency, self._phase = rng.uniform(0.8, 1.6), rng.uniform(0, 2 * np.pi)

@@ -142,7 +142,7 @@ class Recording(Savable, saved_as="Recording"):
 
     def spread_out(self, sketch: Sketch) -> Sketch:
         """The values as they might have been measured, for laying out a grid."""
-        below, above = self._censored_shares
+        below, above = self.censored_shares
         if not (below or above or self._isolated):
             return sketch
         z, weights = sketch.values, sketch.weights.copy()
@@ -175,7 +175,7 @@ class Recording(Savable, saved_as="Recording"):
 
     def visible(self, sd: float) -> Floats:
         """The range of X that can give values inside the limits, under an error with this sd."""
-        reach = np.where(self._censored_shares, TAIL_SDS * sd, math.inf)
+        reach = np.where(self.censored_shares, TAIL_SDS * sd, math.inf)
         return np.asarray(self.extent + reach * [-1, 1])
 
     def summary_rows(self, own: bool = True) -> dict[str, str]:
@@ -229,7 +229,7 @@ class Recording(Savable, saved_as="Recording"):
         return (*self.imputed, *zeros, *(limit.pile for limit in limits))
 
     @property
-    def _censored_shares(self) -> list[float]:
+    def censored_shares(self) -> list[float]:
         sides = zip(self.censored, (self.floors, self.ceilings), strict=True)
         return [given + sum(limit.pile.share for limit in limits) for given, limits in sides]
 

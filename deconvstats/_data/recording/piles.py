@@ -147,10 +147,12 @@ class PileSearch:
         x, rows, rounding = self.ties.values[zero], self.ties.rows[zero].item(), self.rounding
         step, own = rounding.finest(x), rounding.catchment(x).item()
         beside = x + step * [-1, 1]
-        counts = self.ties.rows_between(beside - step / 10, beside + step / 10) + 0.5
+        counts = self.ties.rows_between(beside - step / 10, beside + step / 10)
         theirs = rounding.catchment(beside)
-        if self.edged or not (own and step and theirs.all()):
+        # Unless zero is at an open end, a neighbour without rows may lie past a declared limit.
+        if self.edged or not (own and step and theirs.all() and counts[int(not zero) :].all()):
             return 0.0
+        counts += 0.5
         if rows < heaps.UNEVEN * heaps.due(rounding, self.ties, x):
             return 0.0
         sd = np.minimum(self.sds[zero], self.ties.zero_sd + 1e-9 * step)
@@ -159,7 +161,7 @@ class PileSearch:
         smooth = np.sqrt(factor * np.prod(even[:, None] - spiked, axis=0))
         excess = math.log(rows / (factor * spiked + smooth).max())
         noise = 1 / rows + (1 / counts).sum() / 4
-        return (rows - math.sqrt(even.prod())) * (excess > math.sqrt(2 * _ROUNDED_ZERO * noise))
+        return float(rows - smooth[0]) * bool(excess > math.sqrt(2 * _ROUNDED_ZERO * noise))
 
     def _unusual(self, place: int) -> float:
         """The evidence against nearby values that are on a lattice, or off all, as this is."""

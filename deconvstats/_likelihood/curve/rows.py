@@ -25,8 +25,21 @@ _BLOCK_ROWS = 8000
 #: distribution there is an extrapolation. More rows' worth of weight than this would bend the curve
 #: to their errors.
 _MOST_APPROXIMATE = 6_000
+#: Single readings are as approximate if limits hide this share of them, and their error has this
+#: share of X's variance. Less of either allows more rows in proportion.
+_HIDDEN, _NOISY = 0.15, 0.25
 #: A draw's log mass counts up to this far from the estimate's. The response to it is linear.
 _FARTHEST_DRAW = 2.0
+
+
+def _extrapolated(sample: Sample, nodes: Floats, mass: Floats) -> float:
+    """From zero to one: how far the posteriors rest on X's shape past a limit."""
+    if not (hidden := sum(sample.recording.censored_shares)):
+        return 0.0
+    sd = sample.error.sd_at(nodes.clip(*sample.bounds), float(np.median(sample.error.sd)))
+    unit = float(np.ptp(nodes))
+    noise = mass @ (sd / unit) ** 2 / (mass @ ((nodes - mass @ nodes) / unit) ** 2 + 1e-300)
+    return min(hidden / _HIDDEN, 1.0) * min(float(noise) / _NOISY, 1.0)
 
 
 class Rows:
@@ -56,9 +69,11 @@ class Rows:
         self._weights = effective_weights(
             np.ones(len(order)) if weights is None else weights[order]
         )
-        approximate = filled_in(sample) or len(sd_cuts) > 0
+        approximate = (
+            1.0 if filled_in(sample) or len(sd_cuts) else _extrapolated(sample, nodes, masses[0])
+        )
         #: The share of its weight that each row keeps.
-        self.kept = min(_MOST_APPROXIMATE / self._weights.sum(), 1.0) if approximate else 1.0
+        self.kept = 1 / max(approximate * self._weights.sum() / _MOST_APPROXIMATE, 1.0)
         self._weights = self._weights * self.kept
         mean = partial(np.average, axis=0, weights=self._weights)
 
