@@ -131,7 +131,7 @@ SLAB_LEAD = 2.0
 NULL_REACH = 3.0
 #: A spike is tried if it may have this share, and one on a bound counts if it surely has.
 BOUND_SHARE = 0.03
-#: The prior odds that zeros at the lower end are all censored. Where the data cannot tell, the
+#: The prior odds that zeros in doubt are all censored or rounded. Where the data cannot tell, the
 #: simpler model would otherwise win by about this much, and miss real zeros.
 CENSORED_ODDS = 0.25
 

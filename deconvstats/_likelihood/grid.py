@@ -85,9 +85,10 @@ def _around_precise_rows(segment: Segment, standard: Warp) -> Warp | None:
         sample.dependent and sample.error.additive
     ):
         return None
-    rows, sd = sample.observations.rows, np.asarray(sample.observations.levels.row_sd)
+    rows, sd = sample.observations.rows, sample.observations.levels.row_sd
+    assert not isinstance(sd, float)
     least = Sketch.of(sd, rows.multiplier).quantile(np.array([tuned.PRECISE_SHARE])) * JUST_OVER
-    values = Sketch.of(rows.values, rows.multiplier, sd <= least)
+    values = Sketch.of(rows.values, rows.multiplier, sd <= least.item())
     low, middle, high = values.quantile(np.array([0.25, 0.5, 0.75])) - sample.error.mean
     (narrowest, widest), (lower, upper) = (
         np.multiply(tuned.PRECISE_WIDTHS, standard.scale),

@@ -35,7 +35,7 @@ def _either_way(problem: Problem, priors: Sequence[PriorFamily]) -> list[Candida
     others = fitted(without, priors, max(fit.score for fit in fits) - log_odds)
     for fit in others:
         fit.score += log_odds
-    # Where censoring is the likelier cause of the zeros, only the intervals allow for an atom.
+    # Where censoring or rounding is the likelier cause, only the intervals allow for an atom.
     censored = max(fit.score for fit in others if not fit.tentative)
     if censored > max(fit.score for fit in fits) and not problem.places.own_zeros:
         for fit in fits:

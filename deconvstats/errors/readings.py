@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from deconvstats._arrays import Floats, Indices, Mask, read_only
-from deconvstats._data.ties import rises
+from deconvstats._data.ties import JUST_OVER, rises
 from deconvstats.errors.stable_cf import without_blunders
 
 FEWEST_REPEATED = 3
@@ -75,15 +75,22 @@ def some_values(table: Floats) -> Floats:
     return np.unique(some[~np.isnan(some)])
 
 
+def _thin(chosen: Mask, share: float, count: Indices, weights: Floats | None) -> None:
+    """Leaves this share of the chosen subjects, evenly by weight and number of readings."""
+    rows = np.flatnonzero(chosen if weights is None else chosen & (weights > 0))
+    rows = rows[np.lexsort([count[rows]] if weights is None else [weights[rows], count[rows]])]
+    chosen[rows] = np.diff(np.floor(share * JUST_OVER * np.arange(len(rows) + 1))) > 0
+
+
 class Readings:
     """Subjects by readings, on the working scale, with NaN for missing cells.
 
-    With `exact_zeros`, subjects whose readings are all zero say nothing of the error. Nor do those
-    whose sampling weight is zero.
+    Of the subjects whose readings are all zero, the share `exact_zeros` say nothing of the error.
+    Nor do those whose sampling weight is zero.
     """
 
     def __init__(
-        self, table: Floats, exact_zeros: bool = False, sampling_weights: Floats | None = None
+        self, table: Floats, exact_zeros: float = 0.0, sampling_weights: Floats | None = None
     ) -> None:
         # Sums over a few columns are several times faster if each column is contiguous.
         table = np.asfortranarray(table)
@@ -99,8 +106,12 @@ class Readings:
         np.divide(self.mean, self.count, out=self.mean, where=self.count > 0)
         self.mean += largest
         informative = self.count > 1
+        #: The subjects that are taken for exact zeros.
+        self.exact = np.zeros(len(table), bool)
         if exact_zeros:
-            informative &= (largest != 0) | (self.mean != 0)
+            self.exact = (largest == 0) & (self.mean == 0)
+            _thin(self.exact, exact_zeros, self.count, sampling_weights)
+            informative &= ~self.exact
         #: None unless they differ among the repeated subjects, and leave enough of those.
         self.sampling_weights = _usable(sampling_weights, informative)
         if self.sampling_weights is not None:

@@ -27,11 +27,12 @@ from deconvstats.errors.reading_laws.stakes_fit import fit_stakes
 from deconvstats.errors.reading_tables import repairs
 from deconvstats.errors.reading_tables.bias import bias, bias_varies
 from deconvstats.errors.reading_tables.codes import without_codes
-from deconvstats.errors.reading_tables.exact_zeros import rounded_share, zeros_are_exact
+from deconvstats.errors.reading_tables.exact_zeros import exact_share
 from deconvstats.errors.reading_tables.levels import spread_over_levels
 from deconvstats.errors.reading_tables.limits import (
     COMPLETED,
     completed,
+    evened,
     find_limits,
     joined,
     may_be_clipped,
@@ -90,12 +91,15 @@ def subject_means(
     if unlogged := scale.name == "log" and np.fmin.reduce(table, axis=None, initial=np.inf) == 0:
         notes.append("Some readings are zero, so all are modelled in their own units, not as logs.")
         options["transform"], scale = None, Scale()
-    exact_zeros = not scale.name and zeros_are_exact(table)
+    exact_zeros = 0.0 if scale.name else exact_share(table, weights)
     checked = Readings(scale.checked_forward(table, "readings"), exact_zeros, weights)
     limits = find_limits(table, checked, scale, options.get("censored"))
     if np.isfinite(limits).any():  # What was filled in past a limit means nothing.
         table = table.clip(*limits)
         checked = checked.with_table(scale.checked_forward(table, "readings"))
+    elif checked.tied_share > _OFTEN_TIED and not scale.name:
+        table = evened(table, checked.sd)
+        checked = checked.with_table(table)
     moved: list[str] = []
     modelled = None if scale.name else _clipped(table, checked, limits, family)
     if not (modelled or np.isfinite(limits).any()):
@@ -174,9 +178,7 @@ def _by_law(
         return None
     given = readings.sampling_weights
     weights = np.ones(len(table)) if given is None else given
-    if readings.exact_zeros:  # Without those that rounding gave, the error would seem wider there.
-        weights = weights * np.where((np.abs(table) > 0).any(axis=1), 1.0, rounded_share(table))
-    rows = weights > 0
+    rows = (weights > 0) & ~readings.exact
     free = not (limited or family or scale.name)
     if grain and free and are_priced(table, grain, sd):
         table = blurred(table, weights)

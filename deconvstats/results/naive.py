@@ -57,10 +57,16 @@ def _readings(sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:
     values, recording = np.asarray(sample.values, np.float64), sample.recording
     weights = np.ones(len(values)) if sample.weights is None else sample.weights
     low, high = recording.intervals(values)
-    kept = np.isfinite(low) & np.isfinite(high) & (values != recording.exact)
+    weights, zeros = weights / weights.sum(), values == recording.exact
+    kept = np.isfinite(low) & np.isfinite(high) & ~zeros
+    if (rounded := zeros & (low < high) & np.isfinite(low) & (not recording.own_zeros)).any():
+        # Without those that rounding gives, the curve would have a hole at zero.
+        beside = (np.abs(np.abs(values - values[rounded][0]) / (high - low)[rounded][0] - 1)) < 0.5
+        weights[rounded] *= min(weights[beside].sum() / 2 / weights[rounded].sum(), 1.0)
+        kept |= rounded
     for pile in recording.spikes:
         kept &= np.abs(values - pile.value) > recording.margin
-    return values[kept], low[kept], high[kept], weights[kept] / weights.sum()
+    return values[kept], low[kept], high[kept], weights[kept]
 
 
 def _rates(sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:

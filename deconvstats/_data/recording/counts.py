@@ -12,6 +12,7 @@ from deconvstats._data.blocks import summed
 from deconvstats._data.observations import Observations
 from deconvstats._data.recording.censoring import Censoring
 from deconvstats._data.scale import Scale
+from deconvstats._data.tally import Sketch
 
 # Of more rows than this, even order statistics are counted. They give shares to 3e-5.
 _COUNTED = 1 << 15
@@ -68,10 +69,11 @@ class Ties:
         margin = max(30 * noise, LEAST_MARGIN * sd, 1e-14 * _size(z))
         shares = np.add.reduceat(shares, starts) * stride
         ties = cls(middles, scale.inverse(middles), counts.astype(np.float64), shares, margin)
-        if isinstance(sds := data.levels.row_sd, float) or scale.name:
+        sds, rows = data.levels.row_sd, data.rows
+        if isinstance(sds, float) or scale.name or np.abs(middles).min() > margin:
             return ties
-        own = sds[np.abs(data.rows.values) <= margin]
-        return replace(ties, zero_sd=float(np.median(own))) if len(own) else ties
+        own = Sketch.of(sds, rows.multiplier, np.abs(rows.values) <= margin)
+        return replace(ties, zero_sd=own.quantile(np.array([0.5])).item())
 
     def with_whole_ends(
         self, data: Observations, scale: Scale, censoring: Censoring | None, count: int, outer: int

@@ -25,8 +25,8 @@ _SHORT_SCALE = 8
 _NO_ROOM = 5.0
 # A gap of fewer steps than this skips no level.
 _SKIP = 1.5
-# So few rows with values of their own were left unrounded, and are no levels.
-_UNROUNDED = 0.1
+# Beside so many common values, up to this share of the rows are unrounded ones, and no levels.
+_FEWEST_COMMON, _UNROUNDED = 4, 0.1
 # Each step of a scale is at most this many times the last.
 _MOST_GROWTH = 4.0
 
@@ -97,7 +97,11 @@ def _are_levels(outer: Floats, values: Floats, rows: Floats) -> bool:
     if len(outer) > 1 and np.array_equal(-outer[::-1], values[values != 0]):
         return True
     common = rows > 1
-    if common[0] and common.sum() > 3 and rows[~common].sum() < _UNROUNDED * rows.sum():
+    if (
+        common[0]
+        and common.sum() >= _FEWEST_COMMON
+        and rows[~common].sum() < _UNROUNDED * rows.sum()
+    ):
         values, rows = values[common], rows[common]
     if len(values) >= _SHORT_SCALE and np.median(rows[:5]) < 2:
         return False

@@ -20,6 +20,8 @@ from deconvstats._io.withheld import withheld
 
 # A pile of no known cause gets one bin that reaches this many error sds, as a spike of X would.
 _SPIKE_SDS = 3.0
+# A step of this many error sds, times a pile's share, can give it at most a third of its rows.
+_FINE_STEP = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,7 +218,8 @@ class Recording(Savable, saved_as="Recording"):
 
     @property
     def _rounds_to_zero(self) -> bool:
-        return bool(self.rounding.catchment(np.zeros(1))[0])
+        share = self.zeros.share if self.zeros else 0.0
+        return bool(self.rounding.catchment(np.zeros(1))[0] > _FINE_STEP * share * self.sd)
 
     @property
     def _inexact(self) -> float:

@@ -20,8 +20,12 @@ _ROUNDED_ZERO = 2.0
 # values. A pair then makes a pile among eight values or more.
 _LONE_TIE = 150.0
 _MOST_PILES = 12
+# In error sds. No row is expected so far from a spike.
+_FARTHEST = 20.0
 # The rows beside zero are split between a spike and a smooth shape in so many ways.
 _SPLITS = 9
+# They lie within this share of a step of their points, and each point gets so many for nothing.
+_AT_POINT, _PRIOR_ROWS = 0.1, 0.5
 # Rows that must be missing past an end to make it a limit: one clean sample in 200 then gets one,
 # at little cost. Under an error with sharp edges, a spike of X ends in a cliff too.
 _CLIFF, _EDGED_CLIFF = 5.0, 14.0
@@ -133,8 +137,8 @@ class PileSearch:
         return np.asarray((evidence > needed) * (rows - due * around))
 
     def _tallest(self, reach: Floats) -> Floats:
-        """About the most that a spike of X can stand out by, with a margin. In error sds."""
-        reach = np.minimum(reach, 20)
+        """About the most that a spike of X can lead by, with a margin. `reach` is in error sds."""
+        reach = np.minimum(reach, _FARTHEST)
         peak = np.minimum(reach**2 / 8 + 0.6 * reach, reach**2 / 2.2 if self.smooth else np.inf)
         return np.asarray(np.maximum(1.25 * np.exp(peak), heaps.UNEVEN))
 
@@ -147,15 +151,15 @@ class PileSearch:
         x, rows, rounding = self.ties.values[zero], self.ties.rows[zero].item(), self.rounding
         step, own = rounding.finest(x), rounding.catchment(x).item()
         beside = x + step * [-1, 1]
-        counts = self.ties.rows_between(beside - step / 10, beside + step / 10)
+        counts = self.ties.rows_between(beside - _AT_POINT * step, beside + _AT_POINT * step)
         theirs = rounding.catchment(beside)
         # Unless zero is at an open end, a neighbour without rows may lie past a declared limit.
         if self.edged or not (own and step and theirs.all() and counts[int(not zero) :].all()):
             return 0.0
-        counts += 0.5
+        counts += _PRIOR_ROWS
         if rows < heaps.UNEVEN * heaps.due(rounding, self.ties, x):
             return 0.0
-        sd = np.minimum(self.sds[zero], self.ties.zero_sd + 1e-9 * step)
+        sd = np.minimum(self.sds[zero], np.maximum(self.ties.zero_sd, step / _FARTHEST))
         even, factor = counts * own / theirs, self._tallest(step / sd).item()
         spiked = np.linspace(0, even.min(), _SPLITS)
         smooth = np.sqrt(factor * np.prod(even[:, None] - spiked, axis=0))

@@ -221,8 +221,8 @@ def _rounding_and_surplus(ties: Ties, error: Error, known: Recording) -> tuple[R
         afresh = surplus.any() and len(rest.rows) >= _FEW_VALUES
         rounding = find_rounding(rest, Rounding() if afresh else rounding)
         # Heaps whose shares were too low have left piles too.
-        heaps = surplus.any() and len(rounding.lattices) > 1
-        if len(rounding.lattices) == len(before.lattices) and not heaps:
+        heaped_piles = surplus.any() and len(rounding.lattices) > 1
+        if len(rounding.lattices) == len(before.lattices) and not heaped_piles:
             break
     # Piles among the other values, and on their lattice, may be heaps after all.
     inner = (surplus > 0) & (surplus < ties.rows) & (rounding.catchment(ties.values) > 0)

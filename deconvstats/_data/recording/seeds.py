@@ -74,6 +74,9 @@ def _converted(x: Floats, ties: Ties) -> Iterator[Lattice]:
         near = off <= np.clip(usual, 0.02 * step, 0.35 * step)
     slack = 1.25 * float(off[near].max(initial=0.0))
     if 0 < slack < 0.4 * step:
+        # Converted units keep their zero, so zeros stay exact on the lattice.
+        if (shift := abs(origin - step * round(origin / step))) < slack:
+            origin, slack = 0.0, slack + shift
         lattice = Lattice(step, origin, max(slack, SLACK * step))
         # Chance must not explain the fit.
         if ties.rows[lattice.holds(ties.values)].sum() * math.log(step / 2 / slack) > 30:

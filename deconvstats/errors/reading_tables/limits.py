@@ -17,6 +17,7 @@ from deconvstats._data.recording import Censoring, recognise
 from deconvstats._data.recording.censoring import is_pair
 from deconvstats._data.recording.lattice import Rounding
 from deconvstats._data.recording.ratings import LEVELS, PRINTED, Ratings
+from deconvstats._data.recording.seeds import SLACK
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
 from deconvstats.errors.families import Normal
@@ -24,7 +25,7 @@ from deconvstats.errors.reading_laws.fit import Subjects
 from deconvstats.errors.reading_laws.law import ReadingLaw
 from deconvstats.errors.reading_laws.likelihood import Limits
 from deconvstats.errors.reading_laws.rounding import Grain, vary_as_counts, vary_as_successes
-from deconvstats.errors.readings import Readings, some_values, steps
+from deconvstats.errors.readings import Readings, some_subjects, some_values, steps
 
 #: Fewer readings at an extreme than this share do no harm.
 _LEAST_SHARE = 0.01
@@ -165,6 +166,15 @@ def rounded(table: Floats, limits: Limits, sd: float) -> tuple[Floats, Grain | N
     note = f"{filled.sum()} readings were filled in with one value. They are taken as missing."
     table = np.where(filled, np.nan, np.where(inside, grain.snapped(table), table))
     return table, grain, [note] * bool(filled.any())
+
+
+def evened(table: Floats, sd: float) -> Floats:
+    """With units that were converted and rounded again back on their steps, so that means tie."""
+    for rows in (some_subjects(table), table):  # The first spares most tables a sort.
+        lattices = _recognised(np.sort(rows[~np.isnan(rows)]), sd).lattices if sd else ()
+        if len(lattices) != 1 or not (one := lattices[0]).even or one.slack <= SLACK * one.step:
+            return table
+    return np.where(one.holds(table), one.nearest(table), table)
 
 
 def _recognised(ordered: Floats, sd: float) -> Rounding:

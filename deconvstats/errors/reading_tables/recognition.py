@@ -24,7 +24,7 @@ from deconvstats.errors.reading_laws.shapes import (
 from deconvstats.errors.reading_laws.signed import IdleLaw, RefundLaw
 from deconvstats.errors.reading_laws.stakes_fit import are_rare, fit_stakes
 from deconvstats.errors.reading_tables import repairs
-from deconvstats.errors.reading_tables.exact_zeros import zeros_are_exact
+from deconvstats.errors.reading_tables.exact_zeros import exact_share
 from deconvstats.errors.reading_tables.prices import steady_amounts
 from deconvstats.errors.readings import Readings, effective, some_values
 
@@ -61,7 +61,7 @@ def known_form(table: Floats, weights: Floats | None, learn: Learner) -> Known |
         return None
     if negative > positive:
         return _debits(table, weights, learn)
-    return None if zeros_are_exact(table) else _signed(table, weights, learn)
+    return None if exact_share(table, weights) else _signed(table, weights, learn)
 
 
 def _yes_or_no(table: Floats, weights: Floats | None) -> Known | None:
