@@ -12,7 +12,7 @@ from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats.errors import ErrorModel
-from deconvstats.sample.rounded import rounded
+from deconvstats.sample.rounded import rounded, waves
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.unseen import Unseen
 
@@ -65,6 +65,16 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
         rounding = self.sample.recording.rounding
         several = len(rounding.lattices) > 1 or not all(k.even for k in rounding.lattices)
         return rounding if self.step and several else None
+
+    @cached_property
+    def shows_steps(self) -> bool:
+        """Whether coarse rounding depends on X. Under a wide error it is only noise."""
+        if not self.step or self.heaps:
+            return bool(self.step)
+        sample = self.sample
+        return any(
+            waves(sample.recording.rounding, sample.error, sample.observed, self.unrounded_sd)
+        )
 
     @property
     def exact_zeros(self) -> Floats | None:

@@ -65,7 +65,7 @@ class Calibration:
         wider -= self.freedom[rows, None] * (self.rates[rows] @ undone[-self.rates.shape[1] :])
         draws = (moves.T * by_mean[rows] + wider.T * by_variance[rows]) @ lever[rows]
         draws *= len(order) / count / np.sqrt(moves.shape[1])
-        if covariate.truth is None and (self.withheld or covariate.step):
+        if covariate.truth is None and (self.withheld or covariate.shows_steps):
             # What is left to the shape comes from the same readings, so the two err together.
             # That is noisy, and may only widen an interval.
             shared = draws.T @ self._noticed(rows, gains).T @ slopes[:-1] / np.sqrt(len(draws))

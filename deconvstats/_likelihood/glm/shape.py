@@ -83,7 +83,7 @@ class Shape:
 def leans(covariate: Mismeasured) -> bool:
     """Whether a limit or coarse rounding hides from calibration what a wrong shape does."""
     unseen = covariate.unseen
-    return bool(covariate.step or (unseen is not None and unseen.side.any()))
+    return bool(covariate.shows_steps or (unseen is not None and unseen.side.any()))
 
 
 def spread_of(edges: Floats, masses: Floats) -> float:
