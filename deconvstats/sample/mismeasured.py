@@ -53,6 +53,8 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     step: float = 0.0
     #: The share of the readings of zero whose true value is zero. The others were rounded to it.
     exact_share: float = 0.0
+    #: The relative sd of the number of rows that have an error, where that share is fitted.
+    zeros_doubt: float = 0.0
 
     @cached_property
     def error(self) -> ErrorModel:

@@ -218,6 +218,8 @@ def calibrated(
         borrowed[first:] = spread * (counted * single) @ owed
         terms -= np.outer(spread_influence, borrowed)
     bias, wider = _doubts(posterior.error, mean, sd)
+    if covariate.zeros_doubt:  # More rows with an error act as a wider one does.
+        bias, wider = np.append(bias, 0.0), np.append(wider, covariate.zeros_doubt)
     doubts = -np.outer(bias, counted @ instruments)
     doubts[:, first:] -= np.outer(wider, counted @ owed)
     if covariate.deviations is not None:

@@ -28,6 +28,7 @@ from deconvstats._likelihood.glm.uncertainty import (
     steep_side,
     unbiased,
 )
+from deconvstats._likelihood.glm.zeros import with_fitted_zeros
 from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.survey import SurveyDesign
 from deconvstats.sample.terms import ModelColumns
@@ -41,6 +42,7 @@ def fit_glm(
     endog_sd: Floats | None,
 ) -> tuple[GLMFit, GLMFit]:
     """The corrected fit, and the naive one."""
+    covariates = [with_fitted_zeros(each) for each in covariates]
     sample = covariates[0].sample
     assert sample.response is not None
     rows, survey = len(sample.response), sample.design
