@@ -34,10 +34,12 @@ def fit_distribution(
     priors: Sequence[PriorFamily] = DEFAULT,
     spike: float | None = None,
     for_shares: bool = False,
+    floored: bool = True,
 ) -> LikelihoodFit:
     """X may equal `spike` exactly. It is in the units of the observations.
 
     A fit `for_shares` has wider intervals where the shape is in doubt than a regression needs.
+    If `floored`, exact zeros at the lower end take any mass that the shapes put below them.
     """
     null = None if spike is None else float(sample.to_working(np.array([spike]))[0])
     counts = isinstance(sample.error, Counts)
@@ -58,7 +60,8 @@ def fit_distribution(
         else bump(segment, everything.local_scale, null)
         for segment in segments
     ]
-    if (zero := sample.recording.exact) is not None and zero <= sample.recording.extent[0]:
+    zero = sample.recording.exact
+    if floored and zero is not None and zero <= sample.recording.extent[0]:
         pieces = [piece.floored(zero) for piece in pieces]
     models = [
         {"segment": number} | row

@@ -186,3 +186,13 @@ def test_a_dataset_may_hold_chunked_variables_that_are_not_named():
 def test_bad_input(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make(frame())
+
+
+@pytest.mark.parametrize("digits", [0, 9], ids=["rounded", "unrounded"])
+def test_many_rows_with_sds_in_proportion_to_x(digits):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 1, 25_000)
+    w, sd = rng.normal(x, x / 3).round(digits), x / 3
+    lazy = ds.DeconvMLE(da.from_array(w, 5000), ds.Normal(sd=da.from_array(sd, 5000))).fit()
+    whole = ds.DeconvMLE(w, ds.Normal(sd=sd)).fit()
+    assert lazy.prob(upper=[1, 2, 4]) == pytest.approx(whole.prob(upper=[1, 2, 4]), abs=0.005)

@@ -58,8 +58,16 @@ def test_a_slope_is_that_without_the_noise():
         np.round(X + E, 1) + 1e8 * (X > 3),
         np.where(LOT < 0.2, 1e30, np.round(X + E, 1)),
         10 ** np.round(2 * X + E - 8),
+        np.where(X < 2, 1e-9, 1) * np.exp(E / 3),
     ],
-    ids=["continuous", "far from zero", "distant groups", "many wild codes", "many decades"],
+    ids=[
+        "continuous",
+        "far from zero",
+        "distant groups",
+        "many wild codes",
+        "many decades",
+        "tiny",
+    ],
 )
 def test_values_that_truly_differ_stay_apart(table):
     np.testing.assert_array_equal(without_float_noise(table), table)

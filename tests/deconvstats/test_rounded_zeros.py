@@ -1,11 +1,13 @@
 """Exact zeros among rounded values, where the rounding gives zeros of its own."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import deconvstats as ds
-from deconvstats.errors.reading_tables.exact_zeros import rounded_share, zeros_are_exact
+from deconvstats.errors.reading_tables.exact_zeros import exact_share
+from deconvstats.results.naive import layers
 
 LEVELS = np.linspace(0.1, 0.9, 5)
 #: The rest of X, the share of zeros, and the error. Steps are one.
@@ -72,7 +74,7 @@ def test_a_spike_next_to_a_declared_limit_is_no_pile():
 def test_subjects_who_are_always_zero_leave_the_error_as_it_is(rest, sd, readings):
     x, table, _ = drawn(rest, 0.25, ds.Normal(sd=sd), (10_000, readings))
     by_chance = np.mean(x[~table.any(axis=1)] != 0)
-    assert rounded_share(table) == pytest.approx(by_chance, abs=0.06)
+    assert exact_share(table, None) == pytest.approx(1 - by_chance, abs=0.05)
     res = ds.DeconvMLE.from_replicates(table).fit()
     assert res.prob(upper=rest.ppf(LEVELS[1:])) == pytest.approx(0.25 + 0.75 * LEVELS[1:], abs=0.04)
 
@@ -83,4 +85,56 @@ def test_subjects_who_are_always_zero_leave_the_error_as_it_is(rest, sd, reading
 def test_true_values_of_zero_that_are_read_with_error_are_not_exact(spread, sd, readings):
     rng = np.random.default_rng(0)
     x = rng.normal(0, spread, (5000, 1)) * (rng.random((5000, 1)) < 0.3)
-    assert not zeros_are_exact(rng.normal(x, sd, (5000, readings)).round())
+    assert not exact_share(rng.normal(x, sd, (5000, readings)).round(), None)
+
+
+CHANGES = stats.norm(-0.15, 1), 0.3, ds.Normal(sd=1)
+
+
+@pytest.mark.parametrize("unit", [1, 1.33322], ids=["as read", "converted"])
+def test_changes_beside_subjects_who_report_none_keep_their_spread(unit):
+    x, table, _ = drawn(*CHANGES, (10_000, 2))
+    res = ds.DeconvMLE.from_replicates((table * unit).round(2) / unit).fit()
+    assert res.std() == pytest.approx(x.std(), rel=0.03)
+    assert res.prob(lower=-0.05, upper=0.05) == pytest.approx(np.mean(abs(x) < 0.05), abs=0.02)
+
+
+def test_neither_row_order_nor_weightless_subjects_have_a_say():
+    _, table, rng = drawn(*CHANGES, (10_000, 2))
+    padded = rng.permutation(np.block([[table, np.ones((10_000, 1))], [np.zeros((600, 3))]]))
+    assert exact_share(padded[:, :2], padded[:, 2]) == exact_share(table, None) > 0.5
+
+
+def test_the_naive_curve_has_no_hole_at_zero():
+    res = ds.DeconvMLE(drawn(*CHANGES)[1], CHANGES[2]).fit()
+    (naive,) = layers(res.model.sample, "density", np.array([0.0, -1.0, 1.0]), False)
+    centre, *beside = naive.y
+    assert centre == pytest.approx(np.mean(beside), rel=0.1)
+
+
+def slope(x, w, rng, error):
+    data = pd.DataFrame({"w": w, "y": rng.normal(x, 0.5)})
+    return ds.DeconvGLM.from_formula("y ~ w", data, {"w": error}).fit()
+
+
+def test_a_slope_beside_them_is_right():
+    res = slope(*drawn(*CHANGES), CHANGES[2])
+    assert res.params["w"] == pytest.approx(1, abs=0.035)
+    assert res.bse["w"] < 0.03
+
+
+@pytest.mark.parametrize("rest", [stats.gamma(4, 0, 1), stats.expon(0, 2.5)], ids=["gap", "edge"])
+def test_a_slopes_interval_allows_for_exact_zeros_that_pass_for_a_limit(rest):
+    rng = np.random.default_rng(0)
+    x = rest.rvs(2000, random_state=rng) * (rng.random(2000) < 0.6)
+    w = rng.normal(x, 1).round().clip(0) * (x > 0)
+    low, high = slope(x, w, rng, ds.Normal(sd=1)).conf_int().loc["w"]
+    assert 0.7 < low < 1 < high < 1.3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_under_a_wide_error_costs_a_slope_little_precision(seed):
+    rng = np.random.default_rng(seed)
+    w = rng.normal(x := rng.normal(size=1600), 1)
+    exact, rounded = (slope(x, each, rng, ds.Normal(sd=1)).bse["w"] for each in (w, w.round()))
+    assert rounded < 1.4 * exact

@@ -25,6 +25,7 @@ from deconvstats._likelihood.glm.uncertainty import (
     discounted,
     reaching,
     reweighted,
+    spanning,
     steep_side,
     unbiased,
 )
@@ -42,7 +43,8 @@ def fit_glm(
     endog_sd: Floats | None,
 ) -> tuple[GLMFit, GLMFit]:
     """The corrected fit, and the naive one."""
-    covariates = [with_fitted_zeros(each) for each in covariates]
+    versions = [with_fitted_zeros(each) for each in covariates]
+    covariates = [each[0] for each in versions]
     sample = covariates[0].sample
     assert sample.response is not None
     rows, survey = len(sample.response), sample.design
@@ -66,6 +68,9 @@ def fit_glm(
         spiked = _nodes(covariates, regressors, weights, spiked=True)
         rival = _solved(spiked, start, root, response, survey)[:2]
         spread = reaching((solution, spread), rival, nodes.varying, doubt)
+    if solution.converged and max(map(len, versions)) > 1:
+        exact = _nodes([each[-1] for each in versions], regressors, weights)
+        spread = spanning((solution, spread), _solved(exact, start, root, response, survey)[:2])
     fit = _described(solution, response, survey, spread, nodes.moments)
     fit = replace(fit, scale_doubt=scale_doubt(solution, weighted, survey, nodes))
     truths = nodes.truths

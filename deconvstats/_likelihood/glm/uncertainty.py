@@ -167,3 +167,14 @@ def reaching(
     needed = (steeper + np.linalg.norm(its[varying], axis=1)) / se if other.converged else np.inf
     factors = 1 + doubt * (np.clip(needed, 1.0, tuned.MOST_REACH) - 1)
     return np.hstack([spread, spread @ spread[varying].T / se * np.sqrt(factors**2 - 1)])
+
+
+def spanning(fit: tuple[Solution, Floats], rival: tuple[Solution, Floats]) -> Floats:
+    """The fit's spread, widened along the way to a rival until the intervals hold its own."""
+    (own, spread), (other, its) = fit, rival
+    if not other.converged:
+        return spread
+    distance = (other.params - own.params) / tuned.SECANT
+    # From far away, this adds one of the rival's standard errors. From near, it adds as little.
+    reach = 1 + 1 / (np.linalg.norm(np.linalg.lstsq(its, distance)[0]) + 1)
+    return np.column_stack([spread, reach * distance])
