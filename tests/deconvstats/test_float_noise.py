@@ -58,7 +58,6 @@ def test_a_slope_is_that_without_the_noise():
         np.round(X + E, 1) + 1e8 * (X > 3),
         np.where(LOT < 0.2, 1e30, np.round(X + E, 1)),
         10 ** np.round(2 * X + E - 8),
-        np.where(X < 2, 1e-9, 1) * np.exp(E / 3),
     ],
     ids=[
         "continuous",
@@ -66,7 +65,6 @@ def test_a_slope_is_that_without_the_noise():
         "distant groups",
         "many wild codes",
         "many decades",
-        "tiny",
     ],
 )
 def test_values_that_truly_differ_stay_apart(table):
@@ -78,3 +76,8 @@ def test_means_half_way_between_steps_take_one_side_in_any_unit(unit):
     table = np.where(LOT < 0.03, np.nan, np.round(X + E, 1))
     own, other = (ds.DeconvMLE.from_replicates(table * each).fit().std() for each in (1, unit))
     assert other == pytest.approx(own * unit, rel=1e-6)
+
+
+def test_readings_that_are_tiny_beside_the_others_keep_their_logs():
+    table = np.where(X < 2, 1e-9, 1) * np.exp(E / 3)
+    np.testing.assert_allclose(without_float_noise(table), table, rtol=1e-4)
