@@ -102,6 +102,7 @@ def test_a_slope_on_the_log_of_a_titre(replicated, lowest):
         res = ds.DeconvGLM.from_formula("y ~ np.log(w)", data, {"w": error}).fit()
         slopes.append(res.params.iloc[1])
     assert np.mean(slopes) == pytest.approx(1, abs=0.05)
+    assert slopes == pytest.approx([1] * 3, abs=0.07)
 
 
 def test_a_slope_on_readings_with_one_significant_digit():

@@ -10,6 +10,7 @@ from deconvstats._data.scale import Scale
 from deconvstats.errors.reading_tables.codes import without_codes
 from deconvstats.errors.reading_tables.limits import find_limits
 from deconvstats.errors.reading_tables.repairs import has_idle_days
+from deconvstats.errors.reading_tables.series import Series
 from deconvstats.errors.readings import Readings, paired_products
 
 #: In standard errors.
@@ -19,13 +20,15 @@ _NOTICEABLE = 0.15
 
 
 def needs_law(table: Floats, others: Sequence[Floats]) -> bool:
-    """If they pile up at a limit or at zero, or their error follows the level.
+    """If they are titres, pile up at a limit or at zero, or their error follows the level.
 
     Not if it covaries with the error in one of the `others`, which separate laws would lose.
     """
     if any(_covary(table, other) for other in others):
         return False
     table = without_codes(table)[0]
+    if Series.of(table):
+        return True
     readings = Readings(table)
     limits = find_limits(table, readings, Scale(), None)
     return bool(np.isfinite(limits).any()) or _follows_level(readings) or has_idle_days(table)
