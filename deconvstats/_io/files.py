@@ -23,7 +23,7 @@ from deconvstats._version import __version__
 from deconvstats._wording import say
 
 FORMAT = "deconvstats"
-VERSION = 7
+VERSION = 8
 # Files carry a checksum from this version on.
 _FIRST_SEALED = 2
 # In bytes: enough for any of NumPy's numbers.

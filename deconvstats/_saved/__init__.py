@@ -35,6 +35,7 @@ def read(file: IO[bytes], name: str) -> BaseResults:
         4: {},
         5: format5.MAKERS,
         6: {},
+        7: {},
     }
     results: BaseResults = files.read(file, name, migrations, BaseResults)
     return results

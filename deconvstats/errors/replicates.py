@@ -98,8 +98,8 @@ def subject_means(
         table = table.clip(*limits)
         checked = checked.with_table(scale.checked_forward(table, "readings"))
     elif checked.tied_share > _OFTEN_TIED and not scale.name:
-        table = evened(table, checked.sd)
-        checked = checked.with_table(table)
+        even = evened(table, checked.sd)
+        table, checked = even, checked if even is table else checked.with_table(even)
     moved: list[str] = []
     modelled = None if scale.name else _clipped(table, checked, limits, family)
     if not (modelled or np.isfinite(limits).any()):

@@ -79,7 +79,7 @@ def test_edited_and_zipped_again(whole, assert_refused):
     values, description = members["arrays"].copy(), members["description"].tobytes()
     values[7] ^= 1
     edits = [{"arrays": values}]
-    for old, new in [(b'"sd":1.0', b'"sd":2.0'), (b'"version":7', b'"version":1')]:
+    for old, new in [(b'"sd":1.0', b'"sd":2.0'), (b'"version":8', b'"version":1')]:
         edits.append({"description": text(description.replace(old, new))})
     for edit in edits:
         assert_refused(zipped(members | edit))
@@ -113,6 +113,6 @@ def test_absurd_files_take_no_memory(whole, assert_refused):
 
 def test_each_release_can_tell_that_a_file_is_newer(whole, assert_refused):
     description = json.loads(members_of(whole)["description"].tobytes())  # As 0.1.0 reads it.
-    assert (description["format"], description["version"]) == ("deconvstats", 7)
+    assert (description["format"], description["version"]) == ("deconvstats", 8)
     newer = json.dumps({"format": "deconvstats", "version": 99}).encode()
     assert_refused(zipped({"description": text(newer)}), "Upgrade")

@@ -13,6 +13,8 @@ from deconvstats._data.recording.lattice import Lattice
 SLACK = 1e-3
 # Fewer values lie near some lattice by chance. Without one, these few would pass for piles.
 _FEWEST_POINTS = 4
+# In steps. With more slack, a lattice would hold nearly any value.
+_MOST_SLACK = 0.4
 
 
 def suggested(ties: Ties) -> list[Lattice]:
@@ -73,9 +75,10 @@ def _converted(x: Floats, ties: Ties) -> Iterator[Lattice]:
         usual = max(3 * np.median(off), 1.5 * np.quantile(off, 0.7))
         near = off <= np.clip(usual, 0.02 * step, 0.35 * step)
     slack = 1.25 * float(off[near].max(initial=0.0))
-    if 0 < slack < 0.4 * step:
+    if 0 < slack < _MOST_SLACK * step:
         # Converted units keep their zero, so zeros stay exact on the lattice.
-        if (shift := abs(origin - step * round(origin / step))) < slack:
+        shift = abs(origin - step * round(origin / step))
+        if shift < min(slack, _MOST_SLACK * step - slack):
             origin, slack = 0.0, slack + shift
         lattice = Lattice(step, origin, max(slack, SLACK * step))
         # Chance must not explain the fit.
