@@ -90,6 +90,14 @@ def even(start: float, stop: float, count: int) -> Floats:
     return start + np.arange(float(count)) * ((stop - start) / (count - 1))
 
 
+def even_levels(count: int, step: float = (5**0.5 - 1) / 2) -> Floats:
+    """Stand-ins for uniform draws, which fill (0, 1) evenly in an order that has no trend.
+
+    Those of another irrational `step` are as if independent.
+    """
+    return (0.5 + step * np.arange(count)) % 1
+
+
 def squared_modulus(z: Numbers) -> Floats:
     return np.asarray(z * z if z.dtype.kind == "f" else (z * z.conj()).real, np.float64)
 

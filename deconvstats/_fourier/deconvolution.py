@@ -167,4 +167,4 @@ class Deconvolution:
 
 
 def fourier_view(sample: Sample) -> Deconvolution:
-    return Deconvolution(sample.observations, sample.error)
+    return Deconvolution(sample.as_readings.observations, sample.as_readings.error)

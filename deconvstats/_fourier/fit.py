@@ -32,6 +32,7 @@ class KernelFit:
     """Makes the parts that results keep. Those are plain arrays, which do not refer back to it."""
 
     def __init__(self, sample: Sample, kernel: Kernel, bandwidth: float | Varying) -> None:
+        sample = sample.as_readings
         self.sample, self.kernel, self.bandwidth = sample, kernel, bandwidth
         self.fourier, self.bounds, data = fourier_view(sample), sample.bounds, sample.observations
         if isinstance(bandwidth, float):

@@ -38,6 +38,8 @@ class ErrorModel(ErrorLaw, Savable):
     index: "pd.Index[Any] | None" = None
     #: Whether W - X is independent of X.
     additive: bool = True
+    #: Whether readings may be equal without having been rounded, cut off or filled in.
+    ties_by_nature: bool = False
     #: The values of X, in the user's units, between which this error can arise.
     limits: tuple[float, float] = (-math.inf, math.inf)
 

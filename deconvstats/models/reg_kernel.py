@@ -25,7 +25,7 @@ def kernel_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_for_kernel(sample: Sample, link: str | None) -> None:
-    refuse_counts(sample.error)
+    refuse_counts(sample.as_readings.error)
     given = {
         "covariates": sample.exact_covariates is not None,
         "link": link,

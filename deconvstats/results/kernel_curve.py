@@ -143,7 +143,9 @@ def naive_curve(sample: Sample, x: Floats) -> Floats:
 
 @recipe
 def kernel_smoother(sample: Sample, kernel: Kernel, degree: int) -> Smoother:
-    return Smoother(Pairs(completed(sample), np.asarray(sample.response)), kernel, degree)
+    return Smoother(
+        Pairs(completed(sample.as_readings), np.asarray(sample.response)), kernel, degree
+    )
 
 
 @recipe

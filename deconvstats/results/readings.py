@@ -13,6 +13,7 @@ from deconvstats._wording import shown
 from deconvstats.errors import ErrorModel, StudentT
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.mean_error import MeanError
+from deconvstats.errors.stated_rates.counted import CountedRates
 from deconvstats.results.units import Units
 from deconvstats.sample import Sample
 
@@ -22,7 +23,9 @@ _FINE_ROUNDING = 0.3
 
 def fitted_units(sample: Sample) -> Units:
     """The rows that the fit has seen."""
-    return _recorded(sample, np.asarray(sample.values, np.float64), sample.error, own=True)
+    values, error = np.asarray(sample.values, np.float64), sample.error
+    error = error.as_known(sample.observed) if isinstance(error, CountedRates) else error
+    return _recorded(sample, values, error, own=True)
 
 
 def own_units(sample: Sample) -> Units:
@@ -47,7 +50,9 @@ def new_units(
         raise ValueError("w must be finite. Drop missing rows first.")
     given = _asked_for(error, parameters if sd is None else {"sd": sd} | parameters)
     columns = {name: _beside(w, z.shape, name, value) for name, value in given.items()}
-    if "sd" not in columns:
+    if isinstance(error, CountedRates):
+        error = error.for_stated(z.ravel(), columns.pop("sd"))
+    elif "sd" not in columns:
         error = error.with_row_columns(columns)
     if isinstance(error, Counts):
         error.check(z.ravel())
@@ -60,7 +65,7 @@ def new_units(
 def _asked_for(error: ErrorModel, given: dict[str, Any]) -> dict[str, Any]:
     """The new rows' sd, or all the error's own parameters. Shared ones default to the model's."""
     own: dict[str, Any]
-    if isinstance(error, Counts):
+    if isinstance(error, Counts) and not isinstance(error, CountedRates):
         own = {error.keyword: error.size}
     elif isinstance(error, StudentT) and set(given) != {"sd"}:
         own = {"scale": error.scale, "df": error.df}

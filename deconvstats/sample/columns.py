@@ -17,6 +17,8 @@ from deconvstats._wording import position, say, shown
 from deconvstats.errors import ErrorModel, as_error
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.mean_error import MeanError
+from deconvstats.errors.stated_rates.dealing import Others
+from deconvstats.errors.stated_rates.recognition import recognised
 from deconvstats.sample.blank import BlankRows
 from deconvstats.sample.covariates import Covariates
 from deconvstats.sample.learnt_by_design import by_design
@@ -28,7 +30,7 @@ from deconvstats.sample.survey_input import Replicated, SurveyInput
 
 MIN_ROWS = 3
 MISSING = ("raise", "drop")
-_SUBJECTS = "the subjects' numbers"
+_SUBJECTS, _ROWS = "the subjects' numbers", "the rows' numbers"
 
 
 def checked_rows(
@@ -47,8 +49,12 @@ def checked_rows(
     covariates: Covariates | None = None,
     missing: str = "raise",
     notes: tuple[str, ...] = (),
+    beside: Floats | None = None,
 ) -> Sample:
-    """Check a model's arguments. With a response, the response is endog and `values` is exog."""
+    """Check a model's arguments. With a response, the response is endog and `values` is exog.
+
+    `beside` has a regression's exact columns, which may tell what a row's sd leaves out.
+    """
     error = as_error(error)
     drop = one_of(missing, "missing", MISSING) == "drop"
     role = "endog" if response is None else "exog"
@@ -67,6 +73,8 @@ def checked_rows(
         columns["exog"], indexes["exog"] = covariates.row_numbers(), covariates.index
     if isinstance(error, MeanError):
         columns[_SUBJECTS], indexes[_SUBJECTS] = np.arange(float(len(columns[role]))), None
+    if beside is not None:
+        columns[_ROWS], indexes[_ROWS] = np.arange(float(len(beside))), None
     index, every = align(columns, indexes), dict(columns)
 
     def aligned_error() -> ErrorModel:
@@ -103,7 +111,11 @@ def checked_rows(
     if covariates and used and blank and blank.matrix is not None:
         blank = replace(blank, matrix=blank.matrix[:, np.isin(covariates.names, used.names)])
     scale, design = as_scale(transform, columns[role]), survey.design(every, columns)
-    error = error.for_values(columns[role], scale)
+    known = [] if used is None else list(used.matrix.T)
+    known += [] if beside is None else list(beside[columns[_ROWS].astype(np.intp)].T)
+    others = Others(known, [] if response is None else [columns["endog"]])
+    limited = censored is not None
+    error = recognised(error, columns[role], scale, limited, columns.get("weights"), others)
     kept = columns.get(_SUBJECTS, np.empty(0)).astype(np.intp)
     if design and isinstance(error, MeanError):
         means = scale.checked_forward(columns[role], role)

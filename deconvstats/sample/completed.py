@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, read_only
+from deconvstats._arrays import Floats, Indices, even_levels, read_only
 from deconvstats._data.ties import row_order
 from deconvstats.sample.sample import Sample
 
-# Multiples of this fill (0, 1) evenly, in an order that has no trend.
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _MOST_STEPS, _TOLERANCE = 500, 1e-5
 
 
@@ -58,8 +56,3 @@ def tobit(
         unseen[rows] = sd**2 * np.maximum(1 + hazard * (depth - hazard), 0.0)
     scores = special.ndtri_exp(np.log(even_levels(len(rows))) + special.log_ndtr(-depth))
     return w[rows], mean[rows] - side * sd * scores
-
-
-def even_levels(count: int, step: float = _GOLDEN) -> Floats:
-    """Stand-ins for uniform draws. Those of another irrational `step` are as if independent."""
-    return (0.5 + step * np.arange(count)) % 1

@@ -12,6 +12,8 @@ from deconvstats._data.checks import index_of
 from deconvstats._data.scale import as_bounds
 from deconvstats._wording import say
 from deconvstats.errors.multivariate import ReadingsError
+from deconvstats.errors.stated_rates.dealing import Others
+from deconvstats.errors.stated_rates.recognition import recognised
 from deconvstats.sample.columns import MIN_ROWS, check_bounds, check_weights
 from deconvstats.sample.joint import JointSample, aligned, named_table, position_of
 from deconvstats.sample.limits import checked_limits, named_limits
@@ -48,9 +50,12 @@ def checked_joint_rows(
             rows = rows[~np.isnan(sample.observed[:, k])]
             ends = aligned_limits(censored.get(name), len(observed), index_of(endog))
             limits = named_limits(ends and [end[rows] if np.ndim(end) else end for end in ends])
+            own = sample.observed[~np.isnan(sample.observed[:, k])]
+            others = Others(rest=list(np.nan_to_num(own).T))
+            given = column.observed, column.scale, name in censored, column.weights
             column = replace(
                 column,
-                error=column.error.for_values(column.observed, column.scale),
+                error=recognised(column.error, *given, others),
                 given_bounds=as_bounds(bounds.get(name)),
                 censoring=checked_limits(limits, column.observed),
             )

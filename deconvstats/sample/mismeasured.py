@@ -12,6 +12,7 @@ from deconvstats._data.recording.lattice import Lattice, Rounding
 from deconvstats._io.storage import Savable
 from deconvstats._io.withheld import PerRow
 from deconvstats.errors import ErrorModel
+from deconvstats.errors.stated_rates.noise import RateNoise
 from deconvstats.sample.rounded import rounded, waves
 from deconvstats.sample.sample import Sample
 from deconvstats.sample.unseen import Unseen
@@ -82,6 +83,15 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     def exact_zeros(self) -> Floats | None:
         """Each row's chance of being one, if any is."""
         return np.where(_zeros(self.sample), self.exact_share, 0.0) if self.exact_share else None
+
+    @property
+    def lost_sizes(self) -> list[Mask]:
+        """For rates that were read as counts: the rows at each limit whose sds show no size."""
+        error, w = self.sample.error, self.sample.observed
+        if not isinstance(error, RateNoise):
+            return []
+        lost = error.counts.formula.lost(w)
+        return [rows for rows in (lost & (w == 0), lost & (w > 0)) if rows.any()]
 
     @property
     def unseen(self) -> Unseen | None:

@@ -139,11 +139,12 @@ def checked_regression(
             censored=each.censored,
             missing=missing,
             notes=data.notes,
+            beside=regressors.held(list(data.measured))[1] if each.error.row_columns() else None,
             **design,
         )
         kept = np.asarray(sample.index)
         index = data.frame.index[kept] if data.labelled else None
-        covariates.append(each.at(name, replace(sample, index=index), kept))
+        covariates.append(each.at(name, replace(sample.as_readings, index=index), kept))
 
     regressors, given = regressors.select(kept), {k: v[kept] for k, v in given.items()}
     if "endog_sd" in given and given["endog_sd"].min() < 0:

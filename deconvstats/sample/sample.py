@@ -21,6 +21,8 @@ from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.level_mean import LevelMean
 from deconvstats.errors.mean_error import MeanError
+from deconvstats.errors.stated_rates.counted import CountedRates
+from deconvstats.errors.stated_rates.noise import RateNoise
 from deconvstats.errors.student import StudentT
 from deconvstats.errors.unknown import UnknownError
 from deconvstats.sample.blank import BlankRows
@@ -127,7 +129,7 @@ class Sample(PerRow):
     @cached_property
     def recording(self) -> Recording:
         """How the measurements became the values as given: rounded, censored or filled in."""
-        if isinstance(self.error, Counts):
+        if isinstance(self.error, Counts | RateNoise):
             return Recording(self.scale)
         limits = self.censoring.mapped(self.to_working) if self.censoring else None
         # Means of replicates are no ratings: their readings were judged instead.
@@ -149,6 +151,13 @@ class Sample(PerRow):
             df: Any = self.error.df
             return depends_on_sd(*rows, df=df if isinstance(df, float) else df[data.used])
         return depends_on_sd(*rows)
+
+    @cached_property
+    def as_readings(self) -> "Sample":
+        """These rows for a method that takes no counts, even if their sds have shown some."""
+        if not isinstance(self.error, CountedRates):
+            return self
+        return replace(self, observed=self.values, error=RateNoise(self.error))
 
     @cached_property
     def sds(self) -> RowSds:

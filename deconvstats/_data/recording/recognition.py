@@ -51,6 +51,7 @@ class Error(Protocol):
     """What is needed of an error model."""
 
     additive: bool
+    ties_by_nature: bool
 
     def cf_given(self, t: Floats, sd: float | Floats) -> Numbers: ...
 
@@ -96,7 +97,8 @@ def recognise(
     ties = Ties.of(data, sd, scale, censoring, count)
     missing = _coded(data, ties, recording, censoring, count) if suspect and sd else ()
     ties = _without(missing, ties)
-    lattice = series(ties.values, ties.rows) if tied and not averaged else None
+    as_read = tied and not averaged and not error.ties_by_nature
+    lattice = series(ties.values, ties.rows) if as_read else None
     if lattice and sd:
         missing += _piles(ties, strays(lattice, ties.values, ties.rows))
         ties = _without(missing, ties)
@@ -107,6 +109,9 @@ def recognise(
         return recording
     if averaged:  # The readings were judged already, and their means tie by nature.
         return replace(recording, rounding=averaged.rounding(), material=True)
+    if error.ties_by_nature:
+        rounding = _shared_rounding(ties, rough)
+        return _explained(replace(recording, rounding=rounding), ties, 0 * ties.rows, data, error)
     if lattice:
         return _in_series(lattice, recording, ties, data, error)
     rounding, surplus = _rounding_and_surplus(ties, error, recording)
@@ -122,6 +127,13 @@ def recognise(
             ends = np.array([0, -1])[closed_ends(ties.rows)]
         surplus = _with_ends(surplus, ends, ties, recording)
     return _explained(replace(recording, rounding=rounding), ties, surplus, data, error)
+
+
+def _shared_rounding(ties: Ties, least_sd: float) -> Rounding:
+    """A step that all the values share. One within the precise rows' error may be their own."""
+    found = find_rounding(ties.with_rows(np.minimum(ties.rows, 1)), Rounding())
+    shared = len(found.lattices) == 1 and not found.unrounded
+    return found if shared and found.finest(ties.values).max() > least_sd else Rounding()
 
 
 def _piles(ties: Ties, chosen: Mask) -> tuple[Pile, ...]:

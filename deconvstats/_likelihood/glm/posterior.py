@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from deconvstats._arrays import Floats, Indices, chunks, even
+from deconvstats._arrays import Floats, Indices, chunks, even, even_levels
 from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.shape import Shape, dealt, least_squares
 from deconvstats._likelihood.glm.tilt import Tilt
 from deconvstats.errors import ErrorModel
-from deconvstats.sample.completed import even_levels
 from deconvstats.sample.mismeasured import Mismeasured, Precision
 from deconvstats.sample.rounded import heaped_chances, rounding_bias, waves
 from deconvstats.sample.unseen import Unseen

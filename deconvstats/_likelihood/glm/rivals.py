@@ -26,6 +26,7 @@ from deconvstats._likelihood.glm.shape import (
     telling_sds,
 )
 from deconvstats._likelihood.glm.tilt import fit_tilt
+from deconvstats.errors.stated_rates.noise import RateNoise
 from deconvstats.sample.mismeasured import Mismeasured
 
 
@@ -54,7 +55,9 @@ def fit_posterior(
 
     limited = unseen is not None and unseen.side.any()
     of_sds = telling_sds(given, readings, covariate.unrounded_sd, weights, rough)
-    plain = None if limited else moved(readings)
+    # Counts leave no residual with a law of its own, so they are always tilted.
+    counted = isinstance(sample.error, RateNoise)
+    plain = None if limited or counted else moved(readings)
     steady = sample.error.additive and not of_sds.size
     if plain and steady:
         sd = covariate.sd
@@ -70,6 +73,8 @@ def fit_posterior(
     tilt = fit_tilt(marginal.parts(rows, readings[rows]), columns, rows, weights)
     shape = replace(marginal.shape, columns=columns, scale=marginal.shape.scale * tilt.left)
     tilted = replace(marginal, shape=shape, tilt=tilt)
+    if counted:
+        return tilted.with_tilt_drawn(rows, weights)
     # A regression needs a reading in every row.
     whole = tilted.redrawn().readings if limited else readings
     rivals = [plain or moved(whole)]

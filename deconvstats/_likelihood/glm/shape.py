@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deconvstats._arrays import Floats, Indices, Mask, effective_size
+from deconvstats._arrays import Floats, Indices, Mask, effective_size, even_levels
 from deconvstats._data.recording import Censoring
 from deconvstats._data.scale import Scale
 from deconvstats._data.ties import row_order
@@ -18,10 +18,10 @@ from deconvstats._likelihood.glm import constants as tuned
 from deconvstats._likelihood.glm.tobit import interval_means
 from deconvstats.errors import ErrorModel, Normal, ScaleFamily, StudentT
 from deconvstats.errors.separate import SeparateErrors
+from deconvstats.errors.stated_rates.noise import RateNoise
 from deconvstats.priors import DEFAULT, Mixtures, Search, SinglePeaks, VagueNormal
 from deconvstats.priors.base import Fitted, PriorFamily
 from deconvstats.sample import Sample
-from deconvstats.sample.completed import even_levels
 from deconvstats.sample.mismeasured import Mismeasured
 from deconvstats.sample.rounded import rounded
 from deconvstats.sample.unseen import Unseen
@@ -227,9 +227,8 @@ def marginal_shape(
 
 def _weighted(sample: Sample, weights: Floats) -> Sample:
     own = None if sample.weights is None and not np.ptp(weights) else weights
-    return Sample(
-        sample.observed, sample.error, own, censoring=sample.censoring, design=sample.design
-    )
+    error = sample.error.counts if isinstance(sample.error, RateNoise) else sample.error
+    return Sample(sample.observed, error, own, censoring=sample.censoring, design=sample.design)
 
 
 def _distribution(

@@ -74,8 +74,19 @@ def find_truths(
     mean = np.array([each.mean for each in calibrations])
     sd = np.sqrt([each.variance for each in calibrations])
     root = _correlation_root(covariates, mean, sd, counted, unseen)
+    for j, covariate in enumerate(covariates):
+        for lost in covariate.lost_sizes:
+            own = weights[lost] + 1e-100
+            mean[j, lost], sd[j, lost] = _pooled(mean[j, lost], sd[j, lost], exact[lost], own)
     _condition(covariates, mean, sd, root @ root)
     return Truths(calibrations, mean, sd, rules, root)
+
+
+def _pooled(mean: Floats, sd: Floats, exact: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Rows that were dealt their sizes at random truly differ only in their other covariates."""
+    known = exact @ least_squares(exact, mean, weights)
+    variance = np.average(sd**2 + (mean - known) ** 2, weights=weights)
+    return known, np.full(len(sd), np.sqrt(variance))
 
 
 def _hint(
