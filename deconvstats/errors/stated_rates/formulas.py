@@ -108,6 +108,9 @@ def _pooled(rates: Floats, sd: Floats, tops: list[float]) -> list[Formula]:
     one = float(np.median(scaled[scaled < 1.4 * scaled[0]]))
     if len(np.unique(sd)) < _FEWEST_POOLED or scaled[len(scaled) // 2] < 1.4 * scaled[0]:
         return []
+    # Sds in proportion to rounded readings imply counts such as 12, 6, 4 and 3, which fall.
+    if (np.diff((rates / sd**2)[rates > 0][np.argsort(rates[rates > 0])]) <= 0).all():
+        return []
     whole = [top for top in tops if wholeness(top / one / sd**2)[0] > CLEAR]
     formula = Formula(whole[0] if whole else math.inf, pooled=1 / one)
     means = np.array([rates.mean(), np.average(rates, weights=sd**-2)])
