@@ -138,3 +138,15 @@ def test_rounding_under_a_wide_error_costs_a_slope_little_precision(seed):
     w = rng.normal(x := rng.normal(size=1600), 1)
     exact, rounded = (slope(x, each, rng, ds.Normal(sd=1)).bse["w"] for each in (w, w.round()))
     assert rounded < 1.4 * exact
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_the_noisiest_rows_tell_them_from_a_spike_that_has_an_error(exact):
+    rng, rest = np.random.default_rng(3), stats.t(4, 0.8, 0.8)
+    x = rest.rvs(6000, random_state=rng) * (rng.random(6000) > 0.24)
+    sd = rng.lognormal(np.log(0.53), 0.4, 6000)
+    res = ds.DeconvMLE(rng.normal(x, sd * (x != 0 if exact else 1)).round(), ds.Normal(sd=sd)).fit()
+    assert ("Excess zeros" in str(res.summary())) == exact
+    if exact:
+        at = rest.ppf(LEVELS[1:])
+        assert res.prob(upper=at) == pytest.approx(0.24 + 0.76 * LEVELS[1:], abs=0.03)

@@ -24,6 +24,8 @@ LEAST_MARGIN = 1e-7
 PAIR_ROWS = 40
 # Gaps are noise only if all the others are this many times wider.
 _NOISE_BREAK = 300.0
+# Exact zeros are sought again at the sds of the noisiest so many of the zeros.
+_NOISIEST = 1 / 3
 
 
 def shows_ties(ordered: Floats, sd: float) -> bool:
@@ -54,6 +56,8 @@ class Ties:
     margin: float
     #: The median sd of the rows at zero, if rows have their own.
     zero_sd: float = math.inf
+    #: The sorted values of the noisiest rows, and the median sd of those at zero, if any are.
+    noisiest: tuple[Floats, float] | None = None
 
     @classmethod
     def of(
@@ -73,7 +77,13 @@ class Ties:
         if isinstance(sds, float) or scale.name or np.abs(middles).min() > margin:
             return ties
         own = Sketch.of(sds, rows.multiplier, np.abs(rows.values) <= margin)
-        return replace(ties, zero_sd=own.quantile(np.array([0.5])).item())
+        ties = replace(ties, zero_sd=own.quantile(np.array([0.5])).item())
+        cut = own.quantile(np.array([1 - _NOISIEST])).item()
+        if cut == own.values[0]:
+            return ties
+        z = _counted(data, censoring, LEAST_MARGIN * sd, stride, least_sd=cut)[0]
+        noisy = Sketch(own.values[own.values >= cut], own.weights[own.values >= cut])
+        return replace(ties, noisiest=(scale.inverse(z), noisy.quantile(np.array([0.5])).item()))
 
     def with_whole_ends(
         self, data: Observations, scale: Scale, censoring: Censoring | None, count: int, outer: int
@@ -137,12 +147,16 @@ def _counted(
     margin: float,
     stride: int,
     skipped: Floats | None = None,
+    least_sd: float = 0.0,
 ) -> Floats:
     """Even order statistics and their weights, but for censored rows and the `skipped` range."""
     limits = () if censoring is None else (censoring.lower, censoring.upper)
 
-    def of_block(number: int, z: Floats, weights: float | Floats, *limits: Any) -> list[Floats]:
+    def of_block(
+        number: int, z: Floats, weights: float | Floats, sds: float | Floats, *limits: Any
+    ) -> list[Floats]:
         left_out = [*Censoring(*limits).past(z, margin)] if limits else []
+        left_out += [np.less(sds, least_sd)] if least_sd else []
         left_out += [] if skipped is None else [(z >= skipped[0]) & (z <= skipped[1])]
         chosen: slice | Mask = ~np.logical_or.reduce(left_out) if left_out else slice(None)
         own = weights if isinstance(weights, float) else weights[chosen]
@@ -150,7 +164,7 @@ def _counted(
         counted = slice(int((0.5 + 0.618 * number) % 1 * stride), None, stride)
         return [_order_statistics(z[chosen], own, counted)]
 
-    parts = summed(of_block, data.rows.values, data.rows.multiplier, *limits)
+    parts = summed(of_block, data.rows.values, data.rows.multiplier, data.levels.row_sd, *limits)
     found = np.concatenate(parts, axis=1)
     return found[:, np.argsort(found[0])] if len(parts) > 1 else found
 

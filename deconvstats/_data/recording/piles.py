@@ -160,12 +160,14 @@ class PileSearch:
         if rows < heaps.UNEVEN * heaps.due(rounding, self.ties, x):
             return 0.0
         sd = np.minimum(self.sds[zero], np.maximum(self.ties.zero_sd, step / _FARTHEST))
-        even, factor = counts * own / theirs, self._tallest(step / sd).item()
-        spiked = np.linspace(0, even.min(), _SPLITS)
-        smooth = np.sqrt(factor * np.prod(even[:, None] - spiked, axis=0))
-        excess = math.log(rows / (factor * spiked + smooth).max())
-        noise = 1 / rows + (1 / counts).sum() / 4
-        return float(rows - smooth[0]) * bool(excess > math.sqrt(2 * _ROUNDED_ZERO * noise))
+        surplus, evident = _lead(rows, counts, own / theirs, self._tallest(step / sd).item())
+        if not evident and self.ties.noisiest:
+            # A spike of X would be blurred most in these rows, and exact zeros not at all.
+            (values, wide), at = self.ties.noisiest, x + step * [0, -1, 1]
+            low, high = values.searchsorted([at - _AT_POINT * step, at + _AT_POINT * step])
+            few, factor = high - low, self._tallest(step / wide).item()
+            evident = few[0] > 0 and _lead(few[0], few[1:] + _PRIOR_ROWS, own / theirs, factor)[1]
+        return max(surplus, 0.0) * evident
 
     def _unusual(self, place: int) -> float:
         """The evidence against nearby values that are on a lattice, or off all, as this is."""
@@ -180,6 +182,16 @@ class PileSearch:
         # The largest counts may be piles too.
         usual = float(others[min(len(others) // 4, 5)]) if len(others) else 1.0
         return float(rows[place] > 3 * usual and _deviance(rows[place], max(2 * (usual - 1), 0.1)))
+
+
+def _lead(rows: float, beside: Floats, due: Floats, factor: float) -> tuple[float, bool]:
+    """The rows beyond a smooth X's, and whether a spike that leads by `factor` leaves some too."""
+    even = beside * due
+    spiked = np.linspace(0, even.min(), _SPLITS)
+    smooth = np.sqrt(factor * np.prod(even[:, None] - spiked, axis=0))
+    excess = math.log(rows / (factor * spiked + smooth).max())
+    noise = 1 / rows + (1 / beside).sum() / 4
+    return float(rows - smooth[0]), excess > math.sqrt(2 * _ROUNDED_ZERO * noise)
 
 
 def _deviance(count: Floats | float, mean: Floats | float) -> Floats:
