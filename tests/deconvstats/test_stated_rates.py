@@ -1,0 +1,118 @@
+"""Rates and shares that come with standard errors which were computed from their counts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import deconvstats as ds
+from validation import rates
+
+LEVELS = rates.LEVELS
+COUNTED = "read off the sds"
+
+
+def fitted(w, sd, **options):
+    return ds.DeconvMLE(w, ds.Normal(sd=sd), **options).fit()
+
+
+@pytest.fixture(scope="module", params=[rates.rates, rates.percentages_near_the_top])
+def drawn(request):
+    x, w, sd = rates.draw(request.param, 1500, 1)
+    return x, w, sd, fitted(w, sd)
+
+
+@pytest.mark.parametrize("kind", rates.KINDS)
+def test_shares_are_right(kind):
+    x, w, sd = rates.draw(kind, 8000, 7)
+    at = np.quantile(x, LEVELS)
+    error = fitted(w, sd).prob(upper=at) - LEVELS
+    naive = (w[:, None] <= at).mean(axis=0) - LEVELS
+    assert np.abs(error).max() < min(0.06, np.abs(naive).max() / 3)
+
+
+@pytest.mark.parametrize("kind", [rates.rates_with_exact_limits, rates.rates_with_pooled_sds])
+def test_sds_that_show_every_size_give_the_fit_of_the_counts(kind):
+    rng = np.random.default_rng(2)
+    size = rng.lognormal(0, 1, 600)
+    x, w, sd = kind(rng, rng.normal(size=600), size)
+    exposure = size * (4 if kind is rates.rates_with_exact_limits else 2)
+    counts = ds.DeconvMLE((w * exposure).round(), ds.Poisson(exposure=exposure)).fit()
+    at = np.quantile(x, LEVELS)
+    assert fitted(w, sd).prob(upper=at) == pytest.approx(counts.prob(upper=at), abs=0.002)
+
+
+def test_corrected_values_cover_their_truths_and_zeros_are_not_exact(drawn):
+    x, _, sd, res = drawn
+    low, high = np.asarray(res.get_posterior().conf_int()).T
+    held = (low <= x) & (x <= high)
+    assert held.mean() == pytest.approx(0.95, abs=0.025)
+    assert held[sd == 0].mean() > 0.88
+
+
+def test_rows_that_differ_in_nothing_get_one_corrected_value(drawn):
+    *_, sd, res = drawn
+    assert np.ptp(res.posterior_mean()[sd == 0]) < 1e-9
+
+
+def test_the_order_of_the_rows_has_no_say(drawn):
+    x, w, sd, res = drawn
+    order, at = np.random.default_rng(0).permutation(len(w)), np.quantile(x, LEVELS)
+    assert fitted(w[order], sd[order]).prob(upper=at) == pytest.approx(res.prob(upper=at), 1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e3, 1 / 7])
+def test_nor_has_the_unit(drawn, unit):
+    x, w, sd, res = drawn
+    at = np.quantile(x, LEVELS)
+    found = fitted(unit * w, unit * sd).prob(upper=unit * at)
+    assert found == pytest.approx(res.prob(upper=at), abs=0.003)
+
+
+def test_a_saved_fit_corrects_new_rows_by_their_sds(drawn, tmp_path):
+    x, w, sd, res = drawn
+    res.without_data().save(tmp_path / "fit")
+    found = ds.load(tmp_path / "fit").posterior_mean(w, sd=sd)
+    assert found == pytest.approx(res.posterior_mean(), abs=0.15 * x.std())
+
+
+def test_the_kernel_models_answer_alike(drawn):
+    x, w, sd, res = drawn
+    at = np.quantile(x, LEVELS)
+    for model in ds.DeconvKDE, ds.DeconvCDF:
+        own = model(w, ds.Normal(sd=sd)).fit()
+        assert own.prob(upper=at) == pytest.approx(res.prob(upper=at), abs=0.01)
+        assert COUNTED in str(own.summary())
+
+
+@pytest.mark.parametrize("kind", [rates.rates, rates.percentages_near_the_top])
+def test_relations_to_other_variables_are_right(kind):
+    x, w, sd = rates.draw(kind, 8000, 3)
+    rng, u = np.random.default_rng(4), (x - x.mean()) / x.std()
+    data = pd.DataFrame({"w": w, "sd": sd, "z": rng.normal(0.5 * u, 0.9)})
+    data["y"] = rng.normal(u + 0.5 * data["z"], 0.3)
+    glm = ds.DeconvGLM.from_formula("y ~ w + z", data, {"w": ds.Normal(sd="sd")}).fit()
+    assert glm.params[["w", "z"]].to_numpy() == pytest.approx([1 / x.std(), 0.5], rel=0.08)
+    at = np.quantile(x, LEVELS)
+    curve = ds.DeconvReg(rng.normal(np.tanh(u), 0.3), w, ds.Normal(sd=sd)).fit()
+    assert curve.evaluate(at) == pytest.approx(np.tanh((at - x.mean()) / x.std()), abs=0.12)
+
+
+@pytest.mark.parametrize("digits", [0, 1, 8])
+@pytest.mark.parametrize("share", [1 / 3, 0.25, 0.2, None])
+@pytest.mark.parametrize("rows", [30, 400])
+def test_measurements_are_not_taken_for_counts(rows, share, digits):
+    rng = np.random.default_rng(rows + digits)
+    x = rng.lognormal(1.5, 0.5, rows)
+    sd = rng.uniform(0.3, 1.5, rows).round(digits + 1)
+    w = rng.normal(x, sd).round(digits).clip(1)
+    model = ds.DeconvMLE(w, ds.Normal(sd=share * w if share else sd))
+    assert COUNTED not in repr(model.sample.error)
+
+
+def test_means_of_few_ratings_have_no_ceiling():
+    rng = np.random.default_rng(6)
+    x, raters = 1 + 4 * rng.beta(14, 6, 3000), np.ceil(rng.lognormal(1.5, 1.2, 3000)).astype(int)
+    w = 1 + rng.binomial(4 * raters, (x - 1) / 4) / raters
+    res = fitted(w, 0.9 / np.sqrt(raters))
+    assert "Censored" not in str(res.summary())
+    assert res.prob(upper=np.quantile(x, LEVELS)) == pytest.approx(LEVELS, abs=0.04)
