@@ -61,6 +61,18 @@ def rates_with_exact_limits(rng: Rng, score: Floats, size: Floats) -> tuple[Floa
     return x, k / exposure, width / exposure / 3.92
 
 
+def rates_with_upper_limits(rng: Rng, score: Floats, size: Floats) -> tuple[Floats, Floats, Floats]:
+    x, k = _events(rng, score, exposure := 4 * size)
+    return x, k / exposure, (stats.gamma.ppf(0.975, k + 1) - k) / exposure / 1.96
+
+
+def rates_adjusted_for_age(rng: Rng, score: Floats, size: Floats) -> tuple[Floats, Floats, Floats]:
+    x, standard = np.exp(0.4 * score), np.array([0.5, 0.3, 0.2])
+    exposure = 4 * size[:, None] * rng.dirichlet(30 * standard, len(x))
+    k = rng.poisson(x[:, None] * exposure)
+    return x, k / exposure @ standard, np.sqrt(k / exposure**2 @ standard**2)
+
+
 def zeros_given_half_an_event(
     rng: Rng, score: Floats, size: Floats
 ) -> tuple[Floats, Floats, Floats]:
@@ -72,6 +84,27 @@ def zeros_given_half_an_event(
 def shares(rng: Rng, score: Floats, size: Floats) -> tuple[Floats, Floats, Floats]:
     x, w, trials = _successes(rng, score, size, -1.2)
     return x, w, np.sqrt(w * (1 - w) / trials)
+
+
+def shares_to_two_digits(rng: Rng, score: Floats, size: Floats) -> tuple[Floats, Floats, Floats]:
+    x, w, sd = shares(rng, score, size)
+    return x, w.round(2), sd.round(2)
+
+
+def shares_with_clipped_limits(
+    rng: Rng, score: Floats, size: Floats
+) -> tuple[Floats, Floats, Floats]:
+    x, w, sd = shares(rng, score, size)
+    return x, w, ((w + 1.96 * sd).clip(max=1) - (w - 1.96 * sd).clip(0)) / 3.92
+
+
+def shares_with_exact_limits(
+    rng: Rng, score: Floats, size: Floats
+) -> tuple[Floats, Floats, Floats]:
+    x, w, trials = _successes(rng, score, size, -1.2)
+    yes, no = w * trials, (1 - w) * trials
+    upper = np.nan_to_num(stats.beta.ppf(0.975, yes + 1, no), nan=1.0)
+    return x, w, (upper - np.nan_to_num(stats.beta.ppf(0.025, yes, no + 1))) / 3.92
 
 
 def percentages_near_the_top(
@@ -100,8 +133,13 @@ KINDS: list[Kind] = [
     rates_to_three_digits,
     rates_with_pooled_sds,
     rates_with_exact_limits,
+    rates_with_upper_limits,
+    rates_adjusted_for_age,
     zeros_given_half_an_event,
     shares,
+    shares_to_two_digits,
+    shares_with_clipped_limits,
+    shares_with_exact_limits,
     percentages_near_the_top,
     shares_with_pooled_sds,
     shares_with_wilson_limits,

@@ -61,7 +61,9 @@ def measure_spread(points: Points, sd: Floats, effective_rows: float, centre: fl
     if points.position[0] < fences[0] or points.position[-1] > fences[1]:
         inside = ((points.position >= fences[0]) & (points.position <= fences[1])).astype(float)
         bulk = _signal(points, z, inside, noise, effective_rows)
-        if trimmed := variance > 1.3 * (bulk[0] + bulk[1]) - bulk[1]:
+        # Exact rows that are equal may be all that is inside.
+        varies = bulk[0] + bulk[1] > 1e-12 * (width / unit) ** 2
+        if trimmed := varies and variance > 1.3 * (bulk[0] + bulk[1]) - bulk[1]:
             variance, error_variance, _ = bulk
     variance = max(variance, 0.0)
 

@@ -75,7 +75,7 @@ def posteriors(fit: JointFit, read: Scores, own: bool) -> JointPosteriors:
         unit = np.sqrt(variance.clip(_LEAST_VARIANCE))
         found[:, k], spread = margin.moved((mean[:, k] - centre) / unit, sd[:, k] / unit, own)
         factors[:, k] = spread / np.where(sd[:, k] > 0, sd[:, k], np.inf)
-        exact[:, k] &= margin.units.low == margin.units.high
+        exact[:, k] &= (margin.units.low == margin.units.high) & (margin.units.sd == 0)
     found, factors = np.where(exact | beyond, observed, found), factors * ~exact
     cov *= factors[:, None] * factors[..., None]
     return JointPosteriors(

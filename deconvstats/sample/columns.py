@@ -18,7 +18,7 @@ from deconvstats.errors import ErrorModel, as_error
 from deconvstats.errors.count_base import Counts
 from deconvstats.errors.mean_error import MeanError
 from deconvstats.errors.stated_rates.dealing import Others
-from deconvstats.errors.stated_rates.recognition import recognised
+from deconvstats.errors.stated_rates.recognition import recognised, without_blanks
 from deconvstats.sample.blank import BlankRows
 from deconvstats.sample.covariates import Covariates
 from deconvstats.sample.learnt_by_design import by_design
@@ -76,6 +76,10 @@ def checked_rows(
     if beside is not None:
         columns[_ROWS], indexes[_ROWS] = np.arange(float(len(beside))), None
     index, every = align(columns, indexes), dict(columns)
+    if "sd" in of_error and transform is None:
+        columns[of_error["sd"]] = without_blanks(columns[role], columns[of_error["sd"]], error)
+    if "endog_sd" in columns:
+        columns["endog_sd"] = without_blanks(columns["endog"], columns["endog_sd"])
 
     def aligned_error() -> ErrorModel:
         own = {name: read_only(columns[label]) for name, label in of_error.items()}
@@ -134,9 +138,8 @@ def checked_rows(
         design=design,
         blank=blank,
         covariates=used,
-        notes=notes,
         kept=kept if 0 < len(kept) < len(every[role]) else None,
-        **(details.fields(columns) if details else {}),
+        **(details.fields(columns, notes) if details else {"notes": notes}),
     )
     check_signal(sample)
     if bounds is not None:

@@ -47,11 +47,10 @@ def checked_joint_rows(
             continue  # Its readings say more than its means do.
         with blaming(name):
             rows = np.arange(len(observed)) if sample.kept is None else sample.kept
-            rows = rows[~np.isnan(sample.observed[:, k])]
+            rows = rows[seen := ~np.isnan(sample.observed[:, k])]
             ends = aligned_limits(censored.get(name), len(observed), index_of(endog))
             limits = named_limits(ends and [end[rows] if np.ndim(end) else end for end in ends])
-            own = sample.observed[~np.isnan(sample.observed[:, k])]
-            others = Others(rest=list(np.nan_to_num(own).T))
+            others = Others(rest=list(np.nan_to_num(sample.observed[seen]).T))
             given = column.observed, column.scale, name in censored, column.weights
             column = replace(
                 column,

@@ -16,6 +16,8 @@ from deconvstats._data.frames import as_pandas, column_labels
 from deconvstats._data.parsing import parsed_sides
 from deconvstats._data.rank import check_rank
 from deconvstats.errors.learnt import column_names
+from deconvstats.errors.stated_rates.recognition import without_blanks
+from deconvstats.errors.stated_rates.response import NOTE, foretold_sds
 from deconvstats.sample.columns import MISSING, checked_rows, has_missing
 from deconvstats.sample.measurements import aligned, helper_columns, measurements
 from deconvstats.sample.mismeasured import Measurement
@@ -111,10 +113,13 @@ def checked_regression(
         if x is not None
     }
     regressors, y = data.regressors, as_column(data.response, "endog")
+    if "endog_sd" in given:
+        given["endog_sd"] = without_blanks(y, given["endog_sd"])
     columns: list[tuple[str, Any]] = [(name, each.readings) for name, each in data.measured.items()]
     columns += [
-        (f"the error sd of {name}", each.error.row_columns().get("sd", y))
+        (f"the error sd of {name}", without_blanks(each.readings, np.asarray(sd), each.error))
         for name, each in data.measured.items()
+        if (sd := each.error.row_columns().get("sd")) is not None
     ]
     columns += [*given.items(), *zip(regressors.names, regressors.matrix.T, strict=True)]
     for name, column in [("endog", y), *columns]:
@@ -149,6 +154,13 @@ def checked_regression(
     regressors, given = regressors.select(kept), {k: v[kept] for k, v in given.items()}
     if "endog_sd" in given and given["endog_sd"].min() < 0:
         raise ValueError(f"endog_sd must not be negative, but one is {given['endog_sd'].min():g}.")
+    if "endog_sd" in given:
+        known = list(regressors.matrix.T)
+        own = foretold_sds(y[kept], given["endog_sd"], given.get("weights"), known)
+        if own is not None:
+            first = covariates[0]
+            noted = replace(first.sample, notes=(*first.sample.notes, NOTE))
+            given["endog_sd"], covariates[0] = own, replace(first, sample=noted)
     used = given.get("weights", kept + 1) > 0
     regressors = regressors.estimable(data.regressors.matrix, used, list(data.measured))
     check_rank(regressors.matrix[used], regressors.names)

@@ -9,6 +9,7 @@ import numpy as np
 from deconvstats._arrays import Floats, read_only
 from deconvstats._data.checks import as_floats
 from deconvstats._wording import say
+from deconvstats.errors.stated_rates.response import NOTE, foretold_sds
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class ResponseDetails:
         covariates = {name: columns[_label(name)] for name in self.covariates}
         return ResponseDetails(columns.get("endog_sd", self.sd), covariates)
 
-    def fields(self, columns: dict[str, Floats]) -> dict[str, Any]:
+    def fields(self, columns: dict[str, Floats], notes: tuple[str, ...]) -> dict[str, Any]:
         """Of the sample, from the aligned and complete columns."""
         y, sd, matrix = columns["endog"], None, None
         if self.sd is not None:
@@ -52,7 +53,11 @@ class ResponseDetails:
                     f"Too few observations: a curve and {len(self.covariates)} coefficients need "
                     f"at least {len(self.covariates) + 3} rows, but there are {len(used)}."
                 )
-        return {"response_sd": sd, "exact_covariates": matrix}
+        known = [columns["exog"], *(columns[_label(name)] for name in self.covariates)]
+        own = None if sd is None else foretold_sds(y, sd, columns.get("weights"), known)
+        if own is not None:
+            sd, notes = own, (*notes, NOTE)
+        return {"response_sd": sd, "exact_covariates": matrix, "notes": notes}
 
 
 def _label(name: str) -> str:

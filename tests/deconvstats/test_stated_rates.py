@@ -50,8 +50,10 @@ def test_corrected_values_cover_their_truths_and_zeros_are_not_exact(drawn):
 
 
 def test_rows_that_differ_in_nothing_get_one_corrected_value(drawn):
-    *_, sd, res = drawn
-    assert np.ptp(res.posterior_mean()[sd == 0]) < 1e-9
+    x, _, sd, res = drawn
+    corrected = res.posterior_mean()[sd == 0]
+    assert np.ptp(corrected) < 1e-9
+    assert corrected[0] == pytest.approx(x[sd == 0].mean(), abs=0.25 * x.std())
 
 
 def test_the_order_of_the_rows_has_no_say(drawn):
@@ -116,3 +118,83 @@ def test_means_of_few_ratings_have_no_ceiling():
     res = fitted(w, 0.9 / np.sqrt(raters))
     assert "Censored" not in str(res.summary())
     assert res.prob(upper=np.quantile(x, LEVELS)) == pytest.approx(LEVELS, abs=0.04)
+
+
+def test_nor_are_whole_readings_whose_sds_come_from_their_number():
+    rng = np.random.default_rng(0)
+    sd = 1 / np.sqrt(rng.integers(1, 5, 1000))
+    w = rng.normal(rng.normal(4, 1, 1000), sd).round().clip(1)
+    assert COUNTED not in repr(ds.DeconvMLE(w, ds.Normal(sd=sd)).sample.error)
+
+
+@pytest.mark.parametrize("mean", [1.5, 8])
+def test_nor_are_measurements_beside_exact_zeros(mean):
+    rng = np.random.default_rng(0)
+    sd = rng.uniform(0.5, 1.5, 1000) * (rng.random(1000) > 0.3)
+    w = np.abs(rng.normal(rng.gamma(9, mean / 9, 1000), sd)) * (sd > 0)
+    assert COUNTED not in repr(ds.DeconvMLE(w, ds.Normal(sd=sd)).sample.error)
+
+
+def test_very_rare_events_are_recognised_in_any_order():
+    rng = np.random.default_rng(1)
+    x, w, sd = rates.rates(rng, rng.normal(size=20_000), rng.lognormal(-4.5, 1, 20_000))
+    assert (w > 0).mean() < 0.1
+    for order in (slice(None), np.argsort(w, kind="stable")):
+        assert fitted(w[order], sd[order]).mean() == pytest.approx(x.mean(), rel=0.15)
+
+
+SHORT_TABLE = (
+    [0, 10.9, 0, 5, 9.7, 6.8, 6.2, 14.5, 6.5, 0],
+    [0, 6.3, 0, 3.6, 4, 6.8, 4.4, 7.2, 6.5, 0],
+)
+
+
+def test_the_zeros_of_a_short_printed_table_are_not_exact():
+    assert fitted(*SHORT_TABLE).posterior_mean().min() > 3
+
+
+def test_equal_exact_rows_are_not_all_that_the_spread_is_judged_by():
+    res = ds.DeconvMLE(SHORT_TABLE[0], ds.Laplace(sd=SHORT_TABLE[1])).fit()
+    assert "outliers" not in str(res.summary())
+
+
+def test_zeros_whose_sds_are_blank_are_kept():
+    _, w, sd = rates.draw(rates.rates, 400, 1)
+    data = pd.DataFrame({"w": w, "sd": np.where(w > 0, sd, np.nan), "y": np.sin(np.arange(400))})
+    error = ds.Normal(sd="sd")
+    assert ds.DeconvMLE.from_formula("w", data, error).fit().mean() == fitted(w, sd).mean()
+    assert ds.DeconvGLM.from_formula("y ~ w", data, {"w": error}).fit().nobs == 400
+
+
+def test_an_edited_row_a_last_bit_and_the_weights_unit_change_little():
+    _, w, sd = rates.draw(rates.percentages_near_the_top, 600, 1)
+    edited = np.where(np.arange(600) == w.argmin(), 60, sd)
+    found = fitted(np.where(w == 100, np.nextafter(100, 0), w), edited, weights=np.full(600, 1e200))
+    assert found.std() == pytest.approx(fitted(w, sd).std(), rel=0.05)
+
+
+def test_new_rows_in_another_unit_are_refused():
+    with pytest.raises(ValueError, match=r"from 0 to 1.*same unit"):
+        fitted(*rates.draw(rates.shares, 300, 1)[1:]).posterior_mean([25.0], sd=[8.0])
+
+
+def test_a_joint_fit_corrects_the_zeros():
+    x, w, sd = rates.draw(rates.rates, 1000, 1)
+    z = np.random.default_rng(0).normal(x, 0.5)
+    res = ds.DeconvJoint(np.c_[w, z], ds.Normal(sd=np.c_[sd, np.full(1000, 0.2)])).fit()
+    assert res.get_posterior().mean[w == 0, 0].mean() == pytest.approx(x[w == 0].mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_a_response_is_not_weighted_by_its_own_value(counted):
+    rng = np.random.default_rng(8)
+    z, size = rng.uniform(size=4000), rng.lognormal(-1, 0.9, 4000)
+    level = (8 + 10 * z) * rng.gamma(25, 1 / 25, 4000)
+    y = rng.poisson(size * level) / size if counted else rng.normal(level, level / 4)
+    options = {"endog_sd": np.sqrt(y / size) if counted else np.abs(y) / 4}
+    data, error = pd.DataFrame({"y": y, "z": rng.normal(z, 0.05)}), ds.Normal(sd=0.05)
+    line = ds.DeconvGLM.from_formula("y ~ z", data, {"z": error}, **options).fit()
+    assert line.params.to_numpy() == pytest.approx([8, 10], rel=0.08)
+    assert "expected level" in " ".join(str(line.summary()).split())
+    curve = ds.DeconvReg(y, data["z"], error, **options).fit()
+    assert curve.evaluate(0.5) == pytest.approx(13, rel=0.04)

@@ -77,12 +77,12 @@ def find_truths(
     for j, covariate in enumerate(covariates):
         for lost in covariate.lost_sizes:
             own = weights[lost] + 1e-100
-            mean[j, lost], sd[j, lost] = _pooled(mean[j, lost], sd[j, lost], exact[lost], own)
+            mean[j, lost], sd[j, lost] = _as_one(mean[j, lost], sd[j, lost], exact[lost], own)
     _condition(covariates, mean, sd, root @ root)
     return Truths(calibrations, mean, sd, rules, root)
 
 
-def _pooled(mean: Floats, sd: Floats, exact: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _as_one(mean: Floats, sd: Floats, exact: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Rows that were dealt their sizes at random truly differ only in their other covariates."""
     known = exact @ least_squares(exact, mean, weights)
     variance = np.average(sd**2 + (mean - known) ** 2, weights=weights)

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from deconvstats._arrays import Floats
-from deconvstats.errors.count_base import Counts
+from deconvstats.errors.count_base import Counts, refuse_rows
 from deconvstats.errors.counts import Binomial, Poisson
-from deconvstats.errors.stated_rates.formulas import Formula
+from deconvstats.errors.stated_rates.formulas import NEAR_TOP, Formula
 
 
 class CountedRates(Counts, saved_as="CountedRates"):
@@ -64,11 +64,18 @@ class CountedRates(Counts, saved_as="CountedRates"):
         return self._law.usual_size(np.asarray(size * self._unit))
 
     def rates(self, counts: Floats) -> Floats:
+        """Here `counts` are rates already, which go to the nearest that their sizes allow."""
         # Half an event that was added to a zero comes off again.
         return super().rates(counts.clip(*self.limits) * self.size * (1 - 1e-12)).clip(*self.limits)
 
     def check(self, observed: Floats, **unsuited: Any) -> None:
-        """Any rate will do: it is taken to the nearest count."""
+        """Any rate within the limits will do."""
+        top = self.formula.top
+        rule = "The fit is of " + (
+            "rates, from 0" if top == math.inf else f"shares, from 0 to {top:g}"
+        )
+        outside = (observed < 0) | (observed > top * (1 + NEAR_TOP))
+        refuse_rows(outside, observed, rule, "Pass new values in the same unit.")
 
     def _check_sizes(self, counts: Floats) -> None:
         """Counts follow from the sizes."""
@@ -97,7 +104,7 @@ class CountedRates(Counts, saved_as="CountedRates"):
         what = (
             "shares of whole numbers of trials" if self._law.limits[1] == 1 else "rates of events"
         )
-        return [f"The sds are the standard errors of {what}, so the counts themselves are fitted."]
+        return [f"The sds are the standard errors of {what}, so the counts were read off them."]
 
     def saved_state(self) -> dict[str, Any]:
         own = {"typical": self._typical, "largest": self._largest, "level": self._level}

@@ -26,8 +26,12 @@ class Others(NamedTuple):
 def dealt_sizes(error: CountedRates, observed: Floats, weights: Floats, others: Others) -> Floats:
     """The error's sizes, with draws for the lost ones."""
     size, lost = np.array(error.size), error.formula.lost(observed)
-    rates, known = error.rates(observed), ~lost & (weights > 0)
-    classes = _classes(rates, weights, others.covariates, int(known.sum()) // _CLASS_ROWS)
+    rates, weights = error.rates(observed), weights / weights.max()
+    known = ~lost & ~error.formula.lost(rates) & (weights > 0)
+    if not known.any():
+        return size
+    count = min(int(known.sum()) // _CLASS_ROWS, _CLASSES)
+    classes = level_classes(rates, weights, others.covariates, count)
     for number in np.unique(classes[lost]):
         own = classes == number
         like = known & own if (known & own).any() else known
@@ -43,16 +47,18 @@ def dealt_sizes(error: CountedRates, observed: Floats, weights: Floats, others: 
     return size
 
 
-def _classes(rates: Floats, weights: Floats, covariates: Sequence[Floats], most: int) -> Indices:
+def level_classes(
+    rates: Floats, weights: Floats, covariates: Sequence[Floats], count: int
+) -> Indices:
     """By a regression of the rates' ranks, which a few wild rates do not rule."""
     from scipy.stats import rankdata
 
     used = weights > 0
     varying = [(each - each[used].mean()) / sd for each in covariates if (sd := each[used].std())]
-    if not varying or most < 2:
+    if not varying or count < 2:
         return np.zeros(len(rates), np.intp)
     columns, ranks = np.column_stack(varying), rankdata(rates[used].astype(np.float32))
     foretold = columns @ np.linalg.lstsq(columns[used], ranks / len(ranks) - 0.5)[0]
-    levels = even(0.0, 1.0, min(most, _CLASSES) + 1)[1:-1]
+    levels = even(0.0, 1.0, count + 1)[1:-1]
     cuts = np.quantile(foretold[used], levels, method="lower")
     return np.asarray((cuts + (JUST_OVER - 1)).searchsorted(foretold))

@@ -1,4 +1,4 @@
-"""The textbook standard errors of a rate or a share, and which of them a column of sds follows.
+"""The textbook standard errors of a rate or a share.
 
 Such an sd is computed from the count, so it trusts low counts most, and a count of zero entirely.
 But with the rate it gives the count away, whose law is known.
@@ -11,19 +11,12 @@ import numpy as np
 
 from deconvstats._arrays import Floats, Mask
 from deconvstats._io.storage import Savable
-from deconvstats.errors.stated_rates.rules import FOR_RATES, FOR_SHARES, LOSING
-from deconvstats.errors.stated_rates.whole import CLEAR, LARGEST, wholeness
+from deconvstats.errors.stated_rates.rules import LOSING, RULES
 
-#: So many rows are judged.
-_ROWS = 400
-#: With a smaller share of small counts, the normal error will do.
-_FEW_SMALL = 0.05
 #: A count this near to a half is a zero to which that was added, as meta-analysts do.
 _NEAR_HALF = 0.15
-#: Rounded readings with fewer distinct sds than this can imply whole counts by themselves.
-_FEWEST_POOLED = 6
-#: Pooled sds that are further than this factor from the counts' own describe some other error.
-_SAME_SD = 1.25
+#: Single precision leaves a share of everything this near to it.
+NEAR_TOP = 1e-6
 
 
 @dataclass(frozen=True)
@@ -43,7 +36,7 @@ class Formula(Savable, saved_as="RateFormula"):
 
     def lost(self, rates: Floats) -> Mask:
         """The rows whose sds do not show their sizes."""
-        return (self.unit_variance(rates) <= 0) & self.loses_sizes
+        return ((rates <= 0) | (rates >= self.top * (1 - NEAR_TOP))) & self.loses_sizes
 
     def unit_variance(self, x: Floats) -> Floats:
         return x * (1 - x / self.top)
@@ -58,7 +51,8 @@ class Formula(Savable, saved_as="RateFormula"):
     def sizes(self, rates: Floats, sd: Floats) -> Floats:
         """NaN where a rate at its limit has lost its size, and infinite at any other sd of zero."""
         usable = np.where((sd > 0) & (sd < np.inf), sd, 1.0)
-        size, counts = self._implied(rates, usable), self.counts(rates, usable)
+        size = self._implied(rates, usable)
+        counts = np.minimum(rates, self.top - rates) * size
         halved = (np.abs(counts - 0.5) < _NEAR_HALF) & self.loses_sizes
         if self.top < math.inf:
             size = np.maximum(self.usual_size(size - halved / self.top), 1 / self.top)
@@ -70,49 +64,4 @@ class Formula(Savable, saved_as="RateFormula"):
     def _implied(self, rates: Floats, sd: Floats) -> Floats:
         if self.pooled:
             return self.pooled / sd**2
-        return (FOR_RATES | FOR_SHARES)[self.rule](rates, sd, self.top)
-
-
-def formula_of(observed: Floats, sd: Floats) -> Formula | None:
-    """The one under which these rows are counts, if any."""
-    glance = slice(None, None, len(sd) // _ROWS + 1)
-    rates, sds = (np.asarray(each[glance], np.float64) for each in (observed, sd))
-    inside = (rates > 0) & (sds > 0)
-    if rates.min() < 0 or not inside.any() or observed.min() < 0:
-        return None
-    tops = _tops(observed, sd)
-    tried = [Formula(rule=rule) for rule in FOR_RATES]
-    tried += [Formula(top, rule) for top in tops for rule in FOR_SHARES]
-    found: dict[Formula, float] = {}
-    for formula in tried + _pooled(rates[sds > 0], sds[sds > 0], tops):
-        counts = formula.counts(rates[inside], sds[inside])
-        if np.count_nonzero(counts < LARGEST) > _FEW_SMALL * len(rates):
-            evidence, fit = wholeness(counts)
-            found |= {formula: fit} if evidence > CLEAR else {}
-    return max(found, key=found.__getitem__, default=None)
-
-
-def _tops(observed: Floats, sd: Floats) -> list[float]:
-    """Shares are out of a power of ten, or of a largest value that has no sd.
-
-    Those under a hundredth of it are as good as rates.
-    """
-    most = float(observed[row := observed.argmax()])
-    power = 10.0 ** math.ceil(math.log10(most) - 1e-6)
-    return [power, 10 * power] + [most] * bool(sd[row] == 0 and most < 0.99 * power)
-
-
-def _pooled(rates: Floats, sd: Floats, tops: list[float]) -> list[Formula]:
-    """The smallest counts are ones, which shows the variance that the rows share."""
-    scaled = np.sort((rates / sd**2)[rates > 0])
-    one = float(np.median(scaled[scaled < 1.4 * scaled[0]]))
-    if len(np.unique(sd)) < _FEWEST_POOLED or scaled[len(scaled) // 2] < 1.4 * scaled[0]:
-        return []
-    # Sds in proportion to rounded readings imply counts such as 12, 6, 4 and 3, which fall.
-    if (np.diff((rates / sd**2)[rates > 0][np.argsort(rates[rates > 0])]) <= 0).all():
-        return []
-    whole = [top for top in tops if wholeness(top / one / sd**2)[0] > CLEAR]
-    formula = Formula(whole[0] if whole else math.inf, pooled=1 / one)
-    means = np.array([rates.mean(), np.average(rates, weights=sd**-2)])
-    off = np.abs(np.log(formula.unit_variance(means) * one)).min() / 2
-    return [formula] if off < math.log(_SAME_SD) else []
+        return RULES[self.rule](rates, sd, self.top)

@@ -8,7 +8,8 @@ from deconvstats.errors.base import ErrorModel
 from deconvstats.errors.families import Normal
 from deconvstats.errors.stated_rates.counted import CountedRates
 from deconvstats.errors.stated_rates.dealing import Others, dealt_sizes
-from deconvstats.errors.stated_rates.formulas import Formula, formula_of
+from deconvstats.errors.stated_rates.formulas import Formula
+from deconvstats.errors.stated_rates.search import formula_by_limits, formula_of
 from deconvstats.errors.stated_rates.trials import MeanOfTrials, are_means_of_trials
 
 
@@ -21,15 +22,34 @@ def recognised(
     others: Others,
 ) -> ErrorModel:
     """The error that a model uses."""
-    plain = type(error) is Normal and error.row_columns() and not (error.mean or scale.name)
-    if censored or not plain or not isinstance(observed, np.ndarray):
+    if censored or scale.name or not _may_be_stated(error, observed):
         return error.for_values(observed, scale)
     sd = np.asarray(error.sd)
-    if formula := formula_of(observed, sd):
+    if not (formula := formula_of(observed, sd)):
+        if (found := error.for_values(observed, scale)) is not error:
+            return found
+        formula = formula_by_limits(observed, sd)
+    if formula:
         weights = np.ones(len(sd)) if weights is None else weights
         return _counted(formula, observed.astype(float), sd.astype(float), weights, others)
-    found = error.for_values(observed, scale)
-    return MeanOfTrials(sd=sd) if found is error and are_means_of_trials(observed, sd) else found
+    return MeanOfTrials(sd=sd) if are_means_of_trials(observed, sd) else error
+
+
+def _may_be_stated(error: ErrorModel, observed: Floats) -> bool:
+    plain = type(error) is Normal and bool(error.row_columns()) and not error.mean
+    return plain and isinstance(observed, np.ndarray)
+
+
+def without_blanks(observed: Floats, sd: Floats, error: ErrorModel | None = None) -> Floats:
+    """Tables leave the sd of no events blank. Dropping those rows would raise every answer."""
+    if error is not None and not _may_be_stated(error, observed):
+        return sd
+    if not (blank := np.isnan(sd) & (observed == 0)).any():
+        return sd
+    filled = np.where(blank, 0.0, sd)
+    rows = observed[whole := np.isfinite(observed + filled)], filled[whole]
+    formula = formula_of(*rows) or formula_by_limits(*rows)
+    return filled if formula and formula.loses_sizes and not (sd[observed == 0] >= 0).any() else sd
 
 
 def _counted(

@@ -36,7 +36,7 @@ def are_means_of_trials(observed: Floats, sd: Floats) -> bool:
         return False
     trials = np.rint(precisions / np.median(np.diff(precisions[:_FEWEST_SDS]))).clip(1)
     # The unit was fitted to these numbers, so it takes more evidence.
-    if wholeness(precisions / np.median(precisions / trials))[0] < 1.5 * CLEAR:
+    if wholeness(precisions / np.median(precisions / trials))[0] < 2 * CLEAR:
         return False
     low, high = np.quantile(sd, [1 / 3, 2 / 3])
     precise, noisy = piles[:, sd <= low], piles[:, sd >= high]
