@@ -132,6 +132,14 @@ class Mismeasured(PerRow, Savable, saved_as="Mismeasured"):
     def sd(self) -> Floats:
         return np.broadcast_to(self.error.sd, self.sample.observed.shape)
 
+    def sd_at(self, x: Floats) -> Floats:
+        """Each row's sd at its own level, where steps that grow with the level are narrower too."""
+        lattices = self.sample.recording.rounding.lattices
+        if not (self.step and len(lattices) == 1 and lattices[0].logs):
+            return self.error.sd_at(x, self.sd)
+        own = self.sample.error.sd_at(x, self.unrounded_sd)
+        return np.hypot(own, lattices[0].steps(x) / math.sqrt(12))
+
     @property
     def unrounded_sd(self) -> Floats:
         """The one that may be in proportion to X."""

@@ -14,7 +14,7 @@ from validation.realistic.errors import ERRORS, Noise, Told
 from validation.realistic.recording import DEPARTURES, LIMITS, ROUNDINGS, ZEROS, Recording
 from validation.realistic.truths import NO_SPREAD, POSITIVE, SHAPES, SPIKED, Floats
 
-SEEDS = {"tune": 1301, "report": 8192}
+SEEDS = {"tune": 1301, "report": 9203}
 SIZES = [int(float(f"{n:.2g}")) for n in np.geomspace(5, 200_000, 45)] + 3 * [1_000_000]
 #: Ranges of the reliability, var(X) / var(W).
 USUAL, LITTLE_SIGNAL, NO_SIGNAL = (0.4, 0.9), (0.15, 0.3), (0.01, 0.05)

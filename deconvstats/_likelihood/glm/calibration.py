@@ -150,7 +150,9 @@ def calibrated(
         instruments = np.column_stack([unseen.side < 0, unseen.side > 0, instruments])
     size = instruments.shape[1]
     first = size - rates.shape[1]
-    freedom = sd**2 / (sd**2 + (shape.scale * shape.stretch) ** 2)
+    # Where the error grows with the level, a move that suits the bulk would swamp the low rows.
+    local = np.minimum(covariate.sd_at(mean), sd)
+    freedom = local**2 / (local**2 + (shape.scale * shape.stretch) ** 2)
     precision = weights / (tuned.SLIGHT_VARIANCE + (sd / shape.scale) ** 2)
     # Each row's sd^2 dh/dW, for the instruments that the reading enters.
     owed = rates * variance[:, None]
