@@ -198,3 +198,12 @@ def test_a_response_is_not_weighted_by_its_own_value(counted):
     assert "expected level" in " ".join(str(line.summary()).split())
     curve = ds.DeconvReg(y, data["z"], error, **options).fit()
     assert curve.evaluate(0.5) == pytest.approx(13, rel=0.04)
+
+
+def test_a_close_covariate_does_not_flatten_the_slope_of_shares_that_reach_the_top():
+    x, w, sd = rates.draw(rates.percentages_near_the_top, 6000, 11)
+    rng, u = np.random.default_rng(12), (x - x.mean()) / x.std()
+    data = pd.DataFrame({"w": w, "sd": sd, "z": rng.normal(0.85 * u, 0.53)})
+    data["y"] = rng.normal(u + 0.5 * data["z"], 0.3)
+    res = ds.DeconvGLM.from_formula("y ~ w + z", data, {"w": ds.Normal(sd="sd")}).fit()
+    assert res.params["w"] * x.std() == pytest.approx(1, abs=0.15)

@@ -12,8 +12,8 @@ from deconvstats.errors.stated_rates.counted import CountedRates
 from deconvstats.errors.stated_rates.lost_sizes import lost_sizes
 
 #: Rows are split by the rate that their covariates foretell: into at most so many classes, of
-#: about so many known rows or more. Five classes keep nine tenths of what those say.
-_CLASSES, _CLASS_ROWS = 5, 100
+#: about so many known rows or more. Five would flatten a slope beside a close covariate.
+_CLASSES, _CLASS_ROWS = 10, 100
 
 
 class Others(NamedTuple):
