@@ -12,9 +12,9 @@ from scipy import special
 
 import deconvstats as ds
 from deconvstats._arrays import Floats
+from validation.shares import scored_shares
 
 SUBJECTS, FIRST_SEED = 2000, 2600
-LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 Rng = np.random.Generator
 #: From each subject's positive level and normal score, repeated by readings, to X and the readings.
 Kind = Callable[[Rng, Floats, Floats], tuple[Floats, Floats]]
@@ -123,16 +123,9 @@ def draw(kind: Kind, subjects: int, readings: int, seed: int) -> tuple[Floats, F
 
 def scored(kind: Kind, samples: int) -> dict[str, float]:
     """Samples take turns at two, three and five readings."""
-    at, errors, covered = np.quantile(draw(kind, 500_000, 1, 0)[0], LEVELS), [], []
-    for k in range(samples):
-        table = draw(kind, SUBJECTS, (2, 3, 5)[k % 3], FIRST_SEED + k)[1]
-        found = ds.DeconvMLE.from_replicates(table).fit().get_prob(upper=at)
-        naive = (table.mean(axis=1)[:, None] <= at).mean(axis=0)
-        errors.append([found.predicted_mean - LEVELS, naive - LEVELS])
-        low, high = found.conf_int().T
-        covered.append((low <= LEVELS) & (high >= LEVELS))
-    ours, naive = np.sqrt(np.mean(np.square(errors), axis=(0, 2)))
-    return {"ours": ours, "subjects' means": naive, "covered": float(np.mean(covered))}
+    tables = (draw(kind, SUBJECTS, (2, 3, 5)[k % 3], FIRST_SEED + k)[1] for k in range(samples))
+    models = ((ds.DeconvMLE.from_replicates(table), table.mean(axis=1)) for table in tables)
+    return scored_shares(draw(kind, 500_000, 1, 0)[0], models, "subjects' means")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from scipy import special, stats
 
 import deconvstats as ds
 from deconvstats._arrays import Floats
+from validation.shares import scored_shares
 
 ROWS, FIRST_SEED = 1500, 5200
-LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 Rng = np.random.Generator
 #: From each row's normal score and its size in typical sizes, to X, the rate and its sd.
 Kind = Callable[[Rng, Floats, Floats], tuple[Floats, Floats, Floats]]
@@ -151,16 +151,10 @@ def draw(kind: Kind, rows: int, seed: int) -> tuple[Floats, Floats, Floats]:
     return kind(rng, rng.normal(size=rows), rng.lognormal(0, 1, rows))
 
 
-def scored(kind: Kind, samples: int, rows: int = ROWS) -> dict[str, float]:
-    at, errors, covered = np.quantile(draw(kind, 200_000, 0)[0], LEVELS), [], []
-    for k in range(samples):
-        _, w, sd = draw(kind, rows, FIRST_SEED + k)
-        found = ds.DeconvMLE(w, ds.Normal(sd=sd)).fit().get_prob(upper=at)
-        errors.append([found.predicted_mean - LEVELS, (w[:, None] <= at).mean(axis=0) - LEVELS])
-        low, high = found.conf_int().T
-        covered.append((low <= LEVELS) & (high >= LEVELS))
-    ours, naive = np.sqrt(np.mean(np.square(errors), axis=(0, 2)))
-    return {"ours": ours, "naive": naive, "covered": float(np.mean(covered))}
+def scored(kind: Kind, samples: int) -> dict[str, float]:
+    drawn = (draw(kind, ROWS, FIRST_SEED + k) for k in range(samples))
+    models = ((ds.DeconvMLE(w, ds.Normal(sd=sd)), w) for _, w, sd in drawn)
+    return scored_shares(draw(kind, 200_000, 0)[0], models, "naive")
 
 
 if __name__ == "__main__":

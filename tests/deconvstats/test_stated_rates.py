@@ -6,8 +6,8 @@ import pytest
 
 import deconvstats as ds
 from validation import rates
+from validation.shares import LEVELS
 
-LEVELS = rates.LEVELS
 COUNTED = "read off the sds"
 
 

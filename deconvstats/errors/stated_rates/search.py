@@ -46,7 +46,7 @@ def formula_by_limits(observed: Floats, sd: Floats) -> Formula | None:
 
     Coarse digits, a short table or an adjustment may hide that the counts are whole.
     """
-    if not (rows := _judged(observed, sd)) or sd.all():
+    if sd.all() or not (rows := _judged(observed, sd)):
         return None
     tops = _tops(observed, sd)
     tried = [Formula(top) for top in tops if Formula(top).lost(observed.max())]
